@@ -1,0 +1,7 @@
+"""Sayso's public API: all that a tool's author needs."""
+
+from sayso.errors import ToolError
+from sayso.toolkit.context import Change, Context, User
+from sayso.toolkit.tool import tool
+
+__all__ = ["Change", "Context", "ToolError", "User", "tool"]

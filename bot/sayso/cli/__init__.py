@@ -1,0 +1,39 @@
+"""The `sayso` command. Each module here holds an `app` with one group of commands."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from sayso.errors import SetupError
+
+_MODULES = {
+    "demo": "demo",
+    "run": "run",
+    "chat": "chat",
+    "doctor": "doctor",
+    "manifest": "manifest",
+    "tools": "tools",
+    "import": "imports",
+    "export": "exports",
+    "trace": "trace",
+    "audit": "audit",
+    "eval": "evaluate",
+    "migrate": "database",
+    "backup": "database",
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="A Slack agent whose risky actions wait for a person's say-so.")(lambda: None)
+    # Only the command at hand is loaded: the bot should not carry the importer, nor `export` the bot.
+    wanted = [_MODULES[arguments[0]]] if arguments and arguments[0] in _MODULES else _MODULES.values()
+    for module in dict.fromkeys(wanted):
+        app.add_typer(import_module(f"sayso.cli.{module}").app)
+    try:
+        app(arguments, prog_name="sayso")
+    except SetupError as error:
+        typer.echo(str(error), err=True)
+        sys.exit(1)

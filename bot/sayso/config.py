@@ -1,0 +1,168 @@
+"""Settings, from the environment or `.env`."""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from charset_normalizer import from_bytes
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from sayso.clock import parse_duration
+from sayso.errors import SetupError
+from sayso.store.db import parse_url
+
+DEFAULT_MODEL = "gpt-6.1-terra"
+
+
+def check_member(entry: str) -> str:
+    """One entry of a role: a user id, a user-group id or an email."""
+    entry = entry.strip()
+    if re.fullmatch(r"[UWS][A-Z0-9]+", entry):
+        return entry
+    if re.fullmatch(r"[^@\s,;<>]+@[^@\s,;<>]+\.[^@\s,;<>]+", entry):
+        return entry.lower()
+    raise ValueError(f"{entry!r} is not a Slack user id (U…), a user-group id (S…) or an email")
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("it is not a URL. Start it with http:// or https://")
+    return url
+
+
+def _check_database(url: str) -> str:
+    try:
+        parse_url(url)
+    except SetupError as error:
+        raise ValueError(str(error).replace("DATABASE_URL", "it", 1).rstrip(".")) from None
+    return url
+
+
+def _token(prefix: str, where: str) -> AfterValidator:
+    def check(token: str) -> str:
+        if not token.startswith(prefix):
+            raise ValueError(f"it should start with {prefix}. {where}")
+        return token
+
+    return AfterValidator(check)
+
+
+def _split_on(separators: str) -> BeforeValidator:
+    return BeforeValidator(lambda text: [part for part in re.split(separators, text) if part.strip()])
+
+
+_BOT_TOKEN = "Copy the Bot User OAuth Token from your Slack app's OAuth & Permissions page"
+_APP_TOKEN = "Make one with the scope connections:write under Basic Information, App-Level Tokens"
+
+Member = Annotated[str, AfterValidator(check_member)]
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+_Url = Annotated[str, AfterValidator(_check_url)]
+_Port = Annotated[int, Field(ge=0, le=65535)]
+
+
+class Settings(BaseModel):
+    """Each field is the environment variable of the same name in capitals."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper)
+
+    slack_bot_token: Annotated[str, _token("xoxb-", _BOT_TOKEN)] | None = Field(None, repr=False)
+    slack_app_token: Annotated[str, _token("xapp-", _APP_TOKEN)] | None = Field(None, repr=False)
+    slack_signing_secret: str | None = Field(None, repr=False)
+    slack_api_url: _Url = "https://slack.com/api/"
+    port: _Port | None = None
+    sayso_host: str = "0.0.0.0"
+
+    openai_api_key: str | None = Field(None, repr=False)
+    openai_base_url: _Url | None = None
+    openai_model: str = DEFAULT_MODEL
+    sayso_model_api: Literal["responses", "chat"] | None = None
+    sayso_model_timeout: Duration = 60
+    sayso_reasoning_effort: str | None = None
+
+    database_url: Annotated[str, AfterValidator(_check_database)] = Field("sqlite:///sayso.db", repr=False)
+    sayso_approvers: Annotated[tuple[Member, ...], _split_on(r"[,;\s]+")] = ()
+    sayso_tools: Annotated[tuple[Path, ...], _split_on(re.escape(os.pathsep))] = ()
+    sayso_config: Path | None = None
+
+    sayso_requests_per_hour: Annotated[int, Field(gt=0)] = 60
+    sayso_daily_tokens: Annotated[int, Field(gt=0)] | None = None
+    sayso_retention: Duration | None = None
+    sayso_grace: Duration = 25
+    sayso_metrics_port: _Port | None = None
+    sayso_metrics_host: str = "127.0.0.1"
+    sayso_log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = (
+        "info"
+    )
+
+    @property
+    def model_api(self) -> Literal["responses", "chat"]:
+        own = self.openai_base_url is None or urlsplit(self.openai_base_url).hostname == "api.openai.com"
+        return self.sayso_model_api or ("responses" if own else "chat")
+
+
+def load_settings(*, slack: bool = False, model: bool = False) -> Settings:
+    """Read `.env` into the environment, where tools find their own settings too, and check ours."""
+    for name, value in _read_dotenv(Path(".env")).items():
+        os.environ.setdefault(name, value)
+    return parse_settings(os.environ, slack=slack, model=model)
+
+
+def parse_settings(environ: Mapping[str, str], *, slack: bool = False, model: bool = False) -> Settings:
+    """Raises one error that names every fault. `slack` and `model` say what the command needs."""
+    given = {name: value.strip() for name, value in environ.items() if value.strip()}
+    faults = _missing(given, slack=slack, model=model)
+    try:
+        settings = Settings.model_validate(given)
+    except ValidationError as error:
+        faults += [f"{fault['loc'][0]}: {explain(fault)}." for fault in error.errors()]
+    if faults:
+        listed = "\n".join(f"  - {fault}" for fault in faults)
+        raise SetupError(f"Mend these settings, in the environment or in .env:\n{listed}")
+    return settings
+
+
+def explain(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, without its preamble."""
+    return str(fault["msg"]).removeprefix("Value error, ")
+
+
+def read_text(path: Path) -> str:
+    """A settings file, in whichever encoding its editor chose."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
+    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if best is None:
+        raise SetupError(f"{path} is not text. Save it as UTF-8.")
+    return io.StringIO(str(best), newline=None).read()
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    text = read_text(path)
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error or (binding.key and binding.value is None):
+            written = binding.original.string
+            line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
+            raise SetupError(f"{path}, line {line}: write NAME=value, and close any quotes.")
+    return {name: value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}
+
+
+def _missing(given: Mapping[str, str], *, slack: bool, model: bool) -> list[str]:
+    faults = []
+    if slack and "SLACK_BOT_TOKEN" not in given:
+        faults.append(f"SLACK_BOT_TOKEN is not set. {_BOT_TOKEN}.")
+    if slack and not given.keys() & {"SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"}:
+        faults.append(f"SLACK_APP_TOKEN is not set. {_APP_TOKEN}, or set SLACK_SIGNING_SECRET to use HTTP.")
+    if model and not given.keys() & {"OPENAI_API_KEY", "OPENAI_BASE_URL"}:
+        faults.append("OPENAI_API_KEY is not set. Set it, or set OPENAI_BASE_URL to a server of your own.")
+    return faults

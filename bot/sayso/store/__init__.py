@@ -1,0 +1,1 @@
+"""Rows are the truth: tables, queries, the audit chain and dispatch."""

@@ -1,0 +1,127 @@
+"""The record: an append-only chain of hashes over salted digests."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+
+from sayso.store.tables import audit, audit_values
+
+_FIRST = "0" * 64
+_CHAINED = ("seq", "at", "event", "actor", "requester", "tool", "run_id", "call_id", "private", "digest")
+
+_HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
+_INSERT = insert(audit)
+_INSERT_VALUES = insert(audit_values)
+_WITH_VALUES = (
+    select(audit, audit_values.c.salt, audit_values.c.data)
+    .outerjoin(audit_values, audit.c.seq == audit_values.c.seq)
+    .order_by(audit.c.seq)
+)
+
+
+@dataclass
+class Entry:
+    event: str
+    actor: str | None = None
+    requester: str | None = None
+    tool: str | None = None
+    run_id: int | None = None
+    call_id: str | None = None
+    private: bool = False
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rows: int
+    head: str
+    """`seq:hash` of the last sound row."""
+    fault: str | None = None
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _link(previous: str, row: Mapping[Any, Any]) -> str:
+    return _sha256(previous + json.dumps([row[name] for name in _CHAINED]))
+
+
+def append(conn: Connection, now: float, entries: list[Entry]) -> None:
+    """Add to the chain. The caller holds the database's write lock."""
+    seq, previous = conn.execute(_HEAD).first() or (0, _FIRST)
+    rows, values = [], []
+    for entry in entries:
+        seq += 1
+        row = {**vars(entry), "seq": seq, "at": float(now)}
+        # Without a salt, a salary could be guessed from its digest after it was erased.
+        salt, data = secrets.token_hex(16), json.dumps(row.pop("values"), default=str)
+        row["digest"] = _sha256(salt + data)
+        row["hash"] = previous = _link(previous, row)
+        rows.append(row)
+        values.append({"seq": seq, "salt": salt, "data": data})
+    conn.execute(_INSERT, rows)
+    conn.execute(_INSERT_VALUES, values)
+
+
+def read(conn: Connection, *where: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
+    """Matching rows in order. `values` is None where they were erased."""
+    for found in conn.execute(_WITH_VALUES.where(*where).execution_options(yield_per=1000)).mappings():
+        row = dict(found)
+        del row["salt"]
+        data = row.pop("data")
+        yield {**row, "values": None if data is None else json.loads(data)}
+
+
+def erase_private(conn: Connection, now: float, before: float) -> int:
+    """Erase the values of private rows older than `before`, and put that on the chain."""
+    through = conn.scalar(select(func.max(audit.c.seq)).where(audit.c.at < before)) or 0
+    doomed = select(audit.c.seq).where(audit.c.private, audit.c.seq <= through)
+    count = conn.execute(delete(audit_values).where(audit_values.c.seq.in_(doomed))).rowcount
+    if count:
+        append(conn, now, [Entry("erased", values={"through": through, "rows": count})])
+    return count
+
+
+def verify(conn: Connection, kept_head: str | None = None) -> Verdict:
+    """Walk the chain to the first row that was altered or removed.
+
+    Whoever can write the database can also rebuild the chain; only a head kept elsewhere shows that.
+    """
+    count, previous = 0, _FIRST
+    # Values may be missing only as far as a later, sound "erased" row says so.
+    missing: list[int] = []
+    met_kept_head = kept_head in (None, f"0:{_FIRST}")
+
+    def verdict(fault: str | None) -> Verdict:
+        return Verdict(count, f"{count}:{previous}", fault)
+
+    for row in conn.execute(_WITH_VALUES.execution_options(yield_per=1000)).mappings():
+        seq = count + 1
+        if row["seq"] != seq:
+            return verdict(f"Row {seq} was removed.")
+        if row["hash"] != _link(previous, row):
+            return verdict(f"Row {seq} was altered.")
+        if row["data"] is None:
+            if not row["private"]:
+                return verdict(f"The values of row {seq} were removed.")
+            missing.append(seq)
+        elif row["digest"] != _sha256(row["salt"] + row["data"]):
+            return verdict(f"The values of row {seq} were altered.")
+        elif row["event"] == "erased":
+            through = json.loads(row["data"])["through"]
+            missing = [number for number in missing if number > through]
+        count, previous = seq, row["hash"]
+        met_kept_head = met_kept_head or kept_head == f"{count}:{previous}"
+    if missing:
+        return verdict(f"The values of row {missing[0]} were removed.")
+    if (conn.scalar(select(func.max(audit_values.c.seq))) or 0) > count:
+        return verdict(f"Row {count + 1} was removed.")
+    if not met_kept_head:
+        return verdict("The head that you kept is not in this chain: rows were removed or rewritten.")
+    return verdict(None)

@@ -1,0 +1,144 @@
+"""Connections and transactions.
+
+Writers go one at a time on both databases. The audit chain needs that order in any case, and it
+means that whatever a write transaction has read stays true until it commits.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from sayso.clock import Clock
+from sayso.errors import SetupError
+from sayso.store import audit
+
+T = TypeVar("T")
+
+# Under Slack's three seconds, so that a locked database leaves an event unacknowledged in good time.
+_LOCK_WAIT_MS = 2500
+# A frozen process must not keep the write lock for longer than this.
+_IDLE_WRITER_MS = 5000
+_POSTGRES_WRITE = (
+    f"SELECT set_config('lock_timeout', '{_LOCK_WAIT_MS}', true),"
+    f" set_config('idle_in_transaction_session_timeout', '{_IDLE_WRITER_MS}', true),"
+    " pg_advisory_xact_lock(5346506)"
+)
+
+
+@dataclass
+class Tx:
+    """One transaction, with one idea of the time."""
+
+    conn: Connection
+    now: float
+    entries: list[audit.Entry] = field(default_factory=list)
+    woken: dict[str, None] = field(default_factory=dict)
+
+    def audit(self, event: str, **fields: Any) -> None:
+        """Put a row on the record when this commits. The fields are those of `audit.Entry`."""
+        self.entries.append(audit.Entry(event, **fields))
+
+
+class Database:
+    """`reading` and `writing` block; `read` and `write` do the same in one hop to a database thread."""
+
+    def __init__(self, url: str, clock: Clock | None = None) -> None:
+        self.url = parse_url(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.clock = clock or Clock()
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        self.on_wake: Callable[[str], None] = lambda lane: None
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sayso-db")
+
+    @contextmanager
+    def reading(self) -> Iterator[Tx]:
+        with self.engine.connect() as conn:
+            yield Tx(conn, self.clock.now())
+
+    @contextmanager
+    def writing(self) -> Iterator[Tx]:
+        with self.engine.begin() as conn:
+            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_WRITE)
+            tx = Tx(conn, self.clock.now())
+            yield tx
+            if tx.entries:
+                audit.append(conn, tx.now, tx.entries)
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        def hop() -> T:
+            with self.reading() as tx:
+                return work(tx)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, hop)
+
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        def hop() -> tuple[T, Tx]:
+            with self.writing() as tx:
+                return work(tx), tx
+
+        result, tx = await asyncio.get_running_loop().run_in_executor(self._thread, hop)
+        for lane in tx.woken:
+            self.on_wake(lane)
+        return result
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+        self.engine.dispose()
+
+
+def parse_url(text: str) -> URL:
+    """A `DATABASE_URL` as people and hosts type it."""
+    hint = "Use sqlite:///sayso.db or postgresql://user:password@host/database."
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise SetupError(f"DATABASE_URL is not a database URL. {hint}") from None
+    backend = url.drivername.partition("+")[0]
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise SetupError(f"DATABASE_URL names {backend}, which Sayso cannot use. {hint}")
+    if not url.database or url.database == ":memory:":
+        raise SetupError(f"DATABASE_URL names no file, so approvals would not survive a restart. {hint}")
+    return url.set(drivername="sqlite")
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    path = Path(str(url.database))
+    try:
+        if not path.exists():
+            # It will hold pay and transcripts. SQLite gives its side files the same mode.
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot create the database {path}: {error.strerror}. Create its folder, or change DATABASE_URL."
+        ) from None
+    # Without isolation_level=None the driver would begin late, and take the write lock too late.
+    arguments = {"isolation_level": None, "timeout": _LOCK_WAIT_MS / 1000}
+    engine = create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=-1)
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres_engine(url: URL) -> Engine:
+    try:
+        return create_engine(
+            url, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True
+        )
+    except ImportError:
+        raise SetupError(
+            'DATABASE_URL names PostgreSQL, which needs an extra: pip install ".[postgres]" in the checkout.'
+        ) from None

@@ -1,0 +1,73 @@
+"""Opening a database, which brings its schema up to date."""
+
+import re
+import time
+
+from sqlalchemy import inspect
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from sayso import bundled
+from sayso.clock import Clock
+from sayso.errors import SetupError
+from sayso.store.db import Database
+
+_LOCK_PATIENCE = 60
+
+
+def open_database(url: str, clock: Clock | None = None) -> Database:
+    db = Database(url, clock)
+    try:
+        if _revision(db) != latest_revision():
+            _upgrade(db)
+    except DBAPIError as error:
+        db.close()
+        cause = str(error.orig).strip().splitlines()[0]
+        raise SetupError(f"Cannot open the database {db.url!r}: {cause}. Check DATABASE_URL.") from None
+    return db
+
+
+def latest_revision() -> str:
+    return max(_known_revisions())
+
+
+def _known_revisions() -> list[str]:
+    # Read from the file names, so that a start with nothing to migrate does not load Alembic.
+    files = (bundled.folder("migrations") / "versions").iterdir()
+    return [file.name[:4] for file in files if re.fullmatch(r"\d{4}_.*\.py", file.name)]
+
+
+def _revision(db: Database) -> str | None:
+    with db.reading() as tx:
+        if not inspect(tx.conn).has_table("alembic_version"):
+            return None
+        revision: str | None = tx.conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if revision is not None and revision not in _known_revisions():
+        raise SetupError(
+            f"The database {db.url!r} has schema {revision}, which this Sayso does not know. "
+            "Upgrade Sayso, or point DATABASE_URL at another database."
+        )
+    return revision
+
+
+def _upgrade(db: Database) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(bundled.folder("migrations")).replace("%", "%%"))
+    deadline = time.monotonic() + _LOCK_PATIENCE
+    while True:
+        try:
+            # Under the write lock, so that processes which start together migrate once.
+            with db.writing() as tx:
+                if not db.is_sqlite:
+                    tx.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                config.attributes["connection"] = tx.conn
+                command.upgrade(config, "head")
+            return
+        except OperationalError as error:
+            busy = getattr(error.orig, "sqlstate", None) == "55P03" or (
+                getattr(error.orig, "sqlite_errorname", None) == "SQLITE_BUSY"
+            )
+            if not busy or time.monotonic() > deadline:
+                raise

@@ -1,0 +1,194 @@
+"""The core tables. Times are seconds since the epoch. The HR tables are in `sayso.hr.tables`."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+    }
+)
+
+# SQLite numbers rows by itself only for a key that is spelled INTEGER.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+_Json = JSON(none_as_null=True)
+
+
+def _states(*states: str) -> CheckConstraint:
+    return CheckConstraint(f"state IN ({', '.join(map(repr, states))})", name="state")
+
+
+# Work that goes one piece at a time: the runs of a thread, or the messages to one place.
+lanes = Table(
+    "lanes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("epoch", BigInteger, nullable=False),
+    Column("wake_at", Double, index=True),
+    Column("paced_to", Double, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("lane", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("ts", Text, nullable=False),
+    Column("thread_ts", Text),
+    Column("is_dm", Boolean, nullable=False),
+    Column("user_id", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    # Answers and cards go by DM.
+    Column("private", Boolean, nullable=False),
+    # The transcript holds private data. Such a run is always private too.
+    Column("sensitive", Boolean, nullable=False),
+    # Who wrote the outside text that the run has read: Slack ids, and the names of external tools.
+    Column("outside", _Json, nullable=False),
+    Column("steps", Integer, nullable=False),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("retry_at", Double),
+    Column("created_at", Double, nullable=False),
+    Column("finished_at", Double),
+    # Slack sends one message under several event ids; its place is its only stable name.
+    UniqueConstraint("channel", "ts"),
+    Index(None, "lane", "state"),
+    Index(None, "user_id", "created_at"),
+    _states("open", "answered", "failed", "refused"),
+)
+
+# A run's transcript. Step 0 is the opening; each later one is a reply of the model.
+steps = Table(
+    "steps",
+    metadata,
+    Column("run_id", _Serial, ForeignKey("runs.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("data", _Json, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", _Serial, ForeignKey("runs.id"), nullable=False, index=True),
+    Column("step", Integer, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("requester", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    # The validated arguments as the model first asked for them, before any edit.
+    Column("asked", _Json),
+    # What is shown and approved: see `sayso.store.records.Terms`. Null if the call never got that far.
+    Column("terms", _Json),
+    # A role, or one person's Slack id. Copied from the terms so that App Home can use an index.
+    Column("approvers", Text),
+    Column("votes", _Json, nullable=False),
+    Column("confirm", Text),
+    Column("confirmed", Boolean, nullable=False),
+    Column("edited_by", Text),
+    Column("stale", Boolean, nullable=False),
+    Column("repeat", Boolean, nullable=False),
+    Column("result", Text),
+    Column("decided_by", Text),
+    Column("attempts", Integer, nullable=False),
+    Column("seconds", Double),
+    Column("created_at", Double, nullable=False),
+    Column("changed_at", Double, nullable=False),
+    Column("expires_at", Double),
+    Column("remind_at", Double),
+    Column("escalate_at", Double),
+    Column("escalated_to", Text),
+    Column("retry_at", Double),
+    Index(None, "requester", "state"),
+    Index(None, "state", "approvers", "created_at"),
+    Index(None, "escalated_to", "state"),
+    _states(
+        *("pending", "approved", "started", "done", "failed", "unknown"),
+        *("rejected", "expired", "withdrawn", "refused"),
+    ),
+)
+
+# Outgoing Slack messages, written with the change that they report and sent afterwards.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    # Travels in the message's metadata, so that a send in doubt can be looked up.
+    Column("key", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    # A channel's id, or for a DM the person's.
+    Column("address", Text, nullable=False),
+    Column("is_dm", Boolean, nullable=False),
+    Column("thread_ts", Text),
+    # The one reader of a note.
+    Column("user_id", Text),
+    Column("body", Text, nullable=False),
+    Column("run_id", _Serial, ForeignKey("runs.id"), index=True),
+    Column("call_id", Text, ForeignKey("calls.id"), index=True),
+    Column("state", Text, nullable=False),
+    Column("channel", Text),
+    Column("ts", Text),
+    Column("attempts", Integer, nullable=False),
+    Column("retry_at", Double),
+    Column("error", Text),
+    Column("created_at", Double, nullable=False),
+    Index(None, "state", "address"),
+    Index(None, "address", "thread_ts", "kind"),
+    _states("queued", "sending", "sent", "failed"),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", _Serial, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("actor", Text),
+    Column("requester", Text),
+    Column("tool", Text),
+    Column("run_id", BigInteger, index=True),
+    Column("call_id", Text),
+    Column("private", Boolean, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)
+
+# Apart from the chain, which holds only their salted digests, so that they can be erased.
+audit_values = Table(
+    "audit_values",
+    metadata,
+    Column("seq", _Serial, primary_key=True, autoincrement=False),
+    Column("salt", Text, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
+# Tokens spent in each UTC day, so that the daily budget is one look-up.
+usage = Table(
+    "usage",
+    metadata,
+    Column("day", Integer, primary_key=True, autoincrement=False),
+    Column("tokens", BigInteger, nullable=False),
+)

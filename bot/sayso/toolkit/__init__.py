@@ -1,0 +1,1 @@
+"""Tools: declaring, loading and describing them."""

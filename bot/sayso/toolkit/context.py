@@ -1,0 +1,59 @@
+"""What a tool is told about the call that it serves."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from sayso.errors import ToolError
+
+if TYPE_CHECKING:
+    from sayso.hr import Directory
+    from sayso.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class User:
+    """A full member of the Slack workspace."""
+
+    id: str
+    name: str
+    email: str | None = None
+    timezone: str = "UTC"
+    roles: frozenset[str] = frozenset()
+    employee_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """One line of a card: `label: before → after`. Values are stored, and come back, as JSON."""
+
+    label: str
+    before: Any = None
+    after: Any = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given to a tool or preview that has a parameter of this type. The model never sees it."""
+
+    user: User
+    call_id: str
+    now: datetime
+    """In the asker's time zone, so that `now.date()` is their today."""
+    changes: tuple[Change, ...]
+    """The preview as it was approved. Empty in a read and in a preview."""
+    directory: "Directory"
+    _workspace: "Workspace" = field(repr=False)
+    _may_change: bool = field(repr=False)
+
+    async def find_channel(self, channel: str) -> str:
+        """The `#name` of a channel that `post` would accept. Raises `ToolError` for any other."""
+        _, name = await self._workspace.find_channel(channel, self.user.id)
+        return f"#{name}"
+
+    async def post(self, channel: str, text: str) -> None:
+        """Post Markdown to a channel, given by name, id or mention. It pings no channel or group."""
+        if not self._may_change:
+            raise ToolError("A read or a preview cannot post to Slack.")
+        channel_id, _ = await self._workspace.find_channel(channel, self.user.id)
+        await self._workspace.post(channel_id, text)
