@@ -1,0 +1,75 @@
+"""Which employee a Slack user is, and which datasets there are to ask about."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import bindparam, delete, insert, select
+
+from sayso.hr import current, tables
+from sayso.hr.tables import bindings
+from sayso.store.db import Database, Tx
+
+_people = current.people.c
+_DATASETS = select(tables.datasets.c.name)
+_BOUND = (
+    select(bindings.c.person_id, bindings.c.email, _people.standing)
+    .join(current.people, (_people.id == bindings.c.person_id) & (_people.email == bindings.c.email))
+    .where(bindings.c.slack_id == bindparam("slack_id"))
+)
+_HOLDERS = (
+    select(_people.id, bindings.c.slack_id)
+    .outerjoin(bindings, (_people.id == bindings.c.person_id) & (_people.email == bindings.c.email))
+    .where(_people.email == bindparam("email"), _people.standing != "left")
+    .limit(2)
+)
+
+
+def datasets(tx: Tx) -> frozenset[str]:
+    """Which of "people", "projects", "leave", "balances" and "pay" hold data."""
+    return frozenset(tx.conn.scalars(_DATASETS))
+
+
+def employee_for(db: Database, slack_id: str, email: str | None) -> str | None:
+    """The id of the employee that this Slack user is, or None. Someone who has left is nobody.
+
+    The first match by a unique email is kept, so a later change of address in Slack changes nothing.
+    """
+    email = (email or "").strip().lower()
+    with db.reading() as tx:
+        person_id, is_new = _match(tx, slack_id, email)
+    if not is_new:
+        return person_id
+    with db.writing() as tx:
+        person_id, is_new = _match(tx, slack_id, email)
+        if is_new:
+            replaced = (bindings.c.slack_id == slack_id) | (bindings.c.person_id == person_id)
+            _unbind(tx, list(tx.conn.scalars(select(bindings.c.slack_id).where(replaced))))
+            tx.conn.execute(insert(bindings).values(slack_id=slack_id, person_id=person_id, email=email))
+            tx.audit("bound", actor=slack_id, values={"employee": person_id, "email": email})
+    return person_id
+
+
+def release(tx: Tx) -> None:
+    """Undo the bindings of people whose email the roster has changed. This is how to rebind someone."""
+    stale = select(bindings.c.slack_id).join(tables.people)
+    _unbind(tx, list(tx.conn.scalars(stale.where(tables.people.c.email.is_distinct_from(bindings.c.email)))))
+
+
+def _match(tx: Tx, slack_id: str, email: str) -> tuple[str | None, bool]:
+    """The employee, and whether the binding has yet to be made."""
+    today = datetime.fromtimestamp(tx.now, UTC).date()
+    bound = tx.conn.execute(_BOUND, {"slack_id": slack_id, "today": today}).first()
+    if bound and bound.standing != "left":
+        return bound.person_id, False
+    # A leaver may come back under a new employee id, but only with the address that they had.
+    if not email or (bound and bound.email != email):
+        return None, False
+    holders = tx.conn.execute(_HOLDERS, {"email": email, "today": today}).all()
+    if len(holders) != 1 or holders[0].slack_id is not None:
+        return None, False
+    return holders[0].id, True
+
+
+def _unbind(tx: Tx, slack_ids: list[str]) -> None:
+    for slack_id in slack_ids:
+        gone = delete(bindings).where(bindings.c.slack_id == slack_id).returning(bindings.c.person_id)
+        tx.audit("unbound", values={"user": slack_id, "employee": tx.conn.scalar(gone)})

@@ -1,0 +1,98 @@
+"""The forms under which a name is indexed and looked up.
+
+A key is a mark for how much a match proves, followed by folded words.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+FULL = "="
+"""A whole name, which is enough to act on."""
+NEAR = "~"
+"""Pinyin, or a name without its middle words."""
+PART = "."
+"""One word of a name."""
+
+# Letters that Unicode does not take apart into a base and an accent.
+_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ı": "i", "'": "", "’": ""}
+)
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+# Latin, Greek and Cyrillic accents only: in other scripts a mark makes a different letter.
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_HANZI = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")
+
+
+def fold(text: str) -> str:
+    """Text without case, accents or punctuation, and with single spaces."""
+    text = text.casefold()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in text.translate(_LETTERS))
+    return " ".join("".join(letters).split())
+
+
+def keys(name: str, aliases: Iterable[str] = ()) -> set[str]:
+    """Every key that should lead to this person."""
+    own = _words(name)
+    found = set(_keys(own))
+    if not name.isascii():
+        found.update(_keys(_words(name.casefold().translate(_UMLAUTS))))
+    for alias in map(_words, aliases):
+        if len(alias) != 1 or _HANZI.fullmatch(alias[0]):
+            found.update(_keys(alias))
+            continue
+        found.add(PART + alias[0])
+        if len(own) > 1:
+            found.add(_full([alias[0], own[-1]]))
+        elif own and _HANZI.fullmatch(own[0]):
+            found.update(NEAR + alias[0] + surname for surname in _pinyin(own[0])[0])
+    return found
+
+
+def searches(text: str) -> list[list[str]]:
+    """The keys to try for what someone typed, the surest first. Only the first list is no guess."""
+    words = _words(text)
+    near = [NEAR + "".join(words[turn:] + words[:turn]) for turn in range(len(words))]
+    if len(words) > 2:
+        near += [NEAR + words[0] + words[-1], _full([words[0], words[-1]])]
+    return [[_full(words)], near + ([PART + words[0]] if len(words) == 1 else [])]
+
+
+def _words(name: str) -> list[str]:
+    # Rosters pad two-character names to line up with longer ones: "张  伟".
+    words = fold(name).split()
+    return ["".join(words)] if _HANZI.fullmatch("".join(words)) else words
+
+
+def _full(words: list[str]) -> str:
+    return FULL + " ".join(sorted(words))
+
+
+def _keys(words: list[str]) -> Iterator[str]:
+    if not words:
+        return
+    yield _full(words)
+    if len(words) > 1:
+        yield from (PART + word for word in words if len(word) > 1)
+    if len(words) > 2:
+        yield NEAR + words[0] + words[-1]
+        yield NEAR + words[0] + words[1]
+    for word in filter(_HANZI.fullmatch, words):
+        surnames, given = _pinyin(word)
+        for surname in surnames:
+            yield NEAR + surname + given
+            yield NEAR + given + surname
+        if len(word) > 2:
+            yield PART + word[-2:]
+
+
+def _pinyin(hanzi: str) -> tuple[set[str], str]:
+    """Each reading of the first character, since surnames have their own (曾 is Zeng), and the rest."""
+    from pypinyin import Style, lazy_pinyin, pinyin
+
+    readings = pinyin(hanzi[0], style=Style.NORMAL, heteronym=True)[0]
+    # 吕 is typed Lv, Lu or Lyu.
+    surnames = {reading.replace("v", spelling) for reading in readings for spelling in ("v", "u", "yu")}
+    return surnames, "".join(lazy_pinyin(hanzi[1:]))
