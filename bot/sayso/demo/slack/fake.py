@@ -1,0 +1,166 @@
+"""The stand-in as a whole, and what people do in it."""
+
+import asyncio
+import copy
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import aiohttp
+from aiohttp import web
+
+from sayso.demo.slack import forms
+from sayso.demo.slack.api import WebApi
+from sayso.demo.slack.blocks import Json, buttons, find_buttons
+from sayso.demo.slack.transports import Reply, post_signed
+from sayso.demo.slack.workspace import Message
+
+Place = Message | Literal["home"]
+
+
+class FakeSlack(WebApi):
+    """`now` is the clock for rate limits, trigger ids and timestamps."""
+
+    _runner: web.AppRunner
+    _session: aiohttp.ClientSession
+
+    def __init__(self, now: Callable[[], float] = time.time) -> None:
+        super().__init__(now)
+        self.port = 0
+        # In real seconds, since it is the app's real speed that is on trial.
+        self.ack_timeout = 3.0
+        # When set, events and clicks go there as signed HTTP instead of over a socket.
+        self.request_url: str | None = None
+        self.web_app = web.Application()
+        self.web_app.router.add_route("*", "/api/{method}", self.serve_call)
+        self.web_app.router.add_get("/link", self.sockets.serve)
+
+    @property
+    def api_url(self) -> str:
+        return f"http://127.0.0.1:{self.port}/api/"
+
+    async def start(self, port: int = 0) -> None:
+        self._runner = web.AppRunner(self.web_app, access_log=None, shutdown_timeout=0.1)
+        await self._runner.setup()
+        try:
+            await web.TCPSite(self._runner, "127.0.0.1", port, backlog=1024).start()
+        except OSError:
+            await self._runner.cleanup()
+            raise
+        self.port = self._runner.addresses[0][1]
+        self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
+
+    async def stop(self) -> None:
+        await self.sockets.close()
+        await self._session.close()
+        await self._runner.cleanup()
+
+    async def connected(self) -> None:
+        await self.sockets.any_open.wait()
+
+    async def say(self, user: str, channel: str, text: str, thread_ts: str | None = None) -> Message:
+        """Write a message and, if Slack would tell the app, wait for the acknowledgement."""
+        place = self.channels[channel]
+        message = self.write(user, channel, text, thread_ts)
+        if place.dm_with or self.bot_user_id in message.pings & place.members:
+            message.acked = (await self.deliver(self.event_for(message))).acked
+        return message
+
+    def event_for(self, message: Message, type: str | None = None) -> Json:
+        channel = self.channels[message.channel]
+        event = self.describe(message) | {"channel": channel.id, "event_ts": message.ts}
+        event["type"] = type or ("message" if channel.dm_with else "app_mention")
+        if event["type"] == "message":
+            event["channel_type"] = channel.kind
+        return event
+
+    async def deliver(self, event: Json, *, event_id: str | None = None, retry: int = 0) -> Reply:
+        channel = self.channels.get(str(event.get("channel")))
+        installed = {"team_id": self.team_id, "user_id": self.bot_user_id, "is_bot": True}
+        envelope = {
+            "type": "event_callback",
+            "team_id": self.team_id,
+            "api_app_id": self.app_id,
+            "event_id": event_id or self.next_id("Ev"),
+            "event_time": int(self.now()),
+            "authorizations": [{**installed, "enterprise_id": None, "is_enterprise_install": False}],
+            "is_ext_shared_channel": bool(channel and channel.shared),
+            "event": event,
+        }
+        return await self._send(envelope, retry)
+
+    async def open_home(self, user: str) -> Reply:
+        event = {"type": "app_home_opened", "user": user, "channel": self.dm(user), "tab": "home"}
+        return await self.deliver(event | {"event_ts": self.next_ts()})
+
+    async def click(self, user: str, where: Place, label: str, *, value: str | None = None) -> Reply:
+        return await self.interact(self.click_payload(user, where, label, value=value))
+
+    def click_payload(self, user: str, where: Place, label: str, *, value: str | None = None) -> Json:
+        """A click on the button as it is now, which `interact` can send late, or twice."""
+        blocks = where.blocks if isinstance(where, Message) else self.homes[user]["blocks"]
+        for block_id, button in find_buttons(blocks):
+            if button["text"]["text"] == label and value in (None, button.get("value")):
+                action = {"action_id": block_id, **button, "block_id": block_id, "action_ts": self.next_ts()}
+                payload = self._payload("block_actions", user) | self._container(user, where)
+                return copy.deepcopy(payload | {"actions": [action]})
+        raise LookupError(f"There is no button {label!r} here, only {buttons(blocks)}.")
+
+    async def interact(self, payload: Json) -> Reply:
+        trigger_id = self.next_id("trigger")
+        self.triggers[trigger_id] = (payload["user"]["id"], self.now())
+        return await self._send(payload | {"trigger_id": trigger_id})
+
+    async def submit(self, user: str, values: Mapping[str, Any] | None = None) -> Reply:
+        """Submit the open dialog. Inputs that are not named keep their initial values.
+
+        What Slack's client would refuse, such as an empty required field, never reaches the app: the
+        reply holds the errors, and is not acknowledged.
+        """
+        view = self.dialogs[user]
+        state, errors = forms.fill(view, values or {})
+        if errors:
+            return Reply(False, {"response_action": "errors", "errors": errors})
+        filled = view | {"state": {"values": state}}
+        reply = await self.interact(self._payload("view_submission", user) | {"view": filled})
+        action = reply.body.get("response_action")
+        if action == "errors":
+            if not reply.body["errors"].keys() <= state.keys():
+                self.refusals.append(("view_submission", "errors_name_no_input"))
+        elif action in ("update", "push"):
+            self.dialogs[user] = self.stamp(reply.body["view"])
+        elif reply.acked and self.dialogs.get(user) is view:
+            del self.dialogs[user]
+        return reply
+
+    def _payload(self, type: str, user: str) -> Json:
+        who = {"id": user, "team_id": self.team_of(user)}
+        return {"type": type, "user": who, "team": {"id": self.team_id}, "api_app_id": self.app_id}
+
+    def _container(self, user: str, where: Place) -> Json:
+        if not isinstance(where, Message):
+            return {
+                "container": {"type": "view", "view_id": self.homes[user]["id"]},
+                "view": self.homes[user],
+            }
+        container: Json = {"type": "message", "message_ts": where.ts, "channel_id": where.channel}
+        container["is_ephemeral"] = where.only_for is not None
+        if where.thread_ts:
+            container["thread_ts"] = where.thread_ts
+        channel = {"id": where.channel, "name": self.channels[where.channel].name or "directmessage"}
+        message = {} if where.only_for else {"message": self.describe(where)}
+        return {"container": container, "channel": channel, **message}
+
+    async def _send(self, payload: Json, retry: int = 0) -> Reply:
+        began = time.perf_counter()
+        try:
+            async with asyncio.timeout(self.ack_timeout):
+                if self.request_url:
+                    body = await post_signed(
+                        self._session, self.request_url, self.signing_secret, payload, retry
+                    )
+                else:
+                    body = await self.sockets.send(payload, retry)
+        except TimeoutError:
+            body = None
+        return Reply(body is not None, body or {}, time.perf_counter() - began)

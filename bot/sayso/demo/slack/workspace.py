@@ -1,0 +1,200 @@
+"""What a workspace holds: people, channels, messages and views."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from sayso.demo.slack import blocks as kit
+from sayso.demo.slack.blocks import Json
+
+_BOT_SCOPES = (
+    *("app_mentions:read", "chat:write", "reactions:write", "im:write", "im:history"),
+    *("channels:history", "channels:read", "groups:history", "groups:read", "mpim:history", "mpim:read"),
+    *("users:read", "users:read.email", "usergroups:read"),
+)
+
+
+@dataclass
+class User:
+    id: str
+    name: str
+    email: str | None
+    tz: str
+    guest: bool
+    external: bool
+    bot: bool
+    deleted: bool
+
+
+@dataclass
+class Channel:
+    id: str
+    name: str
+    members: set[str]
+    private: bool = False
+    shared: bool = False
+    archived: bool = False
+    # For a DM, the person at the other end from the bot.
+    dm_with: str | None = None
+
+    @property
+    def kind(self) -> str:
+        """As events name it."""
+        return "im" if self.dm_with else "group" if self.private else "channel"
+
+
+@dataclass(eq=False)
+class Message:
+    channel: str
+    ts: str
+    user: str
+    text: str
+    thread_ts: str | None = None
+    blocks: list[Json] = field(default_factory=list, repr=False)
+    metadata: Json | None = field(default=None, repr=False)
+    reactions: list[str] = field(default_factory=list)
+    # The one reader of an ephemeral message.
+    only_for: str | None = None
+    edits: int = 0
+    # Whether the app acknowledged the event that this message caused.
+    acked: bool = False
+
+    @property
+    def shown(self) -> str:
+        return kit.shown(self.blocks) if self.blocks else kit.unescape(self.text)
+
+    @property
+    def buttons(self) -> list[str]:
+        return kit.buttons(self.blocks)
+
+    @property
+    def pings(self) -> set[str]:
+        """Whom Slack would notify: user ids, group ids, "channel", "here" and "everyone"."""
+        return kit.pings(self.text, self.blocks)
+
+
+class Workspace:
+    bot_token = "xoxb-stand-in"
+    app_token = "xapp-stand-in"
+    signing_secret = "stand-in-signing-secret"
+    team_id = "THOME"
+    app_id = "ASAYSO"
+    bot_user_id = "UBOT"
+    bot_id = "BBOT"
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.now = now
+        self.scopes = set(_BOT_SCOPES)
+        self.users: dict[str, User] = {}
+        self.channels: dict[str, Channel] = {}
+        self.groups: dict[str, list[str]] = {}
+        self.messages: list[Message] = []
+        self.homes: dict[str, Json] = {}
+        self.dialogs: dict[str, Json] = {}
+        # Who clicked and when, by trigger id; None once it has been used.
+        self.triggers: dict[str, tuple[str, float] | None] = {}
+        self._by_place: dict[tuple[str, str], Message] = {}
+        self._timelines: defaultdict[tuple[str, str | None], list[Message]] = defaultdict(list)
+        self._last_micros = 0
+        self._serial = itertools.count(1)
+        self.add_user(self.bot_user_id, "Sayso", bot=True)
+
+    def add_user(
+        self,
+        id: str,
+        name: str,
+        email: str | None = None,
+        *,
+        tz: str = "UTC",
+        guest: bool = False,
+        external: bool = False,
+        bot: bool = False,
+        deleted: bool = False,
+    ) -> User:
+        self.users[id] = User(id, name, email, tz, guest, external, bot, deleted)
+        return self.users[id]
+
+    def add_channel(
+        self,
+        id: str,
+        name: str,
+        members: Iterable[str],
+        *,
+        private: bool = False,
+        shared: bool = False,
+        bot_is_member: bool = True,
+    ) -> Channel:
+        everyone = {*members, self.bot_user_id} if bot_is_member else set(members)
+        self.channels[id] = Channel(id, name, everyone, private, shared)
+        return self.channels[id]
+
+    def dm(self, user_id: str) -> str:
+        """The id of this person's DM with the bot."""
+        id = f"D{user_id}"
+        if id not in self.channels:
+            self.channels[id] = Channel(id, "", {user_id, self.bot_user_id}, private=True, dm_with=user_id)
+        return id
+
+    def write(
+        self, user: str, channel: str, text: str, thread_ts: str | None = None, *, only_for: str | None = None
+    ) -> Message:
+        """Store a message, and send no event."""
+        if parent := self.find(channel, thread_ts or ""):
+            thread_ts = parent.thread_ts or parent.ts
+        message = Message(channel, self.next_ts(), user, text, thread_ts, only_for=only_for)
+        self.messages.append(message)
+        if only_for is None:
+            self._by_place[channel, message.ts] = message
+            self._timelines[channel, thread_ts].append(message)
+        return message
+
+    def remove(self, message: Message) -> None:
+        self.messages.remove(message)
+        del self._by_place[message.channel, message.ts]
+        self._timelines[message.channel, message.thread_ts].remove(message)
+
+    def find(self, channel: str, ts: str) -> Message | None:
+        return self._by_place.get((channel, ts))
+
+    def timeline(self, channel: str, thread_ts: str | None = None) -> list[Message]:
+        """A channel's own messages or a thread's replies, oldest first, without ephemeral ones."""
+        return self._timelines.get((channel, thread_ts), [])
+
+    def next_ts(self) -> str:
+        self._last_micros = max(self._last_micros + 1, int(self.now() * 1_000_000))
+        seconds, micros = divmod(self._last_micros, 1_000_000)
+        return f"{seconds}.{micros:06}"
+
+    def next_id(self, prefix: str) -> str:
+        return f"{prefix}{next(self._serial):08}"
+
+    def team_of(self, user_id: str) -> str:
+        return "TOTHER" if user_id in self.users and self.users[user_id].external else self.team_id
+
+    def stamp(self, view: Json) -> Json:
+        """A view, with what Slack adds on storing it."""
+        added = {"id": self.next_id("V"), "team_id": self.team_id, "hash": self.next_id("h")}
+        return {"callback_id": "", "private_metadata": "", "state": {"values": {}}, **view, **added}
+
+    def describe(self, message: Message, *, with_metadata: bool = True) -> Json:
+        """A message as the Web API and payloads give it."""
+        team = self.team_of(message.user)
+        data: Json = {"type": "message", "user": message.user, "text": message.text, "ts": message.ts}
+        data["team"] = team
+        if team != self.team_id:
+            data |= {"user_team": team, "source_team": team}
+        if message.user == self.bot_user_id:
+            data |= {"bot_id": self.bot_id, "app_id": self.app_id}
+        elif message.user in self.users and self.users[message.user].bot:
+            data["bot_id"] = f"B{message.user}"
+        if message.thread_ts:
+            data["thread_ts"] = message.thread_ts
+        elif replies := self.timeline(message.channel, message.ts):
+            data |= {"thread_ts": message.ts, "reply_count": len(replies), "latest_reply": replies[-1].ts}
+        if message.blocks:
+            data["blocks"] = message.blocks
+        if message.metadata:
+            kind_only = {"event_type": message.metadata["event_type"]}
+            data["metadata"] = message.metadata if with_metadata else kind_only
+        return data
