@@ -1,0 +1,148 @@
+"""Lanternfish Labs, a fictional company. Every person, project and figure here is made up."""
+
+import csv
+import tempfile
+from collections.abc import Sequence
+from datetime import date, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from sayso.demo.slack import FakeSlack
+from sayso.hr import importing
+from sayso.store.db import Database
+
+NAME = "Lanternfish Labs"
+
+POLICY = """\
+[roles]
+approvers = ["SAPPROVERS"]
+hr = ["SHR"]
+"""
+
+# The user groups behind the two roles. Three are in HR, so that two remain to approve when one asks.
+APPROVERS = ("UDANIEL", "UPRIYA")
+HR = ("UHANNAH", "ULINA", "UTOM")
+GUEST = "USAM"
+OUTSIDER = "UNORA"
+
+
+class Person(NamedTuple):
+    """`handle` gives the Slack id (U and the handle in capitals), the employee id and the email."""
+
+    handle: str
+    name: str
+    title: str
+    department: str
+    location: str
+    manager: str
+    hire_date: str
+    salary: str
+    nickname: str = ""
+
+    @property
+    def slack_id(self) -> str:
+        return f"U{self.handle.upper()}"
+
+    @property
+    def email(self) -> str:
+        return f"{self.handle}@lanternfish.example"
+
+
+_ROSTER = """\
+grace,Grace Holloway,Chief Executive,Leadership,London,,2016-02-29,185000
+daniel,Daniel Reyes,Engineering Lead,Engineering,London,grace,2018-06-11,118000
+maya,Maya Okafor,Software Engineer,Engineering,London,daniel,2021-03-15,84500
+wei,张伟,Staff Engineer,Engineering,Shanghai,daniel,2019-09-02,720000
+fang,王芳,Data Engineer,Engineering,Shanghai,daniel,2023-05-08,480000,Fiona
+priya,Priya Nair,Head of Operations,Operations,London,grace,2017-10-23,124000
+jing,陈静,Finance Manager,Operations,Shanghai,priya,2020-11-16,540000
+hannah,Hannah Berg,Head of People,People,London,grace,2018-01-08,109000
+lina,李娜,People Partner,People,Shanghai,hannah,2022-04-18,390000
+tom,Thomas Whitaker,People Partner,People,New York,hannah,2022-08-01,98000,Tom
+sofia,Sofia Marino,Head of Design,Design,New York,grace,2019-04-01,162000
+alexk,Alex Kim,Product Designer,Design,New York,sofia,2024-02-12,121000
+oliver,Oliver Grant,Head of Sales,Sales,New York,grace,2020-07-06,158000
+akim,Alex Kim,Account Executive,Sales,London,oliver,2025-01-13,67000
+"""
+PEOPLE = tuple(Person(*row) for row in csv.reader(_ROSTER.splitlines()))
+
+# Country, currency and time zone.
+_OFFICES = {
+    "London": ("GB", "GBP", "Europe/London"),
+    "New York": ("US", "USD", "America/New_York"),
+    "Shanghai": ("CN", "CNY", "Asia/Shanghai"),
+}
+
+# The numbers are days from today.
+_PROJECTS = (
+    ("Atlas", "Maya Okafor", "On track", 45, "Move billing to the new payments platform."),
+    ("Beacon", "张伟", "At risk", 20, "Live alerts for field sensors. Waiting on a hardware supplier."),
+    ("Compass", "Sofia Marino", "On track", 90, "Redesign of the customer dashboard."),
+    ("Driftwood", "Priya Nair", "Done", -12, "Move the London office to the new building."),
+    ("灯塔", "王芳", "On track", 60, "面向中国客户的数据平台。"),
+)
+_LEAVE = (
+    ("sofia", "Annual", -2, 6),
+    ("jing", "Sick", -1, 2),
+    ("oliver", "Annual", 7, 13),
+    ("wei", "Annual", 24, 30),
+    ("maya", "Annual", 70, 76),
+    ("maya", "Annual", -60, -54),
+)
+
+_HEADERS = {
+    "people": "id,name,email,title,department,location,country,manager,hire_date,end_date,status,nickname,"
+    "salary,currency,pay_period",
+    "projects": "name,owner,status,due_date,summary",
+    "leave": "employee,type,start_date,end_date,status",
+    "balances": "employee,type,days,as_of",
+}
+
+
+def populate(slack: FakeSlack) -> None:
+    """Add the company's people, channels and user groups to a workspace."""
+    for person in PEOPLE:
+        _, _, zone = _OFFICES[person.location]
+        slack.add_user(person.slack_id, person.name, person.email, tz=zone)
+    slack.add_user(GUEST, "Sam Porter", "sam@freelance.example", guest=True)
+    slack.add_user(OUTSIDER, "Nora Lind", "nora@harbour.example", external=True)
+    staff = [person.slack_id for person in PEOPLE]
+    slack.add_channel("CGENERAL", "general", [*staff, GUEST])
+    slack.add_channel("CANNOUNCE", "announcements", staff)
+    slack.add_channel("CDESIGN", "design", ["USOFIA", "UALEXK", "UMAYA", GUEST], private=True)
+    slack.add_channel("CPARTNERS", "partners", [*staff, OUTSIDER], shared=True)
+    slack.groups.update(SAPPROVERS=list(APPROVERS), SHR=list(HR))
+
+
+def load_data(db: Database, today: date) -> None:
+    """Import the company's people, projects, leave and balances, as an operator would."""
+    with tempfile.TemporaryDirectory(prefix="sayso-company-") as folder:
+        for kind, rows in _rows(today).items():
+            path = Path(folder, f"{kind}.csv")
+            with path.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows([_HEADERS[kind].split(","), *rows])
+            importing.load(db, kind, path)
+
+
+def _rows(today: date) -> dict[str, list[Sequence[object]]]:
+    def day(offset: int) -> date:
+        return today + timedelta(days=offset)
+
+    return {
+        "people": [_person_row(person) for person in PEOPLE],
+        "projects": [(name, owner, status, day(due), text) for name, owner, status, due, text in _PROJECTS],
+        "leave": [(who, kind, day(first), day(last), "approved") for who, kind, first, last in _LEAVE],
+        "balances": [
+            (person.handle, kind, days, today)
+            for position, person in enumerate(PEOPLE)
+            for kind, days in (("Annual", 16 + position % 5 * 1.5), ("Sick", 10))
+        ],
+    }
+
+
+def _person_row(person: Person) -> Sequence[object]:
+    country, currency, _ = _OFFICES[person.location]
+    job = (person.title, person.department, person.location, country, person.manager)
+    standing = (person.hire_date, "", "active")
+    pay = (person.salary, currency, "year")
+    return (person.handle, person.name, person.email, *job, *standing, person.nickname, *pay)
