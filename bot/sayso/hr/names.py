@@ -5,7 +5,7 @@ A key is a mark for how much a match proves, followed by folded words.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 FULL = "="
 """A whole name, which is enough to act on."""
@@ -58,6 +58,30 @@ def searches(text: str) -> list[list[str]]:
     if len(words) > 2:
         near += [NEAR + words[0] + words[-1], _full([words[0], words[-1]])]
     return [[_full(words)], near + ([PART + words[0]] if len(words) == 1 else [])]
+
+
+def closest(text: str, choices: Sequence[str]) -> list[str]:
+    """The choices that `text` spells; else those that it is part of or contains; else the nearest."""
+    wanted = fold(text)
+    folded = {choice: fold(choice) for choice in choices}
+    if same := [choice for choice in choices if folded[choice] == wanted]:
+        return same
+    if overlapping := [c for c in choices if _within(wanted, folded[c]) or _within(folded[c], wanted)]:
+        return overlapping
+    from rapidfuzz import fuzz, process
+
+    nearest = process.extractOne(wanted, folded, scorer=fuzz.ratio, score_cutoff=80)
+    return [nearest[2]] if nearest else []
+
+
+def listed(choices: Sequence[str], limit: int) -> str:
+    more = f" and {len(choices) - limit} more" if len(choices) > limit else ""
+    return ", ".join(choices[:limit]) + more
+
+
+def _within(part: str, whole: str) -> bool:
+    # By whole words, or "IT" would be found in "Security". Chinese has no spaces to go by.
+    return bool(part) and (part in whole if _HANZI.search(part) else f" {part} " in f" {whole} ")
 
 
 def _words(name: str) -> list[str]:

@@ -1,0 +1,167 @@
+"""Pay, and the plans for a new job, a new salary and an exit."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+from decimal import Decimal
+
+from sqlalchemy import select
+
+from sayso.errors import ToolError
+from sayso.hr import current, matching, names, roster
+from sayso.hr.plans import Edit, Plan, check_near
+from sayso.hr.records import Pay
+from sayso.hr.tables import changes
+from sayso.hr.view import PEOPLE, Record, View, last_day, reports_to, to_person
+from sayso.toolkit.context import Change
+
+_LABELS = {"title": "Title", "department": "Department", "manager_id": "Manager", "salary": "Salary"}
+_MOST_PAY = 10**12
+_NAMED_REPORTS = 20
+
+
+def pay(view: View, person_id: str) -> Pay | None:
+    _check_sees_pay(view, person_id)
+    row = view.employee(person_id)
+    return Pay(Decimal(row.salary), row.currency, row.pay_period) if row and row.salary else None
+
+
+def plan_job(
+    view: View,
+    person_id: str,
+    title: str | None,
+    department: str | None,
+    manager: str | None,
+    day: date | None,
+) -> Plan:
+    wanted = {}
+    if title := " ".join((title or "").split()):
+        wanted["title"] = title
+    if department := " ".join((department or "").split()):
+        # Keeps "sales" from becoming a second team beside "Sales".
+        spellings = {names.fold(known): known for known in roster.values_of(view, "department")}
+        wanted["department"] = spellings.get(names.fold(department), department)
+    if manager:
+        wanted["manager_id"] = new = _new_manager(view, manager, person_id)
+        if person_id in replace(view, today=max(day or view.today, view.today)).chain(new):
+            raise ToolError("The new manager reports to this person. Move the new manager first.")
+    if not wanted:
+        raise ToolError("Give a new title, department or manager.")
+    return _plan_fields(view, person_id, wanted, day)
+
+
+def plan_salary(view: View, person_id: str, amount: float, day: date | None) -> Plan:
+    _check_sees_pay(view, person_id)
+    if not 0 < amount < _MOST_PAY or round(amount, 2) != amount:
+        raise ToolError("A salary is a number above 0 and below a trillion, with at most two decimals.")
+    return _plan_fields(view, person_id, {"salary": f"{amount:.2f}".rstrip("0").rstrip(".")}, day)
+
+
+def plan_exit(view: View, person_id: str, day: date, heir: str | None) -> Plan:
+    if not view.is_hr:
+        raise ToolError("Only HR may record an exit.")
+    row = _employed(view, person_id, day)
+    if last_day(row) == day:
+        raise ToolError(f"{row.name}'s last day is already {day}.")
+    before = str(last_day(row) or "") or None
+    plan = Plan(
+        [Change("Employee", after=str(to_person(row))), Change("Last day", before, str(day))],
+        [Edit("people", person_id, "end_date", before, str(day), day)],
+    )
+    _hand_over(view, plan, row, day, heir)
+    plan.lines.append(Change("Accounts", after="None are closed. That must be done separately."))
+    return plan
+
+
+def _hand_over(view: View, plan: Plan, leaver: Record, day: date, heir: str | None) -> None:
+    """Move the leaver's reports, from the day after, so that nothing shows before then."""
+    people = current.people.c
+    theirs = PEOPLE.where(reports_to(leaver.id), people.standing != "left").order_by(people.name, people.id)
+    reports = replace(view, today=max(day, view.today)).rows(theirs)
+    if not reports:
+        return
+    above = view.employee(leaver.manager_id) if leaver.manager_id != leaver.id else None
+    above_id = above.id if above and above.standing == "active" else None
+    heir_id = _new_manager(view, heir, leaver.id) if heir else above_id
+    if heir_id is None:
+        raise ToolError(f"{leaver.name} has reports and no manager to take them. Name their new manager.")
+    ids = {report.id for report in reports}
+    if ids & set(view.chain(heir_id)):
+        raise ToolError("The new manager reports to one of these people. Choose another, or move them first.")
+    # A report who takes over the team moves up, rather than reporting to themselves.
+    moves = {report.id: above_id if report.id == heir_id else heir_id for report in reports}
+    for new in dict.fromkeys(filter(None, moves.values())):
+        moved = names.listed([report.name for report in reports if moves[report.id] == new], _NAMED_REPORTS)
+        plan.lines.append(Change(f"Manager of {moved}", leaver.name, _shown(view, leaver, "manager_id", new)))
+    after = day + timedelta(days=1)
+    plan.edits += [
+        Edit("people", who, "manager_id", leaver.id, new, after) for who, new in moves.items() if new
+    ]
+
+
+def _plan_fields(view: View, person_id: str, wanted: dict[str, str], day: date | None) -> Plan:
+    effective = day or view.today
+    row = _employed(view, person_id, effective)
+    then = replace(view, today=effective).employee(person_id) or row
+    plan = Plan([Change("Employee", after=str(to_person(row)))])
+    for field, after in wanted.items():
+        before = getattr(then, field)
+        if before == after:
+            continue
+        shown = then.manager if field == "manager_id" else _shown(view, row, field, before)
+        plan.lines.append(Change(_LABELS[field], shown, _shown(view, row, field, after)))
+        plan.edits.append(Edit("people", person_id, field, before, after, effective))
+        # A new manager that is lined up may betray the old one's exit, and a job's card is not private.
+        if field != "manager_id":
+            plan.lines += _later(view, row, field, effective)
+    if not plan.edits:
+        raise ToolError(f"{row.name}'s record already says that, so there is nothing to change.")
+    plan.lines.append(Change("Effective", after=str(day) if day else "on approval"))
+    return plan
+
+
+def _later(view: View, row: Record, field: str, day: date) -> list[Change]:
+    """Approved changes that will replace this one, which an approver should know of."""
+    later = (
+        select(changes.c.effective, changes.c.after)
+        .where(changes.c.entity == "people", changes.c.entity_id == row.id, changes.c.field == field)
+        .where(changes.c.settled.is_(None), changes.c.effective > day)
+        .order_by(changes.c.effective, changes.c.id)
+    )
+    return [
+        Change(f"{_LABELS[field]} already approved from {effective}", after=_shown(view, row, field, after))
+        for effective, after in {change.effective: change.after for change in view.rows(later)}.items()
+    ]
+
+
+def _shown(view: View, row: Record, field: str, value: str | None) -> str | None:
+    if value and field == "salary":
+        return str(Pay(Decimal(value), row.currency, row.pay_period))
+    if field == "manager_id" and (manager := view.employee(value)):
+        return str(to_person(manager))
+    return value
+
+
+def _employed(view: View, person_id: str, day: date) -> Record:
+    check_near(view, day)
+    row = view.employee(person_id)
+    if row is None or row.standing == "future":
+        raise ToolError(f'No current employee has the id "{person_id}".')
+    if row.standing == "left":
+        raise ToolError(f"{row.name} has left, so their record cannot be changed here.")
+    if row.hire_date and day < row.hire_date:
+        raise ToolError(f"{day} is before {row.name} started, on {row.hire_date}.")
+    return row
+
+
+def _new_manager(view: View, text: str, person_id: str) -> str:
+    manager = matching.find(view, text, exact=True)
+    if manager.has_left:
+        raise ToolError(f"{manager.name} has left. Name another manager.")
+    if manager.id == person_id:
+        raise ToolError(f"{manager.name} is the person concerned. Name another manager.")
+    return manager.id
+
+
+def _check_sees_pay(view: View, person_id: str) -> None:
+    if not view.is_hr and person_id != view.user.employee_id:
+        raise ToolError("Not allowed: pay is shown only to the person and to HR.")

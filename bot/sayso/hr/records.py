@@ -1,0 +1,94 @@
+"""What the directory hands out."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+
+@dataclass(frozen=True)
+class Person:
+    """What any colleague may know. Pay and leave are asked for separately."""
+
+    id: str
+    name: str
+    email: str | None
+    slack_id: str | None
+    """None until they have been seen in Slack."""
+    title: str | None
+    department: str | None
+    location: str | None
+    country: str | None
+    manager: str | None
+    """The manager's name."""
+    hire_date: date | None
+    service_date: date | None
+    """Where service counts from: `hire_date`, or for a rehire an earlier day."""
+    end_date: date | None
+    """The last day of someone who has left. Only `Directory.planned` shows one that lies ahead."""
+    has_left: bool
+    note: str | None = None
+    """What to tell the asker if this is not plainly the person they named."""
+
+    def __str__(self) -> str:
+        """Enough to tell namesakes apart."""
+        facts = (self.title, self.department, "has left" if self.has_left else None, f"id {self.id}")
+        return f"{self.name} ({', '.join(filter(None, facts))})"
+
+
+@dataclass(frozen=True)
+class People:
+    """The first few people of a search, with counts of them all."""
+
+    count: int
+    by_department: dict[str, int]
+    first: list[Person]
+
+
+@dataclass(frozen=True)
+class Pay:
+    amount: Decimal
+    currency: str | None
+    period: str | None
+
+    def __str__(self) -> str:
+        amount = f"{self.amount:,.2f}".removesuffix(".00")
+        return " ".join(filter(None, (amount, self.currency, self.period and f"per {self.period}")))
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    owner: str | None
+    status: str | None
+    due_date: date | None
+    summary: str | None
+
+
+@dataclass(frozen=True)
+class Leave:
+    type: str | None
+    start: date
+    end: date
+    days: float
+    status: str
+    """Either "approved", or "pending" in the HR system."""
+
+
+@dataclass(frozen=True)
+class Balance:
+    type: str
+    days: float
+    """What is left: the imported figure, less approved leave since `as_of`."""
+    as_of: date
+
+
+@dataclass(frozen=True)
+class Absence:
+    """That someone is away, and not why."""
+
+    person: Person
+    start: date
+    end: date
+    back: date
+    """The next working day on which they have no leave."""
+    half_day: bool
