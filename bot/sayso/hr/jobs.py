@@ -59,6 +59,9 @@ def plan_salary(view: View, person_id: str, amount: float, day: date | None) -> 
 def plan_exit(view: View, person_id: str, day: date, heir: str | None) -> Plan:
     if not view.is_hr:
         raise ToolError("Only HR may record an exit.")
+    if person_id == view.user.employee_id:
+        # The card would show them any exit that is already planned.
+        raise ToolError("The asker's own exit must be recorded by someone else in HR.")
     row = _employed(view, person_id, day)
     if last_day(row) == day:
         raise ToolError(f"{row.name}'s last day is already {day}.")

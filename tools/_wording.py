@@ -1,0 +1,38 @@
+"""Phrases that the directory's tools share."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from sayso import Change, Context
+from sayso.hr import Person
+
+Name = Annotated[str, Field(description="Name, id, @mention or 'me'")]
+
+
+def answer(ctx: Context, dataset: str, *lines: str | None, about: Person | None = None) -> str:
+    """The lines, led by any doubt about who was meant, and followed by the age of the data."""
+    day = ctx.directory.as_of(dataset)
+    age = f"({dataset.capitalize()} data as of {day}.)" if day else f"(No {dataset} data has been imported.)"
+    return "\n".join(filter(None, (about.note if about else None, *lines, age)))
+
+
+def done(changes: list[Change]) -> str:
+    lines = (f"{c.label}: {c.after}" + (f" (was {c.before})" if c.before else "") for c in changes)
+    return "\n".join(("Done.", *lines))
+
+
+def count(number: float, unit: str) -> str:
+    return f"{number:g} {unit}{'' if number == 1 else 's'}"
+
+
+def fit(lines: list[str], total: int | None = None, room: int = 2600) -> list[str]:
+    """As many items as leave room in a result for what follows them."""
+    kept = []
+    for line in lines:
+        room -= len(line) + 3
+        if room < 0:
+            break
+        kept.append(f"- {line}")
+    hidden = (total or len(lines)) - len(kept)
+    return [*kept, f"...and {hidden} more, not shown."] if hidden else kept

@@ -1,0 +1,38 @@
+"""Posting to a channel, once an approver has read the exact words."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from sayso import Change, Context, ToolError, tool
+
+
+@tool(
+    risk="high",
+    examples=[
+        "announce in {channel}: {text}",
+        "在{channel}发公告：{text}",
+        "post in {channel}: {text}",
+        "post to {channel}: {text}",
+        "announce in {channel} that {text}",
+        "post an announcement in {channel}: {text}",
+        "post an announcement to {channel}: {text}",
+        "在{channel}发布公告：{text}",
+    ],
+)
+async def post_announcement(
+    ctx: Context,
+    channel: Annotated[str, Field(description="#name or mention")],
+    text: Annotated[str, Field(description="The exact words")],
+) -> str:
+    """Post an announcement to a channel. Not for replies."""
+    name = await ctx.find_channel(channel)
+    await ctx.post(channel, text)
+    return f"Posted to {name}."
+
+
+@post_announcement.preview
+async def _(ctx: Context, channel: str, text: str) -> list[Change]:
+    if not text.strip():
+        raise ToolError("The announcement is empty. Ask what it should say.")
+    return [Change("Posts to", after=await ctx.find_channel(channel))]

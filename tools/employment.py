@@ -1,0 +1,131 @@
+"""Changes to someone's employment, which HR asks for and HR approves."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field
+
+from sayso import Change, Context, tool
+
+from ._wording import done
+
+Effective = Annotated[date | None, Field(description="Omit for at once")]
+
+
+@tool(
+    risk="high",
+    allow="hr",
+    approvers="hr",
+    subject="employee_name",
+    idempotent=True,
+    needs="people",
+    examples=[
+        "promote {employee_name} to {title}",
+        "把{employee_name}调到{department}",
+        "change {employee_name}'s title to {title}",
+        "promote {employee_name} to {title} from {effective_date}",
+        "move {employee_name} to {department}",
+        "move {employee_name} to {department} from {effective_date}",
+        "make {manager} the manager of {employee_name}",
+        "change {employee_name}'s manager to {manager}",
+        "把{employee_name}的职位改为{title}",
+        "把{employee_name}的经理改为{manager}",
+    ],
+)
+def change_job(
+    ctx: Context,
+    employee_name: str,
+    title: str | None = None,
+    department: str | None = None,
+    manager: str | None = None,
+    effective_date: Effective = None,
+) -> str:
+    """Change someone's title, department or manager. Not pay."""
+    return done(
+        ctx.directory.change_job(
+            employee_name, title=title, department=department, manager=manager, effective=effective_date
+        )
+    )
+
+
+@change_job.preview
+def _(
+    ctx: Context,
+    employee_name: str,
+    title: str | None,
+    department: str | None,
+    manager: str | None,
+    effective_date: date | None,
+) -> list[Change]:
+    return ctx.directory.change_job(
+        employee_name,
+        title=title,
+        department=department,
+        manager=manager,
+        effective=effective_date,
+        preview=True,
+    )
+
+
+@tool(
+    risk="high",
+    allow="hr",
+    approvers="hr",
+    quorum=2,
+    subject="employee_name",
+    private=True,
+    idempotent=True,
+    needs="pay",
+    examples=[
+        "set {employee_name}'s salary to {salary}",
+        "给{employee_name}调薪至{salary}",
+        "change {employee_name}'s salary to {salary}",
+        "raise {employee_name}'s salary to {salary}",
+        "set {employee_name}'s salary to {salary} from {effective_date}",
+        "change {employee_name}'s salary to {salary} from {effective_date}",
+        "raise {employee_name}'s salary to {salary} from {effective_date}",
+        "把{employee_name}的工资改为{salary}",
+        "把{employee_name}的工资调整为{salary}",
+    ],
+)
+def change_salary(ctx: Context, employee_name: str, salary: float, effective_date: Effective = None) -> str:
+    """Set someone's salary, in its present currency and period. Not bonuses."""
+    return done(ctx.directory.change_salary(employee_name, salary, effective=effective_date))
+
+
+@change_salary.preview
+def _(ctx: Context, employee_name: str, salary: float, effective_date: date | None) -> list[Change]:
+    return ctx.directory.change_salary(employee_name, salary, effective=effective_date, preview=True)
+
+
+@tool(
+    risk="high",
+    allow="hr",
+    approvers="hr",
+    quorum=2,
+    subject="employee_name",
+    private=True,
+    idempotent=True,
+    needs="people",
+    examples=[
+        "offboard {employee_name} on {last_day}",
+        "{employee_name}于{last_day}离职",
+        "offboard {employee_name}, last day {last_day}",
+        "{employee_name} is leaving on {last_day}",
+        "{employee_name}'s last day is {last_day}",
+        "为{employee_name}办理离职，最后一天是{last_day}",
+    ],
+)
+def offboard(
+    ctx: Context,
+    employee_name: str,
+    last_day: date,
+    reports_go_to: Annotated[str | None, Field(description="New manager of their team, if named")] = None,
+) -> str:
+    """Record someone's exit; this closes no accounts. Not for time off."""
+    return done(ctx.directory.offboard(employee_name, last_day, new_manager=reports_go_to))
+
+
+@offboard.preview
+def _(ctx: Context, employee_name: str, last_day: date, reports_go_to: str | None) -> list[Change]:
+    return ctx.directory.offboard(employee_name, last_day, new_manager=reports_go_to, preview=True)

@@ -1,0 +1,93 @@
+"""Projects: where they stand, and changing that."""
+
+from datetime import date
+
+from sayso import Change, Context, tool
+from sayso.hr import Project
+
+from ._wording import answer, done, fit
+
+
+@tool(
+    risk="read",
+    needs="projects",
+    examples=[
+        "who owns {project_name}",
+        "{project_name}项目进展",
+        "what is the status of {project_name}",
+        "what's the status of {project_name}",
+        "status of {project_name}",
+        "how is {project_name} going",
+        "when is {project_name} due",
+        "list the projects",
+        "what projects are there",
+        "{project_name}项目进展如何",
+        "{project_name}项目怎么样了",
+        "{project_name}项目的状态是什么",
+        "谁负责{project_name}项目",
+        "有哪些项目",
+    ],
+)
+def get_project_status(ctx: Context, project_name: str | None = None) -> str:
+    """A project's status, owner and due date; omit the name for all. Not for changes."""
+    found = ctx.directory.projects(project_name or None)
+    if len(found) == 1:
+        return answer(ctx, "projects", _line(found[0]), found[0].summary)
+    return answer(ctx, "projects", f"{len(found)} projects:", *fit([_line(project) for project in found]))
+
+
+@tool(
+    risk="high",
+    idempotent=True,
+    needs="projects",
+    examples=[
+        "mark {project_name} as {status}",
+        "把{project_name}改为{status}",
+        "set {project_name} to {status}",
+        "set the status of {project_name} to {status}",
+        "change the status of {project_name} to {status}",
+        "update {project_name} to {status}",
+        "make {owner} the owner of {project_name}",
+        "move the due date of {project_name} to {due_date}",
+        "set the summary of {project_name} to {summary}",
+        "把{project_name}项目的状态改为{status}",
+        "把{project_name}项目标记为{status}",
+        "把{project_name}项目的负责人改为{owner}",
+        "把{project_name}项目的截止日期改为{due_date}",
+    ],
+)
+def update_project(
+    ctx: Context,
+    project_name: str,
+    status: str | None = None,
+    owner: str | None = None,
+    due_date: date | None = None,
+    summary: str | None = None,
+) -> str:
+    """Change a project's record. Not for questions."""
+    return done(
+        ctx.directory.update_project(
+            project_name, status=status, owner=owner, due_date=due_date, summary=summary
+        )
+    )
+
+
+@update_project.preview
+def _(
+    ctx: Context,
+    project_name: str,
+    status: str | None,
+    owner: str | None,
+    due_date: date | None,
+    summary: str | None,
+) -> list[Change]:
+    return ctx.directory.update_project(
+        project_name, status=status, owner=owner, due_date=due_date, summary=summary, preview=True
+    )
+
+
+def _line(project: Project) -> str:
+    facts = {"status": project.status, "owner": project.owner, "due": project.due_date}
+    return f"{project.name}: " + ", ".join(
+        f"{name} {value or 'not recorded'}" for name, value in facts.items()
+    )
