@@ -79,7 +79,13 @@ def _hand_over(view: View, plan: Plan, leaver: Record, day: date, heir: str | No
     """Move the leaver's reports, from the day after, so that nothing shows before then."""
     people = current.people.c
     theirs = PEOPLE.where(reports_to(leaver.id), people.standing != "left").order_by(people.name, people.id)
-    reports = replace(view, today=max(day, view.today)).rows(theirs)
+    planned = last_day(leaver)
+    if planned:
+        # The last day is being moved, and the hand-over moves with it.
+        handed = select(changes.c.id).where(changes.c.field == "manager_id", changes.c.before == leaver.id)
+        handed = handed.where(changes.c.effective > planned, changes.c.settled.is_(None))
+        plan.replaces = [change.id for change in view.rows(handed)]
+    reports = replace(view, today=max(min(day, planned or day), view.today)).rows(theirs)
     if not reports:
         return
     above = view.employee(leaver.manager_id) if leaver.manager_id != leaver.id else None

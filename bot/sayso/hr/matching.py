@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from sayso.errors import ToolError
 from sayso.hr import current, names
@@ -106,8 +106,11 @@ def _by_spelling(view: View, text: str) -> list[Record]:
     orders = [words[turn:] + words[:turn] for turn in range(len(words))] + [sorted(words)]
     typed = {" ".join(order) for order in orders} | {"".join(words)}
     by_distance: dict[float, list[str]] = {}
-    index = view.tx.conn.scalars(select(name_keys.c.key).distinct())
-    for keys in index.partitions(5000):
+    length = (func.length(name_keys.c.key) - 1).between(
+        len("".join(words)) - limit, len(" ".join(words)) + limit
+    )
+    index = select(name_keys.c.key).where(length).distinct().execution_options(yield_per=5000)
+    for keys in view.tx.conn.scalars(index).partitions():
         spellings = [key[1:] for key in keys]
         for form in typed:
             for _, distance, at in extract(form, spellings, scorer=OSA.distance, score_cutoff=limit):

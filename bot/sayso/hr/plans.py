@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, update
 
 from sayso.errors import ToolError
 from sayso.hr import tables
@@ -35,6 +35,8 @@ class Plan:
     edits: list[Edit] = field(default_factory=list)
     booking: dict[str, Any] | None = None
     """A new row of `leave`."""
+    replaces: list[int] = field(default_factory=list)
+    """Rows of `changes` that have yet to take effect, and now never will."""
 
 
 def check_near(view: View, day: date) -> None:
@@ -56,5 +58,8 @@ def carry_out(view: View, plan: Plan, call_id: str, approved: Sequence[Change]) 
         )
     if plan.booking:
         view.tx.conn.execute(insert(tables.leave), {**plan.booking, "call_id": call_id})
+    if plan.replaces:
+        replaced = update(changes).where(changes.c.id.in_(plan.replaces))
+        view.tx.conn.execute(replaced.values(settled="overruled", settled_at=view.tx.now))
     made = {"call_id": call_id, "requester": view.user.id, "at": view.tx.now}
     view.tx.conn.execute(insert(changes), [{**vars(edit), **made} for edit in plan.edits])

@@ -17,6 +17,8 @@ Record = Row[*tuple[Any, ...]]
 
 _people = current.people.c
 _managers = tables.people.alias("managers")
+# A team is often pointed at its next manager before that hire is announced.
+_MANAGER_STARTED = func.coalesce(_managers.c.hire_date <= current.TODAY, _managers.c.status != "future")
 
 PEOPLE = (
     select(
@@ -25,7 +27,7 @@ PEOPLE = (
         func.coalesce(_managers.c.name, _people.manager_name).label("manager"),
     )
     .outerjoin(bindings, (bindings.c.person_id == _people.id) & (bindings.c.email == _people.email))
-    .outerjoin(_managers, _managers.c.id == _people.manager_id)
+    .outerjoin(_managers, (_managers.c.id == _people.manager_id) & _MANAGER_STARTED)
 )
 """Rows for `to_person`. They hold pay and planned exits, so they never leave this package."""
 

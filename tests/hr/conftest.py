@@ -1,0 +1,3 @@
+from hr.acme import acme
+
+__all__ = ["acme"]

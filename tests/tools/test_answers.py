@@ -1,0 +1,128 @@
+"""What the built-in tools say, called directly."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from hr.acme import TODAY, add_leave, add_person, directory, noon
+from sayso import ToolError
+from sayso.toolkit.loader import load_tools
+
+TOOLS = load_tools()
+
+
+@pytest.fixture
+def ask(acme):
+    def call(tool, who="maya", today=TODAY, **arguments):
+        ctx = SimpleNamespace(now=noon(today), directory=directory(acme, who, today, "call"))
+        return TOOLS.get(tool)(ctx, **TOOLS.get(tool).validate(arguments).values)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "product"),
+    [(6, 7, "42"), (0.1, 3, "0.3"), (-2.5, 400, "-1000"), (10**20 + 1, 10**20 + 1, str((10**20 + 1) ** 2))],
+)
+def test_multiply_is_exact(a, b, product):
+    multiply = TOOLS.get("multiply")
+    assert multiply(**multiply.validate({"a": a, "b": b}).values).endswith(f"= {product}")
+
+
+def test_every_example_names_real_arguments_and_every_change_has_a_preview():
+    for tool in TOOLS.all():
+        for example in tool.examples:
+            slots = set(re.findall(r"{(\w+)}", example))
+            assert set(tool.schema.get("required", ())) <= slots <= set(tool.schema["properties"]), example
+        assert re.search(r"\bnot\b", tool.description, re.IGNORECASE), tool.name
+        assert (tool._preview is not None) == (tool.risk != "read"), tool.name
+
+
+def test_an_answer_gives_the_datas_age_and_owns_up_to_a_guess(ask):
+    assert ask("get_onboard_date", employee_name="Maya Okafro").splitlines() == [
+        'Nobody is named exactly "Maya Okafro"; this is the closest match.',
+        "Maya Okafor started on 2020-01-15.",
+        "(People data as of 2026-03-01.)",
+    ]
+
+
+def test_service_from_29_february_turns_on_the_28th_in_common_years(ask):
+    for today, span in [
+        ("2026-02-27", "9 years and 11 months"),
+        ("2026-02-28", "10 years and 0 months"),
+        ("2028-02-28", "11 years and 11 months"),
+        ("2028-02-29", "12 years and 0 months"),
+    ]:
+        assert span in ask("calculate_years_of_service", today=today, employee_name="Grace Hall")
+
+
+def test_service_of_rehires_leavers_and_people_without_dates(ask, acme):
+    add_person(acme, "back", "Rae Turner", hire_date="2025-03-04", end_date="2019-01-31")
+    add_person(acme, "undated", "Una Dated")
+    add_person(acme, "vague", "Val Gone", hire_date="2020-01-01", status="left")
+    for who, words in {
+        "lina": "13 years and 9 months, since 2012-06-01. That counts from their service date",
+        "back": "has worked here for 1 year and 0 months",
+        "gone": "4 years and 5 months, from 2020-01-15 until leaving on 2024-07-14",
+        "undated": "no usable start date",
+        "vague": "No last day is on record",
+    }.items():
+        assert words in ask("calculate_years_of_service", employee_name=who)
+    assert "service counts from 2012-06-01" in ask("get_onboard_date", employee_name="lina")
+    assert "no start date" in ask("get_onboard_date", employee_name="undated")
+
+
+def test_lists_count_current_staff_only(ask):
+    assert ask("list_people").startswith("12 people (")
+    assert ask("list_people", department="the engineering team").startswith("3 people (Engineering 3)")
+    assert ask("list_people", department="技术").startswith("2 people")
+    assert ask("list_people", manager="Daniel").startswith("3 people")
+    assert "Evan Stone" in ask("list_people", manager="Albert, Mo")
+    assert "José Müller" in ask("list_people", location="koln")
+    assert "Lina Park, People Partner, People, here since 2012-06-01" in ask(
+        "list_people", anniversary_month=6
+    )
+    assert ask("list_people", joined_since="2026-01-01").startswith("Nobody matches")
+    assert "Nadia" in ask("list_people", today="2026-05-05", joined_since="2026-01-01")
+    assert "Nadia" not in ask("list_people", today="2026-05-05", anniversary_month=5)
+    with pytest.raises(ToolError, match="There are: Design, Engineering, Leadership, People, Sales, 技术部"):
+        ask("list_people", department="Skunkworks")
+
+
+def test_a_long_list_keeps_its_count_and_its_date(ask, acme):
+    for number in range(30):
+        add_person(acme, f"n{number}", f"Temp {number}", title="Long title " * 20, department="Temps")
+    answer = ask("list_people", department="Temps")
+    assert len(answer) < 4000
+    assert re.match(r"30 people.*\d+ more, not shown.*as of", answer, re.DOTALL)
+
+
+def test_who_is_out_says_when_and_never_why(ask, acme):
+    add_leave(acme, "wei", "2026-03-02", "2026-03-06", "Parental")
+    add_leave(acme, "jose", TODAY, TODAY, "Sick", half_start=True)
+    answer = ask("who_is_out")
+    assert "张伟 (技术部): 2026-03-02 to 2026-03-06, back on 2026-03-09" in answer
+    assert "José Müller (Engineering): half of 2026-03-04" in answer
+    assert "US: none; the next is Memorial Day (2026-05-25)" in answer
+    assert not re.search("Parental|Sick", answer)
+    assert "José" not in ask("who_is_out", department="技术部")
+    assert "Maya Okafor has no leave on record" in ask("who_is_out", employee_name="me")
+    assert re.match(r"Nobody.*US: Christmas Day", ask("who_is_out", start_date="2026-12-25"), re.DOTALL)
+
+
+def test_private_answers_say_when_nothing_is_on_record(ask):
+    assert "84,500 USD per year" in ask("get_pay")
+    assert "No pay is on record" in ask("get_pay", "dan")
+    assert "Annual: 10 days left" in ask("get_leave")
+    assert "No balance is on record" in ask("get_leave", "dan")
+
+
+def test_projects_are_found_loosely_and_updated_exactly(ask):
+    for name in ("the atlas project", "Atlass", "Atlas项目"):
+        assert ask("get_project_status", project_name=name).startswith("Atlas: status On track, owner Maya")
+    assert ask("get_project_status", project_name="beacon").startswith("2 projects")
+    with pytest.raises(ToolError, match=r"No project matches.*Atlas, Beacon App"):
+        ask("get_project_status", project_name="Zeppelin")
+    ask("update_project", project_name="Project Atlas", status="at risk", owner="dan", due_date="2026-09-01")
+    assert "Atlas: status At risk, owner Daniel Reyes, due 2026-09-01" in ask("get_project_status")

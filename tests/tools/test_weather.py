@@ -1,0 +1,87 @@
+import asyncio
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from sayso import ToolError
+from sayso.toolkit.loader import load_tools
+
+KEY = "fictional-key"
+PLACE = {"name": "Paris", "admin1": "Île-de-France", "country": "France", "latitude": 48.9, "longitude": 2.3}
+FORECAST = {
+    "current": {"temperature_2m": 11.5, "weather_code": 61, "wind_speed_10m": 9},
+    "daily": {
+        "time": ["2026-03-04"],
+        "weather_code": [3],
+        "temperature_2m_min": [4],
+        "temperature_2m_max": [12],
+    },
+}
+get_weather = load_tools().get("get_weather")
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """A stand-in for Open-Meteo on loopback. A reply is JSON, a status, or None to hang up."""
+    monkeypatch.setenv("OPEN_METEO_API_KEY", KEY)
+    monkeypatch.delenv("SAYSO_DEFAULT_CITY", raising=False)
+
+    def ask(city, **replies):
+        async def handle(request):
+            ask.queries.append(dict(request.query))
+            reply = ({"search": {"results": [PLACE]}, "forecast": FORECAST} | replies)[
+                request.match_info["what"]
+            ]
+            if reply is None:
+                request.transport.close()
+            if isinstance(reply, int):
+                return web.json_response({"error": True, "reason": f"Bad key {KEY}"}, status=reply)
+            return web.json_response(reply)
+
+        async def run():
+            app = web.Application()
+            app.router.add_get("/v1/{what}", handle)
+            async with TestServer(app) as server:
+                monkeypatch.setenv("OPEN_METEO_URL", str(server.make_url("/")))
+                return await get_weather(city)
+
+        return asyncio.run(run())
+
+    ask.queries = []
+    return ask
+
+
+def test_the_report_names_the_place_and_credits_the_source(service):
+    assert service("paris").splitlines() == [
+        "Paris, Île-de-France, France: 11.5 °C, light rain, wind 9 km/h.",
+        "- 2026-03-04: overcast, 4 to 12 °C",
+        "Weather data by Open-Meteo (https://open-meteo.com).",
+    ]
+    assert [query["apikey"] for query in service.queries] == [KEY, KEY]
+    assert service.queries[1]["latitude"] == "48.9"
+
+
+def test_without_a_city_the_default_is_used_or_asked_for(service, monkeypatch):
+    with pytest.raises(ToolError, match="Ask which city"):
+        service(None)
+    monkeypatch.setenv("SAYSO_DEFAULT_CITY", "上海")
+    service(None)
+    assert (service.queries[0]["name"], service.queries[0]["language"]) == ("上海", "zh")
+
+
+@pytest.mark.parametrize(
+    ("replies", "cause"),
+    [
+        ({"search": {}}, 'No city called "Paris"'),
+        ({"search": 400}, "check OPEN_METEO_API_KEY"),
+        ({"search": []}, "made no sense"),
+        ({"search": None}, "cannot be reached"),
+        ({"forecast": 429}, "status 429"),
+        ({"forecast": {"current": {}}}, "made no sense"),
+    ],
+)
+def test_a_failure_is_explained_without_the_key(service, replies, cause):
+    with pytest.raises(ToolError, match=cause) as failure:
+        service("Paris", **replies)
+    assert KEY not in str(failure.value)
