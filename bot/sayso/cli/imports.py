@@ -1,0 +1,136 @@
+"""`sayso import`."""
+
+import sys
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.prompt import Prompt
+
+from sayso.config import load_settings
+from sayso.errors import SetupError
+from sayso.hr.importing import Options, Plan, apply, prepare
+from sayso.hr.importing.files import MAX_CELLS, MAX_MEGABYTES, MAX_ROWS
+from sayso.hr.importing.findings import Unsettled
+from sayso.hr.importing.headers import FIELDS
+from sayso.hr.importing.report import describe
+from sayso.store.db import Database
+from sayso.store.schema import open_database
+
+app = typer.Typer()
+
+_HELP = (
+    "Import people, projects, leave or balances from a CSV, TSV or XLSX file.\n\n"
+    "Shows how each column is read and what would be added and changed, then asks. It is all or nothing, "
+    "and importing a file twice changes nothing. Import people before leave and balances.\n\n"
+    "People are matched by id, then by email, then by name. A missing row removes nothing and is not a "
+    "leaver. An empty cell clears a value; a missing column leaves it. Columns that hold no field are never "
+    "stored. A change that was approved in Slack stays in force until a file agrees with it; a file that "
+    "differs is reported as a conflict.\n\n"
+    f"The limits are {MAX_ROWS:,} rows, {MAX_MEGABYTES} MB and, in a workbook, {MAX_CELLS:,} cells a sheet."
+)
+_EPILOG = "".join(f"Fields of {kind}: {', '.join(fields)}.\n\n" for kind, fields in FIELDS.items()) + (
+    '"manager" and "employee" may hold a name, an id or an email. "active" and "left" hold yes or no. '
+    '"valid_from" and "valid_to" bound one row of a job history, and are never a hire date or an exit. '
+    'Balances may instead have a column for each type, such as "Vacation balance". '
+    "Leave without a status column counts as approved."
+)
+_MAP = (
+    'Say which field a column holds, as in --map "Joined=hire_date". COLUMN=ignore drops a column. '
+    "Repeat it as needed. It is remembered for later files; COLUMN=auto forgets it."
+)
+
+
+@app.command("import", help=_HELP, epilog=_EPILOG)
+def import_file(
+    kind: Annotated[
+        Literal["people", "projects", "leave", "balances"], typer.Argument(help="What the file holds.")
+    ],
+    file: Annotated[Path, typer.Argument(help="The file, as the HR system or a spreadsheet saved it.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Needed without a terminal.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")] = False,
+    maps: Annotated[list[str] | None, typer.Option("--map", metavar="COLUMN=FIELD", help=_MAP)] = None,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="Import the other rows if some are bad.")
+    ] = False,
+    prefer_file: Annotated[
+        bool,
+        typer.Option(
+            "--prefer-file",
+            help="Let the file overrule approved changes, and give a known id to another name.",
+        ),
+    ] = False,
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        typer.Option(help="The order of dates such as 03/04/2024, where a column does not prove it."),
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, typer.Option(help="The decimal mark of pay such as 23.125.")
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(help="The sheet to read. Default: the one whose header fits best.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="For text that is not in UTF-8, UTF-16, cp1252 or GBK.")
+    ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="List every row, not just the first few.")
+    ] = False,
+) -> None:
+    options = Options(maps or [], sheet, encoding, date_order, decimal, prefer_file)
+    can_ask = sys.stdin is not None and sys.stdin.isatty() and not yes
+    with closing(open_database(load_settings().database_url)) as db:
+        plan = _prepare(db, kind, file, options, can_ask)
+        typer.echo("\n".join(describe(plan, everything=verbose)))
+        bad = len(plan.table.findings.faults)
+        if bad and not (plan.added or plan.changed or plan.unchanged):
+            raise SetupError("Nothing was imported: every row is bad. Mend them, or check the columns above.")
+        if (
+            bad
+            and not skip_bad_rows
+            and not (can_ask and not dry_run and typer.confirm(f"Skip the bad rows ({bad:,})?"))
+        ):
+            raise SetupError(f"Nothing was imported. Mend the bad rows ({bad:,}), or pass --skip-bad-rows.")
+        if dry_run:
+            typer.echo("This was a dry run: nothing was imported.")
+            return
+        if not yes and not can_ask:
+            raise SetupError("Nothing was imported: there is no terminal to ask at. Pass --yes to import.")
+        if not yes and not typer.confirm("Import?"):
+            raise SetupError("Nothing was imported.")
+        with _progress() as progress:
+            progress.add_task("Writing", total=None)
+            apply(db, plan)
+    skipped = f" Bad rows skipped: {bad:,}." if bad else ""
+    typer.echo(f"Imported {kind}: {len(plan.added):,} added, {len(plan.changed):,} changed.{skipped}")
+
+
+def _progress() -> Progress:
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _show(progress: Progress, step: str, done: int, total: int | None) -> None:
+    progress.update(progress.task_ids[0], description=step, completed=done, total=total)
+
+
+def _prepare(db: Database, kind: str, file: Path, options: Options, can_ask: bool) -> Plan:
+    while True:
+        try:
+            with _progress() as progress:
+                progress.add_task("Reading", total=None)
+                return prepare(db, kind, file, options, partial(_show, progress))
+        except Unsettled as doubt:
+            if not can_ask:
+                raise
+            typer.echo(doubt.question)
+            for answer, meaning in doubt.answers.items():
+                typer.echo(f"  {answer}: {meaning}")
+            chosen: dict[str, Any] = {doubt.option: Prompt.ask("Which is it?", choices=list(doubt.answers))}
+            options = replace(options, **chosen)

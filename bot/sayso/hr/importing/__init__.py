@@ -1,0 +1,71 @@
+"""Importing people, projects, leave and balances: `prepare` a plan, show it, then `apply` it."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import select
+
+from sayso.errors import SetupError
+from sayso.hr import tables
+from sayso.hr.importing import words
+from sayso.hr.importing.files import open_sheets
+from sayso.hr.importing.layout import AUTO, IGNORE, check_maps, find_layout, missing, no_column, parse_maps
+from sayso.hr.importing.leave import plan_balances, plan_leave
+from sayso.hr.importing.options import Options
+from sayso.hr.importing.people import plan_people
+from sayso.hr.importing.plan import Plan, stamp
+from sayso.hr.importing.projects import plan_projects
+from sayso.hr.importing.records import Progress, read_table
+from sayso.hr.importing.writing import apply
+from sayso.store.db import Database
+
+__all__ = ["Options", "Plan", "apply", "load", "prepare"]
+
+_PLANNERS = {"people": plan_people, "projects": plan_projects, "leave": plan_leave, "balances": plan_balances}
+
+
+def load(db: Database, kind: str, path: Path) -> Plan:
+    """Import a file without asking. Raises SetupError, with nothing changed, at any doubt or bad row."""
+    plan = prepare(db, kind, path, Options())
+    if faults := plan.table.findings.faults:
+        raise SetupError(f"{path}, line {min(faults)}: {faults[min(faults)]}.")
+    apply(db, plan)
+    return plan
+
+
+def prepare(
+    db: Database, kind: str, path: Path, options: Options, progress: Progress = lambda *_: None
+) -> Plan:
+    """Read a file and compare it with the database, which is not changed."""
+    given = parse_maps(kind, options.map)
+    maps = {words.key(column): name for column, name in given.items()}
+    mappings = tables.mappings.c
+    with db.reading() as tx:
+        today = datetime.fromtimestamp(tx.now, UTC).date()
+        has_people = tx.conn.scalar(select(tables.people.c.id).limit(1)) is not None
+        remembered = tx.conn.execute(
+            select(mappings.header, mappings.field).where(mappings.kind == kind)
+        ).all()
+    # A new column for a field replaces the remembered one.
+    maps |= {
+        header: AUTO
+        for header, name in remembered
+        if header not in maps and name != IGNORE and name in maps.values()
+    }
+    told = {row.header: row.field for row in remembered} | maps
+    layout = find_layout(path, open_sheets(path, options.encoding), kind, told, options.sheet)
+    check_maps(path, layout, list(given))
+    fields = set(layout.columns)
+    if kind == "people" and not has_people:
+        # A file with ids or emails and no names can update people, but cannot add them.
+        fields -= {"id", "email"}
+    if name := missing(kind, fields):
+        raise no_column(path, layout, name)
+    table = read_table(layout, kind, options, today, progress)
+    if not table.rows:
+        raise SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
+    progress("Comparing", 0, None)
+    with db.reading() as tx:
+        plan = Plan(kind, table, options.prefer_file, stamp(tx, kind), maps)
+        _PLANNERS[kind](tx, plan)
+    return plan

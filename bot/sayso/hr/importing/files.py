@@ -1,0 +1,217 @@
+"""A file as sheets of text cells, whatever its format, encoding and separator."""
+
+import codecs
+import csv
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from sayso.errors import SetupError
+
+MAX_ROWS = 150_000
+MAX_MEGABYTES = 100
+# A workbook is unpacked whole, so its size on disk says little about the memory that it takes.
+MAX_CELLS = 4_000_000
+_MAX_UNPACKED = 250_000_000
+
+SPLIT_IT = "Leave out the columns that Sayso does not use, or split the file and import each part."
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+class Number(str):
+    """A cell that its workbook holds as a number, so that its point is surely a decimal point."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to see a file as a table: a sheet of a workbook, or text cut at one separator."""
+
+    description: str
+    rows: Callable[[], Rows]
+    """Each row with the line that it starts on."""
+    name: str | None = None
+    hidden: bool = False
+    separator: str | None = None
+    lines: int | None = None
+
+
+def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
+    try:
+        if path.exists() and not path.is_file():
+            raise SetupError(f"{path} is not a file. Name a CSV, TSV or XLSX file.")
+        size = path.stat().st_size
+        if size > MAX_MEGABYTES * 1_000_000:
+            raise SetupError(f"{path} has {size / 1e6:,.0f} MB; the limit is {MAX_MEGABYTES} MB. {SPLIT_IT}")
+        with path.open("rb") as file:
+            start = file.read(1 << 16)
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
+    if not start.strip():
+        raise SetupError(f"{path} is empty. Export it again.")
+    if start.startswith(_WORKBOOKS):
+        return _workbook_sheets(path)
+    encoding = _known_encoding(encoding) if encoding else _detect_encoding(path, start)
+    label = "GBK" if encoding == "gb18030" else codecs.lookup(encoding).name.upper()
+    with path.open("rb") as file:
+        lines = sum(block.count(b"\n") for block in iter(partial(file.read, 1 << 20), b""))
+    return [
+        Sheet(
+            f"{label}, separated by {word}",
+            partial(_text_rows, path, encoding, mark),
+            separator=mark,
+            lines=lines or None,
+        )
+        for mark, word in _SEPARATORS.items()
+    ]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise SetupError(f"--encoding {name} is not an encoding. Try utf-8, cp1252 or gbk.") from None
+    return name
+
+
+def _detect_encoding(path: Path, start: bytes) -> str:
+    if b"\0" not in start:
+        # A long file's only accent may be on its last line.
+        with path.open("rb") as file:
+            sample = b"".join(islice((line for line in file if not line.isascii()), 500))
+    else:
+        # The cut may have fallen inside a character of four bytes.
+        sample = start if len(start) < 1 << 16 else start[: start.rfind(b"\n") // 4 * 4]
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    if b"\0" in start:
+        fitting = [name for name in fitting if name.startswith(("utf_16", "utf_32"))]
+    elif "utf_8" in fitting or not sample:
+        return "utf_8"
+    else:
+        # Each of these two decodes most files of the other, but only Chinese has long runs of high bytes.
+        chinese = sum(map(len, re.findall(rb"[\x81-\xfe]{4,}", sample))) * 2
+        wanted = "gb18030" if chinese > len(re.findall(rb"[\x81-\xfe]", sample)) else "cp1252"
+        fitting = [name for name in fitting if name == wanted]
+    if not fitting:
+        raise SetupError(
+            f"{path} is not a workbook, nor text in UTF-8, UTF-16, cp1252 or GBK. "
+            "Save it as XLSX or as CSV UTF-8, or name its encoding with --encoding."
+        )
+    # Text in UTF-8 with a few stray bytes would be garbled by any other encoding. Its reader names them.
+    garbled = fitting[0] == "cp1252" and re.search(rb"\xc3[\x80-\xbf]", sample)
+    return "utf_8" if garbled else fitting[0]
+
+
+def _text_rows(path: Path, encoding: str, separator: str) -> Rows:
+    csv.field_size_limit(MAX_MEGABYTES * 1_000_000)
+    line = 1
+    record: list[str] = []
+
+    def lines() -> Iterator[str]:
+        # Bad bytes are let through, because a decoder's own error cannot name their line.
+        with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+            for text in file:
+                if not text.isascii() and re.search("[\udc80-\udcff]", text):
+                    raise UnicodeError
+                record.append(text.lstrip("\ufeff").rstrip("\x1a").replace("\0", ""))
+                yield record[-1]
+
+    try:
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            if len(record) > 1 and not _well_quoted(record, separator):
+                raise BrokenQuote(f"{path}, line {line}: a quotation mark is not closed. Close or remove it.")
+            yield line, cells
+            line += len(record)
+            record.clear()
+    except UnicodeError:
+        raise SetupError(
+            f"{path}, line {line}: this is not {codecs.lookup(encoding).name.upper()} text. "
+            "Save the file as CSV UTF-8, or name its encoding with --encoding."
+        ) from None
+
+
+class BrokenQuote(SetupError):
+    """An open quotation mark swallows the rows after it, so no row of such a file can be trusted."""
+
+
+def _well_quoted(record: list[str], separator: str) -> bool:
+    try:
+        list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
+
+
+def _workbook_sheets(path: Path) -> list[Sheet]:
+    try:
+        if zipfile.is_zipfile(path):
+            _check_unpacked_size(path)
+        # From an open file, so that its content decides the format and its extension does not.
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+    except PasswordError:
+        raise SetupError(f"{path} has a password. Save a copy without one.") from None
+    except (CalamineError, zipfile.BadZipFile):
+        raise SetupError(f"{path} is damaged, or is not a workbook. Save it again as XLSX or CSV.") from None
+    return [
+        Sheet(
+            f'sheet "{sheet.name}"',
+            partial(_sheet_rows, path, book, sheet.name),
+            sheet.name,
+            hidden=sheet.visible != SheetVisibleEnum.Visible,
+        )
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet
+    ]
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
+        if sum(part.file_size for part in parts) > _MAX_UNPACKED:
+            raise SetupError(
+                f"{path} unpacks to more than {_MAX_UNPACKED // 1_000_000} MB. Save the sheet as CSV."
+            )
+        for part in parts:
+            with archive.open(part) as file:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', file.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise SetupError(
+                        f"{path} has a sheet that reaches cell {corner[1].decode()}{corner[2].decode()}; "
+                        f"the limit is {MAX_CELLS:,} cells. Save the sheet as CSV."
+                    )
+
+
+def _sheet_rows(path: Path, book: CalamineWorkbook, name: str) -> Rows:
+    try:
+        sheet = book.get_sheet_by_name(name)
+    except CalamineError:
+        raise SetupError(f'{path}: the sheet "{name}" is damaged. Save the workbook again.') from None
+    if sheet.start is None:
+        return
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        yield line, [cell if isinstance(cell, str) else _as_text(cell) for cell in row]
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, date):
+        return cell.isoformat()[:10]
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return Number(f"{cell:.6f}".rstrip("0").rstrip("."))
+    return str(cell)

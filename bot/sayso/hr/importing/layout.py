@@ -1,0 +1,217 @@
+"""Finding the table in a file: its sheet, its header row, and the field that each column holds."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from rapidfuzz import process
+
+from sayso.errors import SetupError
+from sayso.hr.importing import headers, words
+from sayso.hr.importing.files import BrokenQuote, Sheet
+from sayso.hr.importing.findings import Unsettled
+
+IGNORE, AUTO = "ignore", "auto"
+_HEADER_WITHIN = 50
+_SAMPLE = 200
+_TOLD = -1
+_SHEET_NAMES = {
+    "people": "people|employee|staff|roster|personal|mitarbeiter|salari[eé]s?$|员工|花名册",
+    "projects": "proje|项目",
+    "leave": "leave|absence|time off|urlaub|cong|请假",
+    "balances": "balance|saldo|solde|余额",
+}
+
+
+@dataclass
+class Layout:
+    sheet: Sheet
+    line: int
+    header: list[str]
+    columns: dict[str, int] = field(default_factory=dict)
+    """Each field's place in a row."""
+    told: set[str] = field(default_factory=set)
+    """The fields that `--map` placed, now or earlier."""
+    remarks: list[str] = field(default_factory=list)
+
+    def title(self, name: str) -> str:
+        return self.header[self.columns[name]]
+
+    def guessed_from(self, name: str, vague: frozenset[str]) -> bool:
+        return name in self.columns and name not in self.told and headers.bare(self.title(name)) in vague
+
+
+def parse_maps(kind: str, entries: list[str]) -> dict[str, str]:
+    """Fields by header, from the values of `--map`."""
+    fields = {words.key(name): name for name in (*headers.FIELDS[kind], IGNORE, AUTO)}
+    found = {}
+    for entry in entries:
+        column, _, name = (part.strip() for part in entry.rpartition("="))
+        if words.key(name) not in fields and words.key(column) in fields:
+            column, name = name, column
+        if not column or words.key(name) not in fields:
+            raise SetupError(
+                f'--map "{entry}" should be COLUMN=FIELD. The fields are: {", ".join(fields.values())}.'
+            )
+        found[column] = fields[words.key(name)]
+    return found
+
+
+def find_layout(
+    path: Path, sheets: list[Sheet], kind: str, told: Mapping[str, str], wanted: str | None
+) -> Layout:
+    """`told` holds fields by the key of a header, and `wanted` is the name of a sheet."""
+    if wanted is not None:
+        names = ", ".join(f'"{sheet.name}"' for sheet in sheets if sheet.name) or "none, as it is a text file"
+        sheets = [sheet for sheet in sheets if (sheet.name or "").casefold() == wanted.casefold()]
+        if not sheets:
+            raise SetupError(f'{path} has no sheet "{wanted}". Its sheets: {names}.')
+    found = [candidate for sheet in sheets if (candidate := _best_header(sheet, kind, told))]
+    if not found:
+        raise SetupError(f"{path} has no rows. Export it again.")
+    found.sort(key=lambda candidate: candidate[0], reverse=True)
+    (score, layout), rivals = found[0], [other for other in found[1:] if other[1].sheet.name]
+    tied = [other for other_score, other in rivals if other_score[:-1] == score[:-1] and score[0]]
+    if tied:
+        answers = {str(each.sheet.name): f"{len(each.header)} columns" for each in (layout, *tied)}
+        raise Unsettled(f"Several sheets of {path} could hold the {kind}.", "sheet", answers)
+    if others := [f'"{other.sheet.name}"' for other_score, other in rivals if other_score[0]]:
+        layout.remarks.append(f"Other sheets were not read: {', '.join(others)}. Choose one with --sheet.")
+    below = islice((cells for line, cells in layout.sheet.rows() if line > layout.line), _SAMPLE)
+    _assign(layout, kind, told, [[words.clean(cell) for cell in cells] for cells in below])
+    return layout
+
+
+def _claim(kind: str, header: str, told: Mapping[str, str]) -> tuple[str, int] | None:
+    if len(header) > 100:
+        return None
+    name = told.get(words.key(header), AUTO)
+    if name == AUTO:
+        return headers.recognise(kind, header)
+    return None if name == IGNORE else (name, _TOLD)
+
+
+def _best_header(sheet: Sheet, kind: str, told: Mapping[str, str]) -> tuple[tuple[int, ...], Layout] | None:
+    best = None
+    named = bool(re.search(_SHEET_NAMES[kind], sheet.name or "", re.IGNORECASE))
+    try:
+        for line, cells in islice((row for row in sheet.rows() if any(row[1])), _HEADER_WITHIN):
+            header = [words.clean(cell) for cell in cells]
+            fields = {claim[0] for cell in header if cell and (claim := _claim(kind, cell, told))}
+            usable = not missing(kind, fields) and (len(fields) > 1 or sheet.name is None or named)
+            score = (usable, not sheet.hidden, len(fields), named, sum(map(bool, header)))
+            # Below an equal row, more cells are no reason to take data for the header.
+            if (
+                best is None
+                or score[:-1] > best[0][:-1]
+                or (not fields and score[-1] > 2 * best[0][-1] and not best[0][2])
+            ):
+                best = score, Layout(sheet, line, header)
+    except BrokenQuote:
+        # Quotes make no sense under the wrong separator. Under the right one, reading on raises it again.
+        if best is None and sheet.separator == ",":
+            return (0, 0, 0, 0, 0), Layout(sheet, 0, [])
+    return best
+
+
+def missing(kind: str, fields: set[str]) -> str | None:
+    """A field that a table of this kind cannot do without."""
+    who = {
+        "name",
+        "employee",
+        "last_name",
+        "first_name",
+        "email",
+        "id" if kind == "people" else "employee_id",
+    }
+    if not fields & who:
+        return "name" if kind in ("people", "projects") else "employee"
+    if kind == "leave" and "start_date" not in fields:
+        return "start_date"
+    if kind == "balances" and not any(name.startswith("days") for name in fields):
+        return "days"
+    return None
+
+
+def no_column(path: Path, layout: Layout, name: str) -> SetupError:
+    if not layout.columns:
+        # Without a header, the first row is somebody's data and is not for printing.
+        return SetupError(
+            f"{path} has no header row that Sayso knows ({layout.sheet.description}). "
+            f'Add one, or name the columns as in --map "COLUMN={name}".'
+        )
+    return SetupError(
+        f'{path} has no column for "{name}". Its columns: {", ".join(filter(None, layout.header))}. '
+        f'If one of them holds it, add --map "COLUMN={name}".'
+    )
+
+
+def check_maps(path: Path, layout: Layout, columns: list[str]) -> None:
+    present = {words.key(header) for header in layout.header}
+    for column in columns:
+        if words.key(column) not in present:
+            near = process.extractOne(column, layout.header, processor=str.lower, score_cutoff=70)
+            hint = f'Did you mean "{near[0]}"?' if near else "Spell it as the header row does."
+            raise SetupError(f'--map names the column "{column}", which {path} does not have. {hint}')
+
+
+def _assign(layout: Layout, kind: str, told: Mapping[str, str], sample: list[list[str]]) -> None:
+    claims: dict[str, list[tuple[bool, int, int]]] = {}
+    values = [[row[at] if at < len(row) else "" for row in sample] for at in range(len(layout.header))]
+    for at, header in enumerate(layout.header):
+        if not (claim := _claim(kind, header, told)):
+            continue
+        name, rank = claim
+        filled = [value for value in values[at] if value]
+        if rank != _TOLD and kind == "people" and filled and (reason := _misfit(name, filled)):
+            layout.remarks.append(f'The column "{header}" is not used: it holds {reason}.')
+        else:
+            claims.setdefault(name, []).append((rank != _TOLD and not filled, rank, at))
+    for name, rivals in claims.items():
+        (empty, rank, at), *rest = sorted(rivals)
+        if rest and rest[0][:2] == (empty, rank) and values[rest[0][2]] != values[at]:
+            raise SetupError(
+                f'The columns "{layout.header[at]}" and "{layout.header[rest[0][2]]}" '
+                f'both claim to be "{name}". Rename or remove one, or pass --map "COLUMN=ignore".'
+            )
+        layout.columns[name] = at
+        if rank == _TOLD:
+            layout.told.add(name)
+    if kind == "people":
+        _see_history(layout)
+    if "days" in layout.columns:
+        layout.columns = {n: at for n, at in layout.columns.items() if not n.startswith(headers.BALANCE_OF)}
+
+
+def _misfit(name: str, values: list[str]) -> str | None:
+    """Why a column is not what its header suggests."""
+    keys = set(map(words.key, values))
+    if name == "email" and not any("@" in value for value in values):
+        return "no addresses"
+    if name == "title" and keys <= words.COURTESIES:
+        return "forms of address"
+    if (
+        name == "status"
+        and not any(len(word) > 1 for word in keys & words.STATUSES.keys())
+        and keys - {"a", "t"}
+    ):
+        return 'no status that Sayso knows, such as "active" or "left"'
+    if name in ("active", "left") and not keys & words.YES_NO.keys():
+        return "neither yes nor no"
+    if name == "salary" and keys <= {"low", "medium", "high"}:
+        return "bands and no amounts"
+    if name == "name" and all(value.isdigit() for value in values):
+        return "numbers"
+    return None
+
+
+def _see_history(layout: Layout) -> None:
+    """Beside a hire date, a plain start and end bound one row of a person's history."""
+    columns = layout.columns
+    starts = [at for at, header in enumerate(layout.header) if headers.bare(header) in headers.SOME_START]
+    if starts and starts[0] not in columns.values() and "hire_date" not in layout.told:
+        columns.setdefault("valid_from", starts[0])
+    if "valid_from" in columns and layout.guessed_from("end_date", headers.SOME_END):
+        columns.setdefault("valid_to", columns.pop("end_date"))
