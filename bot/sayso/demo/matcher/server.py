@@ -1,0 +1,68 @@
+"""The Chat Completions endpoint."""
+
+import json
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any
+
+from aiohttp import web
+
+from sayso.demo.matcher.patterns import Match, find_calls
+from sayso.demo.matcher.wording import word
+from sayso.toolkit.base import Tool
+
+Json = dict[str, Any]
+
+
+class Matcher:
+    def __init__(self, tools: Sequence[Tool], today: Callable[[], date]) -> None:
+        self._tools, self._today = tools, today
+
+    def mount(self, app: web.Application) -> None:
+        """Serve under /v1."""
+        app.router.add_post("/v1/chat/completions", self._serve)
+
+    def reply(self, request: Json) -> Json:
+        """The assistant's next message."""
+        messages = request["messages"]
+        asked_at = max(position for position, message in enumerate(messages) if message["role"] == "user")
+        if results := [message["content"] for message in messages[asked_at:] if message["role"] == "tool"]:
+            return {"content": "\n\n".join(map(word, results))}
+        names = {tool["function"]["name"] for tool in request.get("tools") or []}
+        offered = [tool for tool in self._tools if tool.name in names]
+        # Against every tool, or a request for a withheld one would fall to whichever is nearest.
+        calls = find_calls(messages[asked_at]["content"], self._tools, self._today())
+        if withheld := [call.tool.name for call in calls if call.tool not in offered]:
+            return {"content": f"That takes `{withheld[0]}`, which is not offered to you."}
+        if calls:
+            return {"content": None, "tool_calls": [_call(match) for match in calls]}
+        return {"content": _help(offered)}
+
+    async def _serve(self, request: web.Request) -> web.Response:
+        message = {"role": "assistant", **self.reply(await request.json())}
+        ending = "tool_calls" if "tool_calls" in message else "stop"
+        return web.json_response(
+            {
+                "id": f"chatcmpl-{secrets.token_hex(8)}",
+                "object": "chat.completion",
+                "created": 0,
+                "model": "matcher",
+                "choices": [{"index": 0, "message": message, "finish_reason": ending}],
+                "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
+            }
+        )
+
+
+def _call(match: Match) -> Json:
+    function = {"name": match.tool.name, "arguments": json.dumps(match.arguments, ensure_ascii=False)}
+    return {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
+
+
+def _help(tools: Sequence[Tool]) -> str:
+    examples = [re.sub(r"\{(\w+)\}", r"`\1`", tool.examples[0]) for tool in tools if tool.examples]
+    opening = (
+        "No model is set, and the pattern matcher that stands in for one knows only requests like these:"
+    )
+    return "\n".join([opening, "", *(f"- {example}" for example in examples)])

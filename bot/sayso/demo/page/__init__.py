@@ -1,0 +1,1 @@
+"""The demo's web page: a small Slack client for the stand-in."""

@@ -1,0 +1,88 @@
+"""The side panel: the latest runs, step by step, from the bot's own record."""
+
+import json
+
+from sayso.demo.page.markup import Reader
+from sayso.demo.slack.blocks import Json
+from sayso.store import calls, trace
+from sayso.store.db import Tx
+from sayso.store.records import Run
+from sayso.store.trace import Moment
+
+_RUNS = 8
+# The tone and the title of each event. Any other is shown under its own name.
+_EVENTS = {
+    "pending": ("wait", "Gate holds {tool}"),
+    "voted": ("good", "{actor} approves"),
+    "confirmed": ("good", "{actor} confirms"),
+    "edited": ("wait", "{actor} edits the call"),
+    "stale": ("wait", "Facts changed, so the gate asks again"),
+    "reminded": ("wait", "Reminder sent"),
+    "escalated": ("wait", "Escalated"),
+    "started": ("tool", "Gate lets {tool} run"),
+    "done": ("tool", "{tool} returns"),
+    "failed": ("bad", "{tool} fails"),
+    "unknown": ("bad", "Outcome of {tool} is unknown"),
+    "refused": ("bad", "Gate refuses {tool}"),
+    "repeated": ("bad", "Gate stops a repeat of {tool}"),
+    "rejected": ("bad", "{actor} rejects"),
+    "withdrawn": ("bad", "{actor} withdraws"),
+    "expired": ("bad", "Request expires"),
+    "click_refused": ("bad", "Click by {actor} is refused"),
+    "unanswered": ("bad", "No answer"),
+}
+# Each of these only repeats the line beside it.
+_QUIET = {"asked", "prompt", "approved", "answered"}
+
+
+def runs(tx: Tx, reader: Reader) -> list[Json]:
+    return [_run(tx, reader, run) for run in trace.recent(tx, _RUNS)]
+
+
+def _run(tx: Tx, reader: Reader, run: Run) -> Json:
+    name = reader.name(run.user_id)
+    state: str = run.state
+    if state == "open":
+        waits = any(call.state == "pending" for call in calls.of_run(tx, run.id))
+        state = "waiting" if waits else "working"
+    head = {"id": run.id, "user": run.user_id, "name": name, "state": state}
+    is_open_to_reader = not run.private and reader.user in reader.slack.channels[run.channel].members
+    if run.user_id != reader.user and not is_open_to_reader:
+        # Even a tool's name would tell too much.
+        return head | {"hidden": True, "text": f"Private. Only {name} sees these steps.", "events": []}
+    moments = [moment for moment in trace.timeline(tx, run.id) if moment.event not in _QUIET]
+    return head | {"text": reader.plain(run.text), "events": [_event(reader, moment) for moment in moments]}
+
+
+def _event(reader: Reader, moment: Moment) -> Json:
+    values = moment.values
+    aside = "" if moment.seconds is None else f"{moment.seconds * 1000:,.0f} ms"
+    if moment.event == "model":
+        asked = [f"{call['name']} {call['arguments']}" for call in values["calls"]]
+        title = f"Model asks for {len(asked)} calls" if len(asked) > 1 else "Model asks for a call"
+        detail = "\n".join(asked)
+        return {
+            "tone": "model",
+            "title": title if asked else "Model answers",
+            "aside": aside,
+            "detail": detail,
+        }
+    tone, title = _EVENTS.get(moment.event, ("plain", moment.event.replace("_", " ").capitalize()))
+    detail = values.get("reason") or values.get("result") or values.get("detail") or ""
+    if moment.event == "edited":
+        detail = json.dumps(values["arguments"], ensure_ascii=False)
+    elif moment.event == "pending":
+        aside, detail = f"{values['risk']} risk", _needs(reader, values)
+    elif moment.event == "started":
+        aside = "a read" if values.get("risk") == "read" else "rechecked"
+    title = title.format(tool=moment.tool or "the request", actor=reader.name(moment.actor or ""))
+    return {"tone": tone, "title": title, "aside": aside, "detail": detail}
+
+
+def _needs(reader: Reader, values: Json) -> str:
+    if not values.get("quorum"):
+        return "needs the asker to confirm"
+    approvers = values["approvers"]
+    if approvers.startswith("@"):
+        return f"needs {reader.name(approvers[1:])} to approve"
+    return f"needs {values['quorum']} of the role {approvers}"

@@ -1,0 +1,25 @@
+"""Prompts to try. Each fits a tool's examples, so it works with or without a model."""
+
+from datetime import date, timedelta
+
+from sayso.demo import company
+
+
+def for_person(user: str, today: date) -> list[dict[str, str]]:
+    monday = today + timedelta(days=21 - today.weekday())
+    first, last = (f"{day.day} {day:%B}" for day in (monday, monday + timedelta(days=2)))
+    prompts = [
+        ("read", "Status of Atlas", "what is the status of Atlas?"),
+        ("read", "Who is out?", "who is out today?"),
+        ("read", "Two at once", "when did Priya start, and who reports to Daniel?"),
+        ("read", "张伟入职多久了", "张伟入职多久了？"),
+        ("change", "Mark Atlas at risk", "mark Atlas as At risk"),
+        ("change", "Post an announcement", "announce in #announcements: The office closes at 3pm on Friday."),
+        ("private", "My salary", "what is my salary?"),
+        ("private", "Book leave", f"book leave from {first} to {last}"),
+    ]
+    if user in company.HR:
+        prompts.append(("private", "Give Maya a raise", "raise Maya's salary to 92,000"))
+    else:
+        prompts.append(("private", "Someone else’s salary", "what is Grace's salary?"))
+    return [{"kind": kind, "label": label, "text": text} for kind, label, text in prompts]

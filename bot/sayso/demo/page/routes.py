@@ -1,0 +1,161 @@
+"""The page's files, and the requests that it makes."""
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, Field, ValidationError
+
+from sayso.demo import company
+from sayso.demo.clock import MovableClock
+from sayso.demo.page import panel, prompts
+from sayso.demo.page.guard import guard
+from sayso.demo.page.markup import Reader
+from sayso.demo.page.screen import HOME, Screens
+from sayso.demo.slack import FakeSlack, Message, Reply
+from sayso.demo.slack.blocks import Json, escape
+from sayso.demo.slack.fake import Place
+from sayso.store.db import Database
+
+_STATIC = Path(__file__).with_name("static")
+# Named here because the system's own table may call a script text/plain, which browsers refuse.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+class _Visit(BaseModel):
+    user: str
+    place: str = HOME
+
+
+class _Say(_Visit):
+    text: Annotated[str, Field(min_length=1, max_length=40_000)]
+    thread: str | None = None
+
+
+class _Click(_Visit):
+    ts: str | None = None
+    label: str
+    value: str | None = None
+
+
+class _Submit(_Visit):
+    values: dict[str, str | list[str]]
+
+
+class _Skip(_Visit):
+    hours: Annotated[float, Field(gt=0, le=24 * 30)]
+
+
+V = TypeVar("V", bound=_Visit)
+
+
+class Page:
+    """`model` names the real model, or is None when the matcher stands in for one."""
+
+    db: Database
+    """Set once the bot exists, which is after the server has its port."""
+
+    def __init__(self, slack: FakeSlack, clock: MovableClock, model: str | None) -> None:
+        self._slack, self._clock, self._model = slack, clock, model
+        self._screens = Screens(slack)
+        app = slack.web_app
+        app.middlewares.append(guard)
+        for file in _STATIC.iterdir():
+            if file.suffix in _TYPES:
+                app.router.add_get(
+                    "/" if file.name == "index.html" else f"/{file.name}", partial(_serve, file)
+                )
+        self._route("state", _Visit, self._state)
+        self._route("say", _Say, self._say)
+        self._route("click", _Click, self._click)
+        self._route("submit", _Submit, self._submit)
+        self._route("cancel", _Visit, self._cancel)
+        self._route("home", _Visit, self._home)
+        self._route("skip", _Skip, self._skip)
+
+    def _route(self, name: str, shape: type[V], act: Callable[[V], Awaitable[Json]]) -> None:
+        async def handle(request: web.Request) -> web.Response:
+            if not hasattr(self, "db"):
+                raise web.HTTPServiceUnavailable(text="The bot is starting.")
+            try:
+                visit = shape.model_validate_json(await request.read())
+            except ValidationError as error:
+                raise web.HTTPBadRequest(text=error.errors()[0]["msg"]) from None
+            if visit.user not in self._slack.users or self._slack.users[visit.user].bot:
+                raise web.HTTPBadRequest(text="There is no such person.")
+            return web.json_response(await act(visit))
+
+        self._slack.web_app.router.add_post(f"/page/{name}", handle)
+
+    async def _state(self, visit: _Visit) -> Json:
+        reader = Reader(self._slack, visit.user)
+        return {
+            "runs": await self.db.read(lambda tx: panel.runs(tx, reader)),
+            **self._screens.show(visit.user, visit.place),
+            "company": company.NAME,
+            "model": self._model,
+            "prompts": prompts.for_person(visit.user, reader.time(self._clock.now()).date()),
+        }
+
+    async def _say(self, say: _Say) -> Json:
+        channel = self._slack.channels.get(say.place)
+        if channel is None or say.user not in channel.members:
+            raise web.HTTPBadRequest(text="You are not in that channel.")
+        message = await self._slack.say(say.user, channel.id, self._encode(say.text), say.thread)
+        if channel.dm_with or self._slack.bot_user_id in message.pings:
+            return _outcome(Reply(message.acked))
+        return {"notice": "In a channel, Sayso answers only when you mention @Sayso."}
+
+    async def _click(self, click: _Click) -> Json:
+        try:
+            where: Place = self._message(click) if click.ts else "home"
+            payload = self._slack.click_payload(click.user, where, click.label, value=click.value)
+        except LookupError:
+            return {"notice": "That button has just changed. Have another look."}
+        return _outcome(await self._slack.interact(payload))
+
+    async def _submit(self, submit: _Submit) -> Json:
+        try:
+            reply = await self._slack.submit(submit.user, submit.values)
+        except LookupError:
+            raise web.HTTPBadRequest(text="That dialog is no longer open.") from None
+        return {"errors": reply.body["errors"]} if "errors" in reply.body else _outcome(reply)
+
+    async def _cancel(self, visit: _Visit) -> Json:
+        self._slack.dialogs.pop(visit.user, None)
+        return {}
+
+    async def _home(self, visit: _Visit) -> Json:
+        return _outcome(await self._slack.open_home(visit.user))
+
+    async def _skip(self, skip: _Skip) -> Json:
+        self._clock.advance(skip.hours * 3600)
+        return {}
+
+    def _message(self, click: _Click) -> Message:
+        for message in self._slack.messages:
+            if message.ts == click.ts and self._screens.can_see(click.user, message):
+                return message
+        raise LookupError(click.ts)
+
+    def _encode(self, text: str) -> str:
+        """Typed text as Slack's client sends it: escaped, with mentions as tokens."""
+        slack = self._slack
+        tokens = {f"@{user.name}".lower(): f"<@{user.id}>" for user in slack.users.values()}
+        tokens |= {
+            f"#{each.name}": f"<#{each.id}|{each.name}>" for each in slack.channels.values() if each.name
+        }
+        names = "|".join(map(re.escape, sorted(tokens, key=len, reverse=True)))
+        typed = re.compile(rf"(?<!\w)({names})(?![\w-])", re.IGNORECASE | re.ASCII)
+        return typed.sub(lambda name: tokens[name[0].lower()], escape(text))
+
+
+async def _serve(file: Path, request: web.Request) -> web.FileResponse:
+    return web.FileResponse(file, headers={"Content-Type": f"{_TYPES[file.suffix]}; charset=utf-8"})
+
+
+def _outcome(reply: Reply) -> Json:
+    return {} if reply.acked else {"notice": "Sayso did not respond in time. See the terminal."}

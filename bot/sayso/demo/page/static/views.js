@@ -1,0 +1,133 @@
+// Each function draws one thing from the server's state.
+
+import { avatar, build, h } from "./dom.js";
+
+const badge = (count) => count > 0 && h("span.badge", { "aria-label": `${count} unread` }, String(count));
+
+export function placeLink(place, go) {
+  if (place.heading) return h("h2", {}, place.heading);
+  return h(
+    `button.place.${place.kind}${place.unread ? ".unread" : ""}`,
+    { "aria-current": place.current, onclick: () => go(place.id) },
+    h("span.sign", { "aria-hidden": true }),
+    h("span.name", {}, place.name),
+    { shared: h("small", {}, "shared"), group: h("small", {}, "private") }[place.kind],
+    badge(place.badge),
+  );
+}
+
+export function personLink(person, become) {
+  return h(
+    "button.person",
+    { "aria-current": person.current, title: person.title, onclick: () => become(person) },
+    avatar(person.id, person.name),
+    h("span.name", {}, person.name),
+    person.role && h("small", {}, person.role),
+    badge(person.badge),
+  );
+}
+
+export function heading(place) {
+  const about = {
+    home: "What waits for you, and what you asked for",
+    im: "Only you and Sayso",
+    shared: "Shared with another organisation, so answers go by DM",
+  };
+  const title = { home: "Sayso Home", im: "Sayso" }[place.kind] ?? `# ${place.name}`;
+  return h("div", {}, h("h2", {}, title), h("span", {}, about[place.kind] ?? `${place.members} members`));
+}
+
+export function thread([first, ...replies], reply) {
+  const button = h("button.reply", { onclick: () => reply(first.ts) }, "Reply in thread");
+  return h(
+    "section.thread",
+    {},
+    message(first),
+    replies.length > 0 && h("div.replies", {}, replies.map(message)),
+    !first.ephemeral && button,
+  );
+}
+
+function message(each) {
+  return h(
+    `article.message${each.ephemeral ? ".ephemeral" : ""}`,
+    { "data-ts": each.ts },
+    avatar(each.user, each.name),
+    h(
+      "div",
+      {},
+      h(
+        "header",
+        {},
+        h("strong", {}, each.name),
+        each.isBot && h("span.app", {}, "APP"),
+        h("time", {}, each.time),
+        each.ephemeral && h("em", {}, "Only visible to you"),
+        each.reactions.map((reaction) => h("span.reaction", {}, reaction)),
+      ),
+      h(each.isCard ? "div.blocks.card" : "div.blocks", {}, each.body.map(build)),
+    ),
+  );
+}
+
+export function welcome(kind) {
+  const steps = [
+    ["Ask", "Pick a prompt below. A lookup is answered at once."],
+    ["Ask for a change", "It waits on a card that shows exactly what would happen."],
+    ["Give the say-so", "Switch to an approver on the left, and approve, edit or reject."],
+  ];
+  return h(
+    "section.welcome",
+    {},
+    h("img", { src: "logo.svg", alt: "" }),
+    h("h3", {}, kind === "im" ? "Your direct messages with Sayso" : "Nothing risky runs without a say-so"),
+    h("ol", {}, steps.map(([title, text]) => h("li", {}, h("strong", {}, title), text))),
+  );
+}
+
+export function dialog(view, cancel) {
+  return h(
+    "div",
+    {},
+    h("h2", { id: "dialog-title" }, view.title),
+    h("div.blocks", {}, view.body.map(build)),
+    h(
+      "footer",
+      {},
+      h("button.button", { type: "button", onclick: cancel }, view.close ?? "Cancel"),
+      view.submit && h("button.button.primary", {}, view.submit),
+    ),
+  );
+}
+
+export function run(each) {
+  if (!each) return h("p.empty", {}, "Each model step, tool call and decision shows here as it happens.");
+  return h(
+    "section.run",
+    {},
+    h("header", {}, avatar(each.user, each.name), h("strong", {}, each.name), h(`span.state.${each.state}`, {}, each.state)),
+    h(each.hidden ? "p.hidden" : "p", {}, each.text),
+    h("ol", {}, each.events.map(event)),
+  );
+}
+
+function event(each) {
+  return h(
+    `li.${each.tone}`,
+    {},
+    h("div", {}, h("strong", {}, each.title), h("span", {}, each.aside)),
+    each.detail && h("pre", { title: each.detail }, each.detail),
+  );
+}
+
+export function modelNote(model) {
+  if (model) return h("p", {}, h("strong", {}, `Model: ${model}. `), "The bot, its tools and its gate are the real ones.");
+  return h(
+    "p",
+    {},
+    h("strong", {}, "No model is set. "),
+    "A pattern matcher over the tools’ examples stands in for one. The bot, its tools and its gate are real. Set ",
+    h("code", {}, "OPENAI_API_KEY"),
+    " to use a model.",
+  );
+}

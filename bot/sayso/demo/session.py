@@ -1,0 +1,75 @@
+"""One sitting of the demo: the real bot, wired to the stand-ins, with its state in a temporary folder."""
+
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from sayso.app import App
+from sayso.config import Settings, parse_settings
+from sayso.demo import company
+from sayso.demo.clock import MovableClock
+from sayso.demo.matcher import Matcher
+from sayso.demo.page.routes import Page
+from sayso.demo.slack import FakeSlack
+from sayso.errors import SetupError
+from sayso.toolkit.loader import load_tools
+
+# The visitor's own Slack, database and policy are never touched.
+_MODEL_SETTINGS = ("OPENAI_", "SAYSO_MODEL_", "SAYSO_REASONING_")
+_REMINDERS = "".join(
+    f'\n[tools.{name}]\nremind = "4h"\n' for name in ("update_project", "post_announcement", "request_leave")
+)
+
+
+@asynccontextmanager
+async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
+    """Serve the demo, and give its address. Port 0 takes any that is free."""
+    has_model = any(environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
+    taken = ("SAYSO_TOOLS", *(_MODEL_SETTINGS if has_model else ()))
+    given = {name: value for name, value in environ.items() if name.startswith(taken)}
+    theirs = parse_settings(given)
+    clock = MovableClock()
+
+    def today() -> date:
+        return datetime.fromtimestamp(clock.now(), UTC).date()
+
+    slack = FakeSlack(clock.now)
+    slack.record = False
+    slack.bot_token, slack.app_token = (f"{kind}-{secrets.token_hex(16)}" for kind in ("xoxb", "xapp"))
+    company.populate(slack)
+    page = Page(slack, clock, theirs.openai_model if has_model else None)
+    if not has_model:
+        Matcher(load_tools(theirs.sayso_tools).all(), today).mount(slack.web_app)
+
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayso-demo-")))
+        try:
+            await slack.start(port)
+        except OSError:
+            raise SetupError(f"Cannot listen on port {port}. Choose another with --port.") from None
+        stack.push_async_callback(slack.stop)
+        address = f"http://127.0.0.1:{slack.port}/"
+        matcher = {} if has_model else {"OPENAI_BASE_URL": f"{address}v1"}
+        bot = App(_settings(given | matcher, slack, folder), clock=clock)
+        stack.push_async_callback(bot.stop)
+        company.load_data(bot.db, today())
+        await bot.start()
+        await slack.connected()
+        page.db = bot.db
+        yield address
+
+
+def _settings(given: dict[str, str], slack: FakeSlack, folder: Path) -> Settings:
+    policy = folder / "sayso.toml"
+    policy.write_text(company.POLICY + _REMINDERS, encoding="utf-8")
+    ours = {
+        "SLACK_BOT_TOKEN": slack.bot_token,
+        "SLACK_APP_TOKEN": slack.app_token,
+        "SLACK_API_URL": slack.api_url,
+        "DATABASE_URL": f"sqlite:///{folder / 'sayso.db'}",
+        "SAYSO_CONFIG": str(policy),
+    }
+    return parse_settings(given | ours)

@@ -1,0 +1,93 @@
+"""The matcher that stands in for a model."""
+
+import json
+import re
+from datetime import date
+
+import pytest
+
+from sayso.demo import company
+from sayso.demo.matcher import Matcher
+from sayso.demo.page import prompts
+from sayso.toolkit.loader import load_tools
+
+TODAY = date(2027, 3, 3)
+TOOLS = load_tools().all()
+
+
+def reply(text, *later, without=()):
+    offered = [
+        {"type": "function", "function": tool.definition} for tool in TOOLS if tool.name not in without
+    ]
+    messages = [{"role": "user", "content": "Earlier: who is out"}, {"role": "user", "content": text}, *later]
+    return Matcher(TOOLS, lambda: TODAY).reply({"messages": messages, "tools": offered})
+
+
+def calls(text):
+    functions = [call["function"] for call in reply(text).get("tool_calls", [])]
+    return [(function["name"], json.loads(function["arguments"])) for function in functions]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "arguments"),
+    [
+        ("Hi, what’s 1,200 times 0.5?", "multiply", {"a": 1200, "b": 0.5}),
+        ("multiply 6 and 7", "multiply", {"a": 6, "b": 7}),
+        ("who is out today", "who_is_out", {}),
+        ("who is Maya's manager", "get_person", {"employee_name": "Maya"}),
+        ("张伟入职多久了？", "calculate_years_of_service", {"employee_name": "张伟"}),
+        ("book next Friday off", "request_leave", {"start_date": "2027-03-05"}),
+        (
+            "book Jan 4th to 5 January off",
+            "request_leave",
+            {"start_date": "2028-01-04", "end_date": "2028-01-05"},
+        ),
+        (
+            "post in #general: Cake, and who is out today misses it!",
+            "post_announcement",
+            {"channel": "#general", "text": "Cake, and who is out today misses it!"},
+        ),
+    ],
+)
+def test_a_request_becomes_a_typed_call(text, name, arguments):
+    assert calls(text) == [(name, arguments)]
+
+
+def test_and_makes_parallel_calls():
+    assert calls("weather in Oslo and Lima, and who owns Atlas?") == [
+        ("get_weather", {"city": "Oslo"}),
+        ("get_weather", {"city": "Lima"}),
+        ("get_project_status", {"project_name": "Atlas"}),
+    ]
+
+
+def test_a_tool_that_is_not_offered_is_not_called():
+    answer = reply("set Maya's salary to 1", without=["change_salary"])
+    assert answer == {"content": "That takes `change_salary`, which is not offered to you."}
+
+
+def test_an_unknown_request_gets_the_examples_and_no_answer():
+    assert "- what is `a` times `b`" in reply("write me a poem")["content"]
+
+
+def test_the_answer_is_made_of_the_results():
+    results = ['{"is_up": true, "pods": [{"name": "a|b"}]}', "Error: No such city."]
+    answer = reply("anything", *({"role": "tool", "content": result} for result in results))
+    assert answer["content"] == "**Is up:** yes\n\n**Pods**\n\n| Name |\n| --- |\n| a\\|b |\n\nNo such city."
+
+
+def test_each_example_of_a_built_in_tool_reaches_that_tool():
+    def filled(tool, example):
+        def value(slot):
+            schema = json.dumps(tool.schema["properties"][slot[1]])
+            return "2027-04-01" if '"date"' in schema else "7" if '"number"' in schema else "Zed"
+
+        return re.sub(r"\{(\w+)\}", value, example)
+
+    requests = {filled(tool, example): [tool.name] for tool in TOOLS for example in tool.examples}
+    assert {text: [name for name, _ in calls(text)] for text in requests} == requests
+
+
+def test_each_suggested_prompt_is_understood():
+    suggested = [*prompts.for_person("UMAYA", TODAY), *prompts.for_person(company.HR[0], TODAY)]
+    assert [prompt["text"] for prompt in suggested if not calls(prompt["text"])] == []
