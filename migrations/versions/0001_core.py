@@ -65,6 +65,7 @@ def upgrade() -> None:
         sa.Column("retry_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.Column("erased", sa.Boolean(), nullable=False),
         sa.CheckConstraint("state IN ('open', 'answered', 'failed', 'refused')", name=op.f("ck_runs_state")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sa.UniqueConstraint("channel", "ts", name=op.f("uq_runs_channel_ts")),
@@ -108,7 +109,8 @@ def upgrade() -> None:
         sa.Column("escalated_to", sa.Text(), nullable=True),
         sa.Column("retry_at", sa.Double(), nullable=True),
         sa.CheckConstraint(
-            "state IN ('pending', 'approved', 'started', 'done', 'failed', 'unknown', 'rejected', 'expired', 'withdrawn', 'refused')",
+            "state IN ('pending', 'approved', 'started', 'done', 'failed', 'unknown', "
+            "'rejected', 'expired', 'withdrawn', 'refused')",
             name=op.f("ck_calls_state"),
         ),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_calls_run_id")),

@@ -78,14 +78,16 @@ def read(conn: Connection, *where: ColumnElement[bool]) -> Iterator[dict[str, An
         yield {**row, "values": None if data is None else json.loads(data)}
 
 
-def erase_private(conn: Connection, now: float, before: float) -> int:
-    """Erase the values of private rows older than `before`, and put that on the chain."""
-    through = conn.scalar(select(func.max(audit.c.seq)).where(audit.c.at < before)) or 0
-    doomed = select(audit.c.seq).where(audit.c.private, audit.c.seq <= through)
-    count = conn.execute(delete(audit_values).where(audit_values.c.seq.in_(doomed))).rowcount
-    if count:
-        append(conn, now, [Entry("erased", values={"through": through, "rows": count})])
-    return count
+def erase_private(conn: Connection, now: float, before: float, count: int) -> int:
+    """Erase the values of up to `count` private rows older than `before`, and put that on the chain."""
+    old = select(audit.c.seq).join(audit_values, audit.c.seq == audit_values.c.seq)
+    doomed = list(
+        conn.scalars(old.where(audit.c.private, audit.c.at < before).order_by(audit.c.seq).limit(count))
+    )
+    if doomed:
+        conn.execute(delete(audit_values).where(audit_values.c.seq.in_(doomed)))
+        append(conn, now, [Entry("erased", values={"through": doomed[-1], "rows": len(doomed)})])
+    return len(doomed)
 
 
 def verify(conn: Connection, kept_head: str | None = None) -> Verdict:

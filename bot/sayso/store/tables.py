@@ -70,6 +70,7 @@ runs = Table(
     Column("retry_at", Double),
     Column("created_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("erased", Boolean, nullable=False),
     # Slack sends one message under several event ids; its place is its only stable name.
     UniqueConstraint("channel", "ts"),
     Index(None, "lane", "state"),

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint format bench
+
+demo: .venv/.base  ## The bot, a Slack stand-in and a sample company, with no keys
+	$(BIN)/sayso demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# The peers get an environment of their own, so that their versions never bend ours.
+bench: .venv/.dev .venv-peers/.done
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/.base: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sayso needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.dev: .venv/.base
+	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) -e '.[mcp,postgres]' --group dev
+	@touch $@
+
+.venv-peers/.done: pyproject.toml
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet 'pip>=25.1'
+	.venv-peers/bin/python -m pip install --quiet --group peers
+	@touch $@

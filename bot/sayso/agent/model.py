@@ -1,0 +1,129 @@
+"""Asking the model: time-outs, retries, and every failure as one of a few plain causes."""
+
+import json
+import random
+import re
+import time
+from dataclasses import replace
+from typing import Literal
+
+import openai
+
+from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
+from sayso.agent.transcript import Json, Transcript, Turn
+from sayso.clock import Clock
+from sayso.config import Settings
+from sayso.logs import log
+from sayso.store.records import storable
+from sayso.toolkit.base import Tool
+
+Cause = Literal["down", "quota", "access", "bad_request", "too_long", "blocked"]
+
+_ATTEMPTS = 3
+# Someone is waiting: past this many seconds, saying that the model is down beats trying again.
+_RETRY_WINDOW = 8
+_QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded")
+
+
+class ModelError(Exception):
+    def __init__(self, cause: Cause, detail: str, retry_after: float | None = None) -> None:
+        """`detail` holds a status and a code, never the provider's message, which may quote the prompt."""
+        super().__init__(detail)
+        self.cause = cause
+        self.retry_after = retry_after
+
+
+class Model:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._name = settings.openai_model
+        self._api: Api = Responses() if settings.model_api == "responses" else ChatCompletions()
+        self._effort = settings.sayso_reasoning_effort or _default_effort(settings)
+        self._clock = clock
+        self._client = openai.AsyncOpenAI(
+            api_key=settings.openai_api_key or "none",
+            base_url=settings.openai_base_url or "https://api.openai.com/v1",
+            timeout=openai.Timeout(settings.sayso_model_timeout, connect=3),
+            # The SDK would retry an empty account, and would wait minutes if told to.
+            max_retries=0,
+        )
+        self._origin = f"{settings.model_api} {self._name} {self._client.base_url.host}"
+
+    async def ask(self, transcript: Transcript, tools: list[Tool]) -> Turn:
+        try:
+            reply = await self._send(transcript, tools)
+        except ModelError as error:
+            if error.cause != "too_long" or not transcript.opening.context:
+                raise
+            shorter = replace(transcript.opening, context="(The earlier messages were too long to include.)")
+            reply = await self._send(replace(transcript, opening=shorter), tools)
+        if reply.is_blocked:
+            raise ModelError("blocked", "content_filter")
+        used = {call.wire_id for turn in transcript.turns for call in turn.calls}
+        calls = []
+        for call in reply.calls:
+            calls.append(replace(call, wire_id=call.id) if call.wire_id in used else call)
+            used.add(call.wire_id)
+        return Turn(
+            origin=self._origin,
+            text=storable(re.sub(r"(?s)^\s*<think>.*?(</think>|$)", "", reply.text)).strip(),
+            calls=calls,
+            echo=reply.echo if calls else None,
+            tools=[tool.name for tool in tools],
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            is_cut=reply.is_cut,
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _send(self, transcript: Transcript, tools: list[Tool]) -> Reply:
+        definitions = [tool.definition for tool in tools]
+        body = {"model": self._name, **self._api.request(transcript, self._origin, definitions, self._effort)}
+        began, attempt = time.monotonic(), 1
+        while True:
+            try:
+                return await self._post(body)
+            except ModelError as error:
+                log.warning("The model request failed: %s", error)
+                delay = max(error.retry_after or 0, 0.5 * 2**attempt * random.uniform(0.5, 1))
+                late = time.monotonic() - began + delay > _RETRY_WINDOW
+                if error.cause != "down" or attempt == _ATTEMPTS or late:
+                    raise
+            await self._clock.sleep(delay)
+            attempt += 1
+
+    async def _post(self, body: Json) -> Reply:
+        try:
+            # `post` skips the SDK's walk over the whole request, which costs more than the rest of a step.
+            text = await self._client.post(self._api.path, body=body, cast_to=str)
+        except openai.APIStatusError as error:
+            raise _classify(error) from None
+        except openai.APIError as error:
+            raise ModelError("down", type(error).__name__) from None
+        try:
+            return self._api.read(json.loads(text, parse_constant=lambda _: None))
+        except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            raise ModelError("down", "the reply was not in the API's format") from None
+
+
+def _default_effort(settings: Settings) -> str | None:
+    # These models take tools on Chat Completions only with reasoning switched off.
+    if re.match(r"gpt-(6|5\.6)", settings.openai_model):
+        return "low" if settings.model_api == "responses" else "none"
+    return None
+
+
+def _classify(error: openai.APIStatusError) -> ModelError:
+    status, codes = error.status_code, f"{error.code or ''} {error.type or ''}".strip()
+    detail = f"HTTP {status} {codes}".strip()[:100]
+    if status == 402 or _QUOTA.search(codes):
+        return ModelError("quota", detail)
+    if status in (408, 409, 429) or status >= 500:
+        wait = error.response.headers.get("retry-after", "")
+        return ModelError("down", detail, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None)
+    if status == 413 or re.search(r"context_length_exceeded|exceed_context_size", codes):
+        return ModelError("too_long", detail)
+    if "content_filter" in codes:
+        return ModelError("blocked", detail)
+    return ModelError("access" if status in (401, 403, 404) else "bad_request", detail)

@@ -1,0 +1,126 @@
+"""A run's transcript, and the only code that turns one into a request.
+
+It is stored in no provider's form, so a run that paused under one model or API resumes under another.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Opening:
+    system: str
+    context: str
+    """The thread so far and the asker's open requests. May be empty."""
+    request: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One call, as the model wrote it."""
+
+    id: str
+    """Ours. Approvals are never keyed on a provider's id."""
+    wire_id: str
+    name: str
+    arguments: str
+    extra: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One reply of the model."""
+
+    origin: str
+    """The API, model and server. Ids and echoed fields mean nothing to any other."""
+    text: str
+    calls: list[Asked]
+    echo: Any
+    """What the provider wants back: Chat's extra fields, or the output items of Responses."""
+    tools: list[str]
+    input_tokens: int
+    output_tokens: int
+    is_cut: bool = False
+
+    def to_json(self) -> Json:
+        return {**vars(self), "calls": [asdict(call) for call in self.calls]}
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Turn":
+        return cls(**{**data, "calls": [Asked(**call) for call in data["calls"]]})
+
+
+@dataclass(frozen=True)
+class Transcript:
+    opening: Opening
+    turns: list[Turn]
+    results: dict[str, str]
+    """By our call id: one for every call of every turn."""
+
+    def for_chat(self, origin: str) -> list[Json]:
+        messages = self._start()
+        for turn in self.turns:
+            same = turn.origin == origin
+            calls = [
+                {
+                    **(call.extra if same else {}),
+                    "id": call.wire_id if same else call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": _replayable(call.arguments)},
+                }
+                for call in turn.calls
+            ]
+            # Text beside a call is a guess made before the result, and a model would go on to trust it.
+            messages.append(
+                {**(turn.echo if same else {}), "role": "assistant", "content": "", "tool_calls": calls}
+            )
+            for sent, call in zip(calls, turn.calls, strict=True):
+                messages.append(
+                    {"role": "tool", "tool_call_id": sent["id"], "content": self.results[call.id]}
+                )
+        return messages
+
+    def for_responses(self, origin: str) -> list[Json]:
+        items = self._start()
+        for turn in self.turns:
+            same = turn.origin == origin
+            ids = [call.wire_id if same else call.id for call in turn.calls]
+            calls = (
+                {
+                    "type": "function_call",
+                    "call_id": id_,
+                    "name": call.name,
+                    "arguments": _replayable(call.arguments),
+                }
+                for id_, call in zip(ids, turn.calls, strict=True)
+            )
+            if same:
+                # Every item, in order: a reasoning item is refused without the one that followed it.
+                items += [
+                    item | next(calls) if item.get("type") == "function_call" else item for item in turn.echo
+                ]
+            else:
+                items += calls
+            for id_, call in zip(ids, turn.calls, strict=True):
+                items.append(
+                    {"type": "function_call_output", "call_id": id_, "output": self.results[call.id]}
+                )
+        return items
+
+    def _start(self) -> list[Json]:
+        opening = self.opening
+        parts = (("system", opening.system), ("user", opening.context), ("user", opening.request))
+        return [{"role": role, "content": text} for role, text in parts if text]
+
+
+def _replayable(arguments: str) -> str:
+    """Some servers fail on a past call whose arguments are empty or broken."""
+    try:
+        parsed = json.loads(arguments)
+        json.dumps(parsed, allow_nan=False)
+    except (ValueError, RecursionError):
+        return "{}"
+    return arguments if isinstance(parsed, dict) else "{}"

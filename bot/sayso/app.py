@@ -1,0 +1,134 @@
+"""Wiring: the one place where the parts meet."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sayso import web
+from sayso.agent.loop import Loop
+from sayso.agent.model import Model
+from sayso.approvals.execution import Executor
+from sayso.approvals.gate import Gate
+from sayso.approvals.policy import load_policy
+from sayso.clock import Clock
+from sayso.config import Settings
+from sayso.errors import SetupError
+from sayso.slack.client import Client
+from sayso.slack.delivery import Delivery
+from sayso.slack.listeners import Listeners
+from sayso.slack.transport import Transport, identify
+from sayso.slack.workspace import SlackWorkspace
+from sayso.store import lanes
+from sayso.store.dispatch import Dispatcher, LocalDispatcher
+from sayso.store.schema import open_database
+from sayso.store.workers import Workers
+from sayso.toolkit.loader import Toolbox, load_tools
+
+_HTTP_PORT = 3000
+# After running changes have finished, time to send what they have to say.
+_FLUSH_SECONDS = 2
+
+
+class App:
+    """Making one checks the tools, the policy and the database. `start` reaches out to Slack."""
+
+    def __init__(
+        self, settings: Settings, clock: Clock | None = None, toolbox: Toolbox | None = None
+    ) -> None:
+        self.settings = settings
+        self.toolbox = toolbox or load_tools(settings.sayso_tools)
+        self.policy = load_policy(settings, self.toolbox)
+        self.db = open_database(settings.database_url, clock)
+        self.ports: dict[str, int] = {}
+        self._stack = AsyncExitStack()
+        self._stack.callback(self.db.close)
+        self._grace = 0.0
+
+    async def start(self) -> None:
+        try:
+            await self._start()
+        except BaseException:
+            await self._stack.aclose()
+            raise
+
+    async def stop(self, grace: float = 0) -> None:
+        """Stop intake, give running changes `grace` seconds to finish, and close everything."""
+        self._grace = grace
+        await self._stack.aclose()
+
+    async def drain(self) -> None:
+        """Return when nothing is left to do at the present time."""
+        await self._workers.drain()
+        await asyncio.gather(*self._listeners.afterwards)
+
+    async def _start(self) -> None:
+        # The stack closes in reverse: intake first, then running changes, then the workers, then clients.
+        settings, db, stack = self.settings, self.db, self._stack
+        if db.is_sqlite:
+            stack.callback(_lock(Path(str(db.url.database))).release)
+        client, model = Client(settings), Model(settings, db.clock)
+        stack.push_async_callback(client.close)
+        stack.push_async_callback(model.close)
+        identity = await identify(client)
+        if self.policy.mcp:
+            from sayso.toolkit.mcp import connected
+
+            await stack.enter_async_context(connected(self.policy.mcp, self.toolbox))
+
+        gate = Gate(db, self.toolbox, self.policy, SlackWorkspace(client, db.clock, identity))
+        executor = Executor(gate)
+        handlers = {lanes.THREAD: Loop(gate, executor, model).work, lanes.OUTBOX: Delivery(db, client).work}
+        self._workers = Workers(db, self._dispatcher(), handlers, settings.sayso_retention)
+        self._listeners = Listeners(settings, gate, client, identity)
+        transport = Transport(settings, client, self._listeners.bolt)
+        await self._serve(transport)
+        await self._workers.start()
+
+        async def wind_down() -> None:
+            await transport.close()
+            await executor.close(self._grace)
+            await self._workers.stop(min(self._grace, _FLUSH_SECONDS))
+            for task in self._listeners.afterwards:
+                task.cancel()
+
+        stack.push_async_callback(wind_down)
+        await transport.open()
+
+    async def _serve(self, transport: Transport) -> None:
+        settings = self.settings
+        port = _HTTP_PORT if settings.port is None and transport.routes else settings.port
+        public = transport.routes + web.health_routes(self.db, transport.is_ready)
+        servers = {
+            "PORT": (public, settings.sayso_host, port),
+            "SAYSO_METRICS_PORT": (
+                web.metrics_routes(self.db),
+                settings.sayso_metrics_host,
+                settings.sayso_metrics_port,
+            ),
+        }
+        for setting, (routes, host, number) in servers.items():
+            if number is not None:
+                runner = await web.serve(routes, host, number, setting)
+                self._stack.push_async_callback(runner.cleanup)
+                self.ports[setting] = runner.addresses[0][1]
+
+    def _dispatcher(self) -> Dispatcher:
+        if self.db.is_sqlite:
+            return LocalDispatcher()
+        from sayso.store.postgres import PostgresDispatcher
+
+        return PostgresDispatcher(self.db)
+
+
+def _lock(database: Path) -> FileLock:
+    # A second process would take this one's running changes for ones that a crash had left behind.
+    lock = FileLock(f"{database.resolve()}.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise SetupError(
+            f"Another `sayso run` is using {database}. Stop it first, or use PostgreSQL to run several."
+        ) from None
+    return lock

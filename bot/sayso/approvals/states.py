@@ -1,0 +1,61 @@
+"""The rules of a call's life, as pure functions."""
+
+from typing import Literal
+
+from sayso.store.records import Call, CallState, Run, Subject, Terms
+from sayso.toolkit.context import User
+from sayso.workspace import Profile
+
+_UNRUN: set[CallState] = {"pending", "expired", "withdrawn", "refused"}
+MOVES: dict[CallState, set[CallState]] = {
+    "pending": {"approved", "rejected", *_UNRUN},
+    "approved": {"started", *_UNRUN},
+    "started": {"done", "failed", "unknown"},
+    "unknown": {"done", "failed"},
+}
+
+
+def is_ready(call: Call) -> bool:
+    return len(call.votes) >= call.shown.quorum and (call.confirm is None or call.confirmed)
+
+
+def is_overdue(call: Call, now: float) -> bool:
+    return call.state in ("pending", "approved") and call.expires_at is not None and call.expires_at <= now
+
+
+def why_confirm(run: Run, terms: Terms) -> Literal["leak", "outside"] | None:
+    """Why a new call may not be its requester's own wish. Edits and votes add two more reasons later."""
+    if run.outside and terms.external and run.sensitive:
+        return "leak"
+    if run.outside and terms.risk == "low":
+        return "outside"
+    return None
+
+
+def is_subject(person: User | Profile, subject: Subject | None) -> bool:
+    """Errs towards yes, since a yes only ever takes a vote away."""
+    if subject is None:
+        return False
+    if person.id == subject.slack_id or (isinstance(person, User) and person.employee_id == subject.id):
+        return True
+    if subject.email:
+        return subject.email.lower() == person.email
+    return subject.name.casefold() == person.name.casefold()
+
+
+def is_barred(person: User | Profile, requester: str, terms: Terms) -> bool:
+    """Whether this person is too close to the call to decide it."""
+    return not terms.self_approval and (person.id == requester or is_subject(person, terms.subject))
+
+
+def audiences(user: User) -> list[str]:
+    """Every value of `Terms.approvers` that takes in this person."""
+    return [f"@{user.id}", *sorted(user.roles)]
+
+
+def may_vote(user: User, call: Call, also: str | None = None) -> bool:
+    """`also` is the role that today's policy names, which the card may not know of yet."""
+    terms = call.shown
+    if terms.quorum == 0 or is_barred(user, call.requester, terms):
+        return False
+    return not {terms.approvers, call.escalated_to, also}.isdisjoint(audiences(user))

@@ -1,0 +1,29 @@
+"""`sayso manifest`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from sayso.errors import SetupError
+from sayso.slack.manifest import manifest
+
+app = typer.Typer()
+
+_PATH = "/slack/events"
+
+
+@app.command("manifest")
+def print_manifest(
+    url: Annotated[
+        str | None, typer.Option(help="Your public address, for HTTP instead of Socket Mode.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="The bot's name in Slack.")] = "Sayso",
+) -> None:
+    """Print the manifest from which Slack creates the app."""
+    if url and not url.startswith("https://"):
+        raise SetupError("--url must start with https://, since Slack sends events nowhere else.")
+    if not 0 < len(name) <= 35:
+        raise SetupError("--name must be 1 to 35 characters long.")
+    request_url = url and url.rstrip("/").removesuffix(_PATH) + _PATH
+    typer.echo(json.dumps(manifest(name, request_url), indent=2, ensure_ascii=False))

@@ -1,0 +1,57 @@
+"""`sayso run`."""
+
+import asyncio
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import typer
+
+from sayso import logs
+from sayso.app import App
+from sayso.config import load_settings
+from sayso.logs import log
+
+app = typer.Typer()
+
+# Set by hosts whose disk is thrown away at each deploy, unless a volume is mounted.
+_HOSTS = ("DYNO", "RENDER", "RAILWAY_ENVIRONMENT", "FLY_APP_NAME", "K_SERVICE", "KUBERNETES_SERVICE_HOST")
+
+
+@app.command()
+def run() -> None:
+    """Connect to Slack and answer, until SIGTERM or Ctrl-C."""
+    settings = load_settings(slack=True, model=True)
+    logs.configure(settings.sayso_log_level)
+    bot = App(settings)
+    if bot.db.is_sqlite and _will_vanish(Path(str(bot.db.url.database))):
+        log.warning(
+            "The SQLite database is on a disk that this host will discard, and waiting approvals and the "
+            "audit record with it. Set DATABASE_URL to PostgreSQL, or to a file on a mounted volume."
+        )
+    if not bot.policy.roles["approvers"]:
+        log.warning("No approver is configured, so changes will be refused. Set SAYSO_APPROVERS.")
+    asyncio.run(_serve(bot))
+
+
+async def _serve(bot: App) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Windows has no such handlers; there, Ctrl-C cancels this task instead.
+        with suppress(NotImplementedError):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    await bot.start()
+    try:
+        how = "Socket Mode" if bot.settings.slack_app_token else f"HTTP on port {bot.ports['PORT']}"
+        log.info("Sayso is running over %s with %d tools", how, len(bot.toolbox.all()))
+        await stopping.wait()
+    finally:
+        log.info("Stopping")
+        await bot.stop(bot.settings.sayso_grace)
+
+
+def _will_vanish(database: Path) -> bool:
+    is_hosted = any(name in os.environ for name in _HOSTS) or Path("/.dockerenv").exists()
+    # Heroku has no volumes. Elsewhere a volume is another device than the container's root.
+    return is_hosted and ("DYNO" in os.environ or database.stat().st_dev == Path("/").stat().st_dev)

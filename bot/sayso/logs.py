@@ -1,0 +1,46 @@
+"""JSON logs that hold no message text, arguments, results or secrets."""
+
+import json
+import logging
+import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+log = logging.getLogger("sayso")
+current_run: ContextVar[int | None] = ContextVar("current_run", default=None)
+
+
+def log_fault(message: str, error: BaseException) -> None:
+    """Log an exception's type and frames. Its text may quote anything, so it is left out."""
+    log.error("%s: %s", message, type(error).__name__, extra={"frames": _frames(error)})
+
+
+def configure(level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter())
+    # The libraries print whole payloads below this level.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    log.setLevel(level.upper())
+
+
+def _frames(error: BaseException) -> list[str]:
+    return [
+        f"{frame.f_code.co_filename}:{line} in {frame.f_code.co_name}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            "run": getattr(record, "run", current_run.get()),
+            "frames": getattr(record, "frames", None),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            # A library that logs an exception usually copies its text into the message.
+            line.update(message=type(error).__name__, frames=_frames(error))
+        return json.dumps({name: value for name, value in line.items() if value is not None})

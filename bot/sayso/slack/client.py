@@ -1,0 +1,102 @@
+"""Calling Slack's Web API, with each failure sorted by what may be done about it."""
+
+import logging
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from sayso.config import Settings
+from sayso.slack.text import Json
+
+# Slack's libraries log whole payloads below this level.
+library_log = logging.getLogger("sayso_slack")
+library_log.setLevel(logging.WARNING)
+# Bolt warns that it ignores the token when it is given a client and an `authorize`, which is as meant.
+library_log.addFilter(lambda record: "`token`" not in str(record.msg))
+
+_MAY_HAVE_HAPPENED = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+# An operator can mend these, and what is queued should still go out then.
+_MENDABLE = {"invalid_auth", "not_authed", "token_expired", "token_revoked", "account_inactive"}
+
+
+class SlackError(Exception):
+    def __init__(self, code: str, *, in_doubt: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(code)
+        self.code = code
+        self.in_doubt = in_doubt
+        self.retry_after = retry_after
+        self.lasting = not (in_doubt or retry_after is not None or code in (*_MENDABLE, "unreachable"))
+
+
+class Client:
+    """Make it inside the event loop."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20, sock_connect=5))
+        self.web = AsyncWebClient(
+            token=settings.slack_bot_token,
+            base_url=settings.slack_api_url,
+            session=self._session,
+            logger=library_log,
+            # The default handler posts a message twice when a connection drops.
+            retry_handlers=[],
+        )
+        host = urlsplit(settings.slack_api_url).hostname or ""
+        if host in ("127.0.0.1", "localhost") or proxy_bypass(host):
+            self.web.proxy = None
+        self.scopes: set[str] | None = None
+
+    async def get(self, method: str, **arguments: Any) -> Json:
+        return await self._call(method, http_verb="GET", params=arguments)
+
+    async def post(self, method: str, **arguments: Any) -> Json:
+        return await self._call(method, json={k: v for k, v in arguments.items() if v is not None})
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
+        cursor = None
+        while True:
+            page = await self.get(method, **arguments, **({"cursor": cursor} if cursor else {}))
+            yield page.get(key) or []
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+    async def check_app_token(self, token: str) -> None:
+        # The socket client would retry a bad token for ever, and never say why.
+        await self._call("apps.connections.open", params={"token": token})
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _call(self, method: str, **request: Any) -> Json:
+        try:
+            response = await self.web.api_call(method, **request)
+        except SlackApiError as error:
+            raise _sorted(error.response) from None
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+            raise SlackError("unreachable") from None
+        except (aiohttp.ClientError, TimeoutError, SlackClientError, OSError):
+            raise SlackError("no_answer", in_doubt=True) from None
+        if method == "auth.test" and (granted := _header(response, "x-oauth-scopes")):
+            self.scopes = {scope.strip() for scope in granted.split(",")}
+        return response.data if isinstance(response.data, dict) else {}
+
+
+def _header(response: Any, name: str) -> str:
+    return next((str(value) for key, value in response.headers.items() if key.lower() == name), "")
+
+
+def _sorted(response: Any) -> SlackError:
+    status = getattr(response, "status_code", None) or getattr(response, "status", 0)
+    data = getattr(response, "data", None)
+    code = data.get("error") if isinstance(data, dict) else None
+    if status == 429 or code in ("ratelimited", "rate_limited"):
+        wait = _header(response, "retry-after")
+        return SlackError("ratelimited", retry_after=max(int(wait), 1) if wait.isdigit() else 30)
+    if status >= 500 or not code or code in _MAY_HAVE_HAPPENED:
+        return SlackError(code or f"http_{status}", in_doubt=True)
+    return SlackError(code)

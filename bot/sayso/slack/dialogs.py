@@ -1,0 +1,151 @@
+"""The Reject and Edit dialogs."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sayso.approvals import display
+from sayso.slack.text import Json, clip, context, escape, mrkdwn, plain, section
+from sayso.store.records import Call
+from sayso.toolkit.base import Tool
+
+_TYPED = 3000
+_FIELDS = 90
+
+
+@dataclass(frozen=True)
+class _Field:
+    name: str
+    element: Json
+    initial: str | None
+    """What the element gives back if it is left alone."""
+    parse: Callable[[str], Any]
+
+
+def reject(call: Call, metadata: str) -> Json:
+    element = {"type": "plain_text_input", "multiline": True, "max_length": 1000}
+    blocks = [
+        section(mrkdwn(f"*{escape(call.shown.title)}*, asked by <@{call.requester}>")),
+        _input(
+            "reason", "Reason", element, optional=True, hint="It goes on the card, for the requester to see."
+        ),
+    ]
+    return _modal("reject", "Reject request", "Reject", blocks, metadata)
+
+
+def reason(view: Json) -> str | None:
+    return (_entered(view, "reason") or "").strip() or None
+
+
+def edit(call: Call, tool: Tool, metadata: str) -> Json | None:
+    """None if no argument can be edited here."""
+    fields = _fields(call, tool)
+    blocks = [section(mrkdwn(f"*{escape(call.shown.title)}*, asked by <@{call.requester}>"))]
+    for field in fields:
+        optional = not field.initial or field.name not in tool.schema.get("required", [])
+        hint = tool.schema["properties"][field.name].get("description")
+        blocks.append(
+            _input(field.name, field.name.replace("_", " ").capitalize(), field.element, optional, hint)
+        )
+    if fixed := [name for name in tool.schema["properties"] if name not in {field.name for field in fields}]:
+        blocks.append(context(plain(clip(f"Cannot be edited here: {', '.join(fixed)}", _TYPED))))
+    blocks.append(
+        context(plain("Saving clears earlier approvals, and counts as your own approval or confirmation."))
+    )
+    return _modal("edit", "Edit request", "Save", blocks, metadata) if fields else None
+
+
+def edits(call: Call, tool: Tool, view: Json) -> tuple[dict[str, Any], set[str], dict[str, str]]:
+    """The arguments that were changed, those that were emptied, and those that cannot be read."""
+    changed, cleared, faults = {}, set(), {}
+    for field in _fields(call, tool):
+        entered = _entered(view, field.name) or None
+        if field.name not in view["state"]["values"] or entered == (field.initial or None):
+            continue
+        try:
+            if entered is not None:
+                changed[field.name] = field.parse(entered)
+            elif {"type": "null"} in tool.schema["properties"][field.name].get("anyOf", []):
+                changed[field.name] = None
+            else:
+                cleared.add(field.name)
+        except (ValueError, LookupError, RecursionError):
+            faults[field.name] = 'Write this as JSON, such as 12, "text" or ["a", "b"].'
+    return changed, cleared, faults
+
+
+def errors(view: Json, faults: dict[str, str]) -> dict[str, str]:
+    """Each fault beside its field. One that has no field goes beside the first."""
+    inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    placed = {name: fault for name, fault in faults.items() if name in inputs}
+    for name, fault in faults.items():
+        if name not in inputs:
+            placed.setdefault(inputs[0], f"{name}: {fault}" if name else fault)
+    return {name: clip(fault, 500) for name, fault in placed.items()}
+
+
+def _fields(call: Call, tool: Tool) -> list[_Field]:
+    fields = [
+        _field(name, schema, call.shown.arguments.get(name))
+        for name, schema in tool.schema["properties"].items()
+        if name != tool.subject and isinstance(schema, dict) and 0 < len(name) <= 255
+    ]
+    return [field for field in fields if len(field.initial or "") <= _TYPED][:_FIELDS]
+
+
+def _field(name: str, schema: Json, value: Any) -> _Field:
+    kinds = [kind for kind in schema.get("anyOf", [schema]) if kind != {"type": "null"}]
+    schema = kinds[0] if len(kinds) == 1 else {}
+    kind = schema.get("type")
+    choices = [True, False] if kind == "boolean" else schema.get("enum", [])
+    if 0 < len(choices) <= 100:
+        options = [{"text": plain(clip(display.show(c), 75)), "value": str(n)} for n, c in enumerate(choices)]
+        at = choices.index(value) if value in choices else None
+        element: Json = {
+            "type": "static_select",
+            "options": options,
+            "initial_option": at is not None and options[at],
+        }
+        return _Field(name, element, None if at is None else str(at), lambda entered: choices[int(entered)])
+    if kind == "string" and schema.get("format") == "date":
+        return _Field(name, {"type": "datepicker", "initial_date": value}, value, str)
+    is_text = kind == "string" and isinstance(value, str | None)
+    initial = value if is_text or value is None else json.dumps(value, ensure_ascii=False)
+    if kind in ("integer", "number"):
+        element = {"type": "number_input", "is_decimal_allowed": kind == "number", "initial_value": initial}
+        return _Field(name, element, initial, _number)
+    multiline = len(initial or "") > 80 or "\n" in (initial or "")
+    element = {"type": "plain_text_input", "multiline": multiline, "initial_value": initial}
+    return _Field(name, element, initial, str if is_text else json.loads)
+
+
+def _number(entered: str) -> float:
+    return int(entered) if entered.lstrip("+-").isdigit() else float(entered)
+
+
+def _entered(view: Json, name: str) -> str | None:
+    state = view["state"]["values"].get(name, {}).get("value", {})
+    entered: str | None = (
+        state.get("value") or state.get("selected_date") or (state.get("selected_option") or {}).get("value")
+    )
+    return entered
+
+
+def _input(name: str, label: str, element: Json, optional: bool, hint: str | None) -> Json:
+    element = {key: value for key, value in element.items() if value or not key.startswith("initial_")}
+    block = {"type": "input", "block_id": name, "label": plain(label), "optional": optional}
+    hinted = {"hint": plain(clip(hint, 2000))} if hint else {}
+    return {**block, **hinted, "element": {**element, "action_id": "value"}}
+
+
+def _modal(callback: str, title: str, submit: str, blocks: list[Json], metadata: str) -> Json:
+    return {
+        "type": "modal",
+        "callback_id": callback,
+        "private_metadata": metadata,
+        "title": plain(title),
+        "submit": plain(submit),
+        "close": plain("Cancel"),
+        "blocks": blocks,
+    }

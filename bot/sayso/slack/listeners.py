@@ -1,0 +1,188 @@
+"""Bolt's listeners. Each parses, commits through one function, and only then is acknowledged."""
+
+import asyncio
+import json
+import re
+from collections.abc import Coroutine
+from dataclasses import asdict
+from typing import Any, get_args
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from sayso.agent import intake
+from sayso.approvals.decisions import Action, Click, Decisions
+from sayso.approvals.gate import Gate
+from sayso.config import Settings
+from sayso.logs import log, log_fault
+from sayso.slack import dialogs, home
+from sayso.slack.client import Client, SlackError, library_log
+from sayso.slack.text import Json, readable
+from sayso.store import lanes
+from sayso.store.records import Place, Run, storable
+from sayso.workspace import LookupFailed
+
+_FROM_A_PERSON = (None, "thread_broadcast", "file_share")
+
+
+class Listeners:
+    def __init__(self, settings: Settings, gate: Gate, client: Client, identity: Json) -> None:
+        self._settings = settings
+        self._gate = gate
+        self._decisions = Decisions(gate)
+        self._client = client
+        self._own_id = identity["user_id"]
+        self.afterwards: set[asyncio.Task[None]] = set()
+
+        # Bolt's own first `auth.test` is lazy, and an event is acknowledged and lost if it fails.
+        async def authorize() -> AuthorizeResult:
+            return AuthorizeResult(
+                enterprise_id=identity.get("enterprise_id"),
+                team_id=identity["team_id"],
+                bot_user_id=identity["user_id"],
+                bot_id=identity.get("bot_id"),
+                bot_token=settings.slack_bot_token,
+            )
+
+        self.bolt = AsyncApp(
+            name="sayso",
+            client=client.web,
+            logger=library_log,
+            signing_secret=settings.slack_signing_secret or "",
+            authorize=authorize,
+            # The acknowledgement waits for the listener, and a listener that raises gets none.
+            process_before_response=True,
+            attaching_conversation_kwargs_enabled=False,
+        )
+        self.bolt.event("app_mention")(self._on_message)
+        self.bolt.event("message")(self._on_message)
+        self.bolt.event("app_home_opened")(self._on_home_opened)
+        self.bolt.action(re.compile(f"^({'|'.join(get_args(Action))})$"))(self._on_click)
+        self.bolt.action(re.compile("^home_"))(self._on_page)
+        self.bolt.view("reject")(self._on_reject)
+        self.bolt.view("edit")(self._on_edit)
+        self.bolt.error(self._on_error)
+
+    async def _on_message(self, body: Json, event: Json) -> None:
+        is_dm = event.get("channel_type") == "im"
+        if event.get("bot_id") or not event.get("user") or event.get("subtype") not in _FROM_A_PERSON:
+            return
+        if not (is_dm or event["type"] == "app_mention"):
+            return
+        channel, thread_ts = event["channel"], event.get("thread_ts")
+        thread_ts = None if thread_ts == event["ts"] else thread_ts
+        run = Run(
+            lane=f"{lanes.THREAD}{channel}:{thread_ts or ('' if is_dm else event['ts'])}",
+            channel=channel,
+            ts=event["ts"],
+            thread_ts=thread_ts,
+            is_dm=is_dm,
+            user_id=event["user"],
+            text=storable(readable(event.get("text") or "", self._own_id)),
+            private=bool(body.get("is_ext_shared_channel")) and not is_dm,
+            created_at=self._gate.db.clock.now(),
+        )
+        if await self._gate.db.write(lambda tx: intake.accept(tx, run, self._settings)):
+            self._later(self._client.post("reactions.add", channel=channel, timestamp=run.ts, name="eyes"))
+
+    async def _on_click(self, ack: AsyncAck, body: Json, action: Json) -> None:
+        user_id, container = body["user"]["id"], body.get("container") or {}
+        place = Place(user_id, True)
+        if (channel := container.get("channel_id")) and not channel.startswith("D"):
+            place = Place(
+                channel, False, container.get("thread_ts") or body.get("message", {}).get("thread_ts")
+            )
+        call_id, _, revision = storable(str(action.get("value"))).partition(":")
+        click = Click(
+            action["action_id"], call_id, int(revision) if revision.isdecimal() else 0, user_id, place
+        )
+        from_home = container.get("type") == "view"
+        if click.action in ("reject", "edit"):
+            await self._open_dialog(click, body["trigger_id"], from_home)
+        else:
+            await self._decisions.decide(click)
+        await self._finish(ack, click, from_home)
+
+    async def _open_dialog(self, click: Click, trigger_id: str, from_home: bool) -> None:
+        call = await self._decisions.check(click)
+        if call is None:
+            return None
+        metadata = json.dumps({**asdict(click), "from_home": from_home})
+        tool = self._gate.toolbox.get(call.tool)
+        view = (
+            dialogs.reject(call, metadata)
+            if click.action == "reject"
+            else tool and dialogs.edit(call, tool, metadata)
+        )
+        if view is None:
+            return await self._decisions.decline(click, "Nothing in this request can be edited here.")
+        try:
+            await self._client.post("views.open", trigger_id=trigger_id, view=view)
+        except SlackError as error:
+            await self._decisions.decline(
+                click, f"Slack did not open the dialog ({error.code}). Click again."
+            )
+        return None
+
+    async def _on_reject(self, ack: AsyncAck, body: Json, view: Json) -> None:
+        click, from_home = _click_behind(view, body)
+        await self._decisions.decide(click, dialogs.reason(view))
+        await self._finish(ack, click, from_home)
+
+    async def _on_edit(self, ack: AsyncAck, body: Json, view: Json) -> None:
+        click, from_home = _click_behind(view, body)
+        faults: dict[str, str] = {}
+        if call := await self._decisions.check(click):
+            if tool := self._gate.toolbox.get(call.tool):
+                changed, cleared, faults = dialogs.edits(call, tool, view)
+                faults = faults or await self._decisions.edit(click, call, changed, cleared)
+            else:
+                faults = {"": "This tool is not available just now."}
+        if faults:
+            await ack(response_action="errors", errors=dialogs.errors(view, faults))
+        else:
+            await self._finish(ack, click, from_home)
+
+    async def _finish(self, ack: AsyncAck, click: Click, from_home: bool) -> None:
+        if from_home:
+            self._later(self._publish_home(click.user_id, 0))
+        await ack()
+
+    async def _on_home_opened(self, event: Json) -> None:
+        if event.get("tab") == "home":
+            self._later(self._publish_home(event["user"], 0))
+
+    async def _on_page(self, ack: AsyncAck, body: Json, action: Json) -> None:
+        self._later(self._publish_home(body["user"]["id"], int(action["value"])))
+        await ack()
+
+    async def _publish_home(self, user_id: str, page: int) -> None:
+        await self._client.post(
+            "views.publish", user_id=user_id, view=await home.view(self._gate, user_id, page)
+        )
+
+    async def _on_error(self, error: Exception) -> None:
+        log_fault("Left unacknowledged, so that Slack sends it again", error)
+
+    def _later(self, work: Coroutine[Any, Any, object]) -> None:
+        """For courtesies, which neither delay the acknowledgement nor need to survive a crash."""
+
+        async def attempt() -> None:
+            try:
+                await work
+            except (SlackError, LookupFailed) as error:
+                log.warning("A reaction or App Home was not shown: %s", error)
+            except Exception as error:
+                log_fault("A reaction or App Home was not shown", error)
+
+        task = asyncio.create_task(attempt())
+        self.afterwards.add(task)
+        task.add_done_callback(self.afterwards.discard)
+
+
+def _click_behind(view: Json, body: Json) -> tuple[Click, bool]:
+    kept = json.loads(view["private_metadata"])
+    click = Click(
+        kept["action"], kept["call_id"], kept["revision"], body["user"]["id"], Place(**kept["place"])
+    )
+    return click, kept["from_home"]

@@ -1,0 +1,45 @@
+"""The Slack app's manifest."""
+
+from sayso.slack.text import Json
+
+# Each scope, and what stops working without it.
+SCOPES = {
+    "app_mentions:read": "hearing mentions",
+    "chat:write": "answers and cards",
+    "reactions:write": "showing that work has begun",
+    "im:write": "opening DMs for private answers and card copies",
+    "im:history": "hearing DMs",
+    "channels:history": "reading the thread of a mention in a public channel",
+    "groups:history": "reading the thread of a mention in a private channel",
+    "mpim:history": "reading the thread of a mention in a group DM",
+    "channels:read": "knowing who can read a public channel",
+    "groups:read": "knowing who can read a private channel",
+    "mpim:read": "knowing who can read a group DM",
+    "users:read": "telling members from guests and outsiders",
+    "users:read.email": "matching people to employees and to roles",
+    "usergroups:read": "roles that name a user group",
+}
+
+
+def manifest(name: str, request_url: str | None) -> Json:
+    """For Socket Mode, or for HTTP if there is a `request_url`."""
+    url = {"request_url": request_url} if request_url else {}
+    return {
+        "display_information": {"name": name, "description": "Gets things done, with a person's say-so."},
+        "features": {
+            "bot_user": {"display_name": name, "always_online": True},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+        },
+        "oauth_config": {"scopes": {"bot": sorted(SCOPES)}},
+        "settings": {
+            "event_subscriptions": {**url, "bot_events": ["app_home_opened", "app_mention", "message.im"]},
+            "interactivity": {"is_enabled": True, **url},
+            "org_deploy_enabled": False,
+            "socket_mode_enabled": not request_url,
+            "token_rotation_enabled": False,
+        },
+    }

@@ -1,0 +1,111 @@
+"""Queries on outgoing messages."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, case, insert, select, update
+
+from sayso.store import lanes
+from sayso.store.db import Tx
+from sayso.store.records import Message, MessageKind, Place, Run, storable
+from sayso.store.tables import outbox, runs
+
+POINTER = "I'll answer by direct message."
+
+_INSERT = insert(outbox)
+_UPDATE = update(outbox).where(outbox.c.id == bindparam("message"))
+_GET = select(outbox).where(outbox.c.id == bindparam("message"))
+_OF_CALL = select(outbox).where(outbox.c.call_id == bindparam("call")).order_by(outbox.c.id)
+_POINTER = select(outbox.c.id).where(outbox.c.run_id == bindparam("run"), outbox.c.kind == "pointer")
+_UNSENT = (
+    select(outbox)
+    .where((outbox.c.state == "queued") | (outbox.c.state == "sending"))
+    .where(outbox.c.address == bindparam("address"))
+    .order_by(outbox.c.id)
+    .limit(200)
+)
+# A card that is being sent keeps its state, or its send could no longer be seen to be in doubt.
+# Whoever records that send compares the call, and queues the card again.
+_REDRAW = (
+    update(outbox)
+    .where(outbox.c.call_id == bindparam("call"), outbox.c.kind == "card", outbox.c.state != "failed")
+    .values(state=case((outbox.c.state == "sending", "sending"), else_="queued"))
+    .returning(outbox.c.address)
+)
+
+
+@dataclass(frozen=True)
+class EarlierAnswer:
+    key: str
+    body: str
+    is_sent: bool
+    sensitive: bool
+    sources: list[str]
+    """The asker, and whoever wrote the outside text that their run had read."""
+
+
+def queue(tx: Tx, kind: MessageKind, place: Place, body: str = "", **links: Any) -> None:
+    """`links` are more fields of `Message`, such as run_id and call_id."""
+    message = Message(
+        key=secrets.token_hex(12), kind=kind, **vars(place), body=storable(body), created_at=tx.now, **links
+    )
+    tx.conn.execute(_INSERT, {name: value for name, value in vars(message).items() if name != "id"})
+    lanes.wake(tx, lanes.OUTBOX + place.address)
+
+
+def note_to_asker(tx: Tx, run: Run, text: str) -> None:
+    # An ephemeral message in a thread that has no replies cannot be seen, so it goes beside the question.
+    place = run.reply_place if run.sensitive or run.is_dm else Place(run.channel, False, run.thread_ts)
+    queue(tx, "note", place, text, user_id=run.user_id, run_id=run.id)
+
+
+def point_to_dm(tx: Tx, run: Run) -> None:
+    """Give the channel of a private run its one neutral line."""
+    if run.private and not run.is_dm and tx.conn.execute(_POINTER, {"run": run.id}).first() is None:
+        queue(tx, "pointer", run.origin, POINTER, run_id=run.id)
+
+
+def redraw(tx: Tx, call_id: str) -> None:
+    for address in tx.conn.scalars(_REDRAW, {"call": call_id}).all():
+        lanes.wake(tx, lanes.OUTBOX + address)
+
+
+def save(tx: Tx, message: Message, **changes: Any) -> None:
+    tx.conn.execute(_UPDATE, {"message": message.id, **changes})
+    vars(message).update(changes)
+
+
+def get(tx: Tx, message_id: int) -> Message:
+    return Message(**tx.conn.execute(_GET, {"message": message_id}).one()._asdict())
+
+
+def of_call(tx: Tx, call_id: str) -> list[Message]:
+    return [Message(**row._asdict()) for row in tx.conn.execute(_OF_CALL, {"call": call_id})]
+
+
+def unsent(tx: Tx, address: str) -> list[Message]:
+    return [Message(**row._asdict()) for row in tx.conn.execute(_UNSENT, {"address": address})]
+
+
+def earlier_answers(tx: Tx, place: Place, count: int) -> list[EarlierAnswer]:
+    """The last answers that were addressed to this place, oldest first."""
+    here = outbox.c.thread_ts == place.thread_ts
+    query = (
+        select(outbox.c.key, outbox.c.body, outbox.c.state, runs.c.sensitive, runs.c.outside, runs.c.user_id)
+        .join(runs)
+        .where(outbox.c.address == place.address, outbox.c.kind == "answer", outbox.c.state != "failed")
+        .where(outbox.c.body != "")
+        # The answer under which a thread hangs was itself posted outside it.
+        .where(
+            here | (outbox.c.thread_ts.is_(None) & (outbox.c.ts == place.thread_ts))
+            if place.thread_ts
+            else here
+        )
+        .order_by(outbox.c.id.desc())
+        .limit(count)
+    )
+    return [
+        EarlierAnswer(row.key, row.body, row.state == "sent", row.sensitive, [row.user_id, *row.outside])
+        for row in reversed(tx.conn.execute(query).all())
+    ]

@@ -1,0 +1,24 @@
+"""Erasing transcripts and private values once they are old enough."""
+
+from sqlalchemy import delete, exists, select, update
+
+from sayso.store import audit
+from sayso.store.db import Tx
+from sayso.store.tables import calls, outbox, runs, steps
+
+# Small enough to keep the write lock well under a second.
+_BATCH = 500
+
+
+def erase_some(tx: Tx, before: float) -> int:
+    """Erase one batch of what ended before this time. Returns 0 when nothing is left."""
+    in_use = exists().where(calls.c.run_id == runs.c.id, calls.c.state == "unknown") | exists().where(
+        outbox.c.run_id == runs.c.id, outbox.c.state.in_(["queued", "sending"])
+    )
+    old = select(runs.c.id).where(~runs.c.erased, runs.c.finished_at < before, ~in_use).limit(_BATCH)
+    ids = list(tx.conn.scalars(old))
+    tx.conn.execute(delete(steps).where(steps.c.run_id.in_(ids)))
+    tx.conn.execute(update(calls).where(calls.c.run_id.in_(ids)).values(asked=None, terms=None, result=None))
+    tx.conn.execute(update(outbox).where(outbox.c.run_id.in_(ids)).values(body=""))
+    tx.conn.execute(update(runs).where(runs.c.id.in_(ids)).values(text="", erased=True))
+    return len(ids) + audit.erase_private(tx.conn, tx.now, before, _BATCH)

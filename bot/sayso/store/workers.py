@@ -1,0 +1,84 @@
+"""Running lanes, and the one sweep that finds timers, interrupted work and lost wake-ups."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from sayso.logs import log, log_fault
+from sayso.store import lanes, retention
+from sayso.store.db import Database
+from sayso.store.dispatch import Dispatcher
+from sayso.store.lanes import Fenced, Lane
+
+_SWEEP_SECONDS = 0.5
+_ERASE_SECONDS = 3600
+
+
+class Workers:
+    def __init__(
+        self,
+        db: Database,
+        dispatcher: Dispatcher,
+        handlers: Mapping[str, Callable[[Lane], Awaitable[None]]],
+        keep_for: float | None,
+    ) -> None:
+        """`handlers` go by the prefix of a lane's name. `keep_for` is the retention period."""
+        self._db = db
+        self._dispatcher = dispatcher
+        self._handlers = handlers
+        self._keep_for = keep_for
+        self._erase_at = 0.0
+        self._working: list[str] = []
+        self._turn_ended = asyncio.Event()
+
+    async def start(self) -> None:
+        await self._dispatcher.start(self._work)
+        self._db.on_wake = self._dispatcher.wake
+        self._sweeper = asyncio.create_task(self._keep_sweeping())
+
+    async def stop(self, patience: float) -> None:
+        self._sweeper.cancel()
+        await asyncio.gather(self._sweeper, return_exceptions=True)
+        await self._dispatcher.stop(patience)
+
+    async def drain(self) -> None:
+        while True:
+            self._turn_ended.clear()
+            is_busy = bool(self._working) or await self._sweep() or bool(self._working)
+            if is_busy:
+                await self._turn_ended.wait()
+            elif not self._turn_ended.is_set():
+                return
+
+    async def _work(self, name: str) -> None:
+        self._working.append(name)
+        try:
+            await self._handlers[name[: name.index(":") + 1]](Lane(self._db, name))
+        except Fenced:
+            log.warning("Another worker has taken over a lane")
+        except Exception as error:
+            # The lane is still due, so the sweep brings it back.
+            log_fault("Work on a lane was interrupted", error)
+        finally:
+            self._working.remove(name)
+            self._turn_ended.set()
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            try:
+                await self._sweep()
+            except SQLAlchemyError as error:
+                log.warning("The database is not answering: %s", type(error).__name__)
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _sweep(self) -> bool:
+        """Wake every lane that is due. True if there was one."""
+        keep_for = self._keep_for
+        if keep_for and self._erase_at <= self._db.clock.now():
+            erased = await self._db.write(lambda tx: retention.erase_some(tx, tx.now - keep_for))
+            self._erase_at = 0 if erased else self._db.clock.now() + _ERASE_SECONDS
+        due = await self._db.read(lanes.due)
+        for name in set(due).difference(self._working):
+            self._dispatcher.wake(name)
+        return bool(due)

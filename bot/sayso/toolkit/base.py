@@ -1,0 +1,92 @@
+"""What the gate needs of a tool, whether it is a function or lives on an MCP server."""
+
+import hashlib
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from sayso.toolkit.context import Change, Context
+from sayso.toolkit.schema import Schema, is_strict
+
+Risk = Literal["read", "low", "high"]
+Dataset = Literal["people", "projects", "leave", "balances", "pay"]
+NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+# The rest only drive the demo: each example is paid for in every request.
+_EXAMPLES_FOR_THE_MODEL = 2
+
+
+class InvalidArguments(Exception):
+    def __init__(self, faults: dict[str, str]) -> None:
+        """`faults` maps an argument's name, or "" for the call as a whole, to what is wrong with it."""
+        super().__init__("; ".join(f"{name}: {fault}" if name else fault for name, fault in faults.items()))
+        self.faults = faults
+
+
+@dataclass(frozen=True)
+class Arguments:
+    shown: dict[str, Any]
+    """As JSON: what is stored and put on the card."""
+    values: Any
+    """The same, as the tool takes them."""
+
+
+@dataclass(kw_only=True, eq=False)
+class Tool(ABC):
+    name: str
+    description: str
+    schema: Schema
+    source: str
+    risk: Risk | Literal["varies"]
+    allow: str | None = None
+    approvers: str = "approvers"
+    quorum: int = 1
+    subject: str | None = None
+    private: bool = False
+    external: bool = False
+    idempotent: bool = False
+    examples: tuple[str, ...] = ()
+    needs: Dataset | None = None
+
+    @abstractmethod
+    def validate(self, given: dict[str, Any]) -> Arguments:
+        """Raises `InvalidArguments`."""
+
+    @abstractmethod
+    async def invoke(self, ctx: Context, arguments: Arguments) -> object:
+        """Enter the tool. Only `sayso.approvals.execution` calls this."""
+
+    async def changes(self, ctx: Context, arguments: Arguments) -> list[Change]:
+        return []
+
+    def is_low_risk(self, arguments: Arguments) -> bool:
+        """Asked when the risk varies."""
+        return False
+
+    @property
+    def title(self) -> str:
+        words = self.name.replace("__", ": ", 1).replace("_", " ")
+        return words[:1].upper() + words[1:]
+
+    @property
+    def summary(self) -> str:
+        """The first sentence of the description."""
+        return re.split(r"(?<=[.!?])\s|(?<=。)", self.description, maxsplit=1)[0][:300]
+
+    @cached_property
+    def schema_digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.schema, sort_keys=True).encode()).hexdigest()[:16]
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """The tool as a model is told of it."""
+        examples = ", ".join(f'"{example}"' for example in self.examples[:_EXAMPLES_FOR_THE_MODEL])
+        return {
+            "name": self.name,
+            "description": f"{self.description} E.g. {examples}" if examples else self.description,
+            "parameters": self.schema,
+            "strict": is_strict(self.schema),
+        }

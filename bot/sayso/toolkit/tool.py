@@ -1,0 +1,164 @@
+"""The `@tool` decorator."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, ParamSpec, TypeVar, get_args
+
+from sayso.threads import in_thread
+from sayso.toolkit.base import NAME, Arguments, Dataset, Risk, Tool
+from sayso.toolkit.context import Change, Context
+from sayso.toolkit.signature import Signature
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(kw_only=True, eq=False)
+class FunctionTool(Tool, Generic[P, R]):
+    """What `@tool` returns. It can still be called as the function that it was."""
+
+    _function: Callable[P, R]
+    _signature: Signature
+    _risk_of: Callable[..., str] | None
+    _preview: Callable[..., Any] | None = None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self._function(*args, **kwargs)
+
+    def preview(self, function: F) -> F:
+        """Register what the card shows: a function that reads, and returns a list of `Change`.
+
+        It takes the context and any of the tool's arguments. `ToolError` refuses the call.
+        """
+        if unknown := _unknown_parameters(function, self._signature, ("ctx", self._signature.context)):
+            raise TypeError(f"the preview of `{self.name}` takes {unknown}, which the tool does not")
+        self._preview = function
+        return function
+
+    def validate(self, given: dict[str, Any]) -> Arguments:
+        return self._signature.validate(given)
+
+    def is_low_risk(self, arguments: Arguments) -> bool:
+        return (
+            self._risk_of is not None and self._risk_of(**_wanted(self._risk_of, arguments.values)) == "low"
+        )
+
+    async def changes(self, ctx: Context, arguments: Arguments) -> list[Change]:
+        if self._preview is None:
+            return []
+        values = {"ctx": ctx, self._signature.context or "ctx": ctx, **arguments.values}
+        return list(await _call(self._preview, _wanted(self._preview, values)))
+
+    async def invoke(self, ctx: Context, arguments: Arguments) -> object:
+        context = {self._signature.context: ctx} if self._signature.context else {}
+        return await _call(self._function, {**context, **arguments.values})
+
+
+def tool(
+    *,
+    risk: Risk | Callable[..., str],
+    allow: str | None = None,
+    approvers: str = "approvers",
+    quorum: int = 1,
+    subject: str | None = None,
+    private: bool = False,
+    external: bool = False,
+    idempotent: bool = False,
+    examples: Sequence[str] = (),
+    needs: Dataset | None = None,
+) -> Callable[[Callable[P, R]], FunctionTool[P, R]]:
+    """Make a typed function a tool. Its docstring tells the model, and the approver, what it does.
+
+    risk: "read"; "low", a change that needs no approval; "high"; or a function of the arguments
+        that returns "low" or "high".
+    allow: the role that may ask for it. By default, every full member.
+    approvers, quorum: a role, "requester" or "manager", and how many must approve.
+    subject: the argument that names the person concerned. The tool gets their stable id.
+    private: its arguments and results are for the asker and the approvers alone.
+    external: it sends its arguments outside the company, or brings text from there.
+    idempotent: it is safe to enter again with the same `ctx.call_id`.
+    examples: typical requests, with `{argument}` where a value goes.
+    needs: HR data without which it is not offered.
+    """
+
+    def declare(function: Callable[P, R]) -> FunctionTool[P, R]:
+        name = function.__name__
+        try:
+            signature = Signature(function)
+        except TypeError as error:
+            raise TypeError(f"tool `{name}`: {error}") from None
+        code = inspect.unwrap(function).__code__
+        made = FunctionTool(
+            name=name,
+            description=" ".join((function.__doc__ or "").split()),
+            schema=signature.schema,
+            source=f"{code.co_filename}:{code.co_firstlineno}",
+            risk="varies" if callable(risk) else risk,
+            allow=allow,
+            approvers=approvers,
+            quorum=quorum,
+            subject=subject,
+            private=private,
+            external=external,
+            idempotent=idempotent,
+            examples=(examples,) if isinstance(examples, str) else tuple(examples),
+            needs=needs,
+            _function=function,
+            _signature=signature,
+            _risk_of=risk if callable(risk) else None,
+        )
+        if faults := _faults(made):
+            raise TypeError(f"tool `{name}`: {'; '.join(faults)}")
+        return made
+
+    return declare
+
+
+def _faults(made: FunctionTool[..., Any]) -> list[str]:
+    function, faults = made._function, []
+    if not NAME.fullmatch(made.name) or "__" in made.name:
+        faults.append("a name is up to 64 ASCII letters, digits and single underscores")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        faults.append("a tool returns its result; it cannot yield")
+    if made._risk_of is None and made.risk not in get_args(Risk):
+        faults.append(f'risk is "read", "low", "high" or a function, not {made.risk!r}')
+    if made._risk_of and (unknown := _unknown_parameters(made._risk_of, made._signature, ())):
+        faults.append(f"the risk function takes {unknown}, which the tool does not")
+    if not isinstance(made.approvers, str) or not isinstance(made.allow, str | None):
+        faults.append("allow and approvers each name one role; list its people under [roles] in sayso.toml")
+    if made.allow in ("requester", "manager"):
+        faults.append(f'allow names a role, and "{made.allow}" is not one')
+    if not isinstance(made.quorum, int) or made.quorum < 1:
+        faults.append("quorum is a whole number, at least 1")
+    if made.subject and made.schema["properties"].get(made.subject, {}).get("type") != "string":
+        faults.append(f"subject must name an argument of type str, and `{made.subject}` is not one")
+    if made.needs and made.needs not in get_args(Dataset):
+        faults.append(f"needs is one of {', '.join(get_args(Dataset))}")
+    return faults
+
+
+def _unknown_parameters(
+    function: Callable[..., Any], signature: Signature, also: tuple[str | None, ...]
+) -> str:
+    parameters = inspect.signature(function).parameters.values()
+    named = [parameter.name for parameter in parameters if parameter.kind is not parameter.VAR_KEYWORD]
+    return ", ".join(f"`{name}`" for name in named if name not in (*signature.names, *also))
+
+
+def _wanted(function: Callable[..., Any], values: dict[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return values
+    return {name: values[name] for name in parameters}
+
+
+async def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
+    is_async = inspect.iscoroutinefunction(function)
+    result = function(**values) if is_async else await in_thread(lambda: function(**values))
+    try:
+        # A plain decorator around an async function also gives an awaitable.
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as error:
+        raise RuntimeError("SystemExit").with_traceback(error.__traceback__) from None

@@ -1,0 +1,54 @@
+"""What the loop and the gate need to know from the chat service, without knowing that it is Slack."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+class LookupFailed(Exception):
+    """No answer was had. This never allows anything: the caller refuses, or tries later."""
+
+    def __init__(self, cause: str, *, lasting: bool = False) -> None:
+        super().__init__(cause)
+        self.lasting = lasting
+
+
+@dataclass(frozen=True)
+class Profile:
+    id: str
+    name: str
+    email: str | None
+    timezone: str
+    is_member: bool
+    """False for guests, bots, deactivated accounts and people of other organisations."""
+
+
+@dataclass(frozen=True)
+class Said:
+    """An earlier message of a thread."""
+
+    ts: str
+    author: str
+    text: str
+    bot_name: str | None = None
+    is_own: bool = False
+    key: str | None = None
+    """Of the outbox row, if Sayso wrote it."""
+
+
+class Workspace(Protocol):
+    async def profile(self, user_id: str) -> Profile | None: ...
+
+    async def profile_by_email(self, email: str) -> Profile | None: ...
+
+    async def group(self, group_id: str) -> frozenset[str]: ...
+
+    async def members(self, channel: str) -> frozenset[str]: ...
+
+    async def history(self, channel: str, thread_ts: str | None) -> list[Said]:
+        """A thread, or the end of a DM, oldest first."""
+
+    async def find_channel(self, channel: str, user_id: str) -> tuple[str, str]:
+        """The id and name of a channel in which a post may be made for this person, or `ToolError`."""
+
+    async def post(self, channel_id: str, text: str) -> None:
+        """Raises `ToolError` only if it is certain that nothing was posted."""

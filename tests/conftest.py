@@ -1,0 +1,151 @@
+import ipaddress
+import os
+import socket
+import uuid
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+from sqlalchemy import create_engine
+
+from sayso.store.db import parse_url
+from sayso.store.schema import open_database
+from sayso.testing import Bot
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+POSTGRES = os.environ.get("TEST_POSTGRES_URL")
+OURS = ("SLACK_", "OPENAI_", "SAYSO_", "OPEN_METEO_", "DATABASE_URL", "PORT")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skips are not allowed here: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(autouse=True, scope="session")
+def only_loopback():
+    """No test, and no default address in the product, may reach beyond this machine."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        name = host.decode() if isinstance(host, bytes) else host
+        if name not in (None, "localhost") and not (
+            name[0].isdigit() and ipaddress.ip_address(name).is_loopback
+        ):
+            raise OSError(f"Tests stay on loopback, and {name} is not")
+        return resolve(host, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket, "getaddrinfo", guarded)
+        for name in list(os.environ):
+            if name.startswith(OURS) or name.lower().endswith("_proxy"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(tmp_path, monkeypatch):
+    """An empty working folder, so that a developer's .env is never read, and no settings left behind."""
+    monkeypatch.chdir(tmp_path)
+    before = dict(os.environ)
+    yield
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not POSTGRES:
+        pytest.skip("Set TEST_POSTGRES_URL to a PostgreSQL server on which tests may create databases.")
+    engine = create_engine(parse_url(POSTGRES), isolation_level="AUTOCOMMIT")
+    with engine.connect() as conn:
+        yield conn
+    engine.dispose()
+
+
+def _new_database(server):
+    name = f"sayso_test_{uuid.uuid4().hex}"
+    server.exec_driver_sql(f"CREATE DATABASE {name}")
+    return name, parse_url(POSTGRES).set(drivername="postgresql", database=name).render_as_string(False)
+
+
+@pytest.fixture
+def empty_postgres_url(postgres_server):
+    """A database that Sayso has never opened."""
+    name, url = _new_database(postgres_server)
+    yield url
+    postgres_server.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def reused_postgres_url(postgres_server):
+    name, url = _new_database(postgres_server)
+    open_database(url).close()
+    yield url
+    postgres_server.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def postgres_url(reused_postgres_url):
+    """A migrated database with no rows. Emptying one is several times quicker than creating one."""
+    engine = create_engine(parse_url(reused_postgres_url))
+    with engine.begin() as conn:
+        # As a replica, neither foreign keys nor the audit's triggers apply.
+        conn.exec_driver_sql("SET LOCAL session_replication_role = replica")
+        tables = conn.exec_driver_sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").scalars()
+        emptied = [f"DELETE FROM {table}" for table in tables if table != "alembic_version"]
+        restart = "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
+        conn.exec_driver_sql("; ".join([*emptied, restart]))
+    engine.dispose()
+    return reused_postgres_url
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "sayso.db"
+    open_database(f"sqlite:///{path}").close()
+    return path.read_bytes()
+
+
+@pytest.fixture
+def sqlite_url(tmp_path, migrated_sqlite):
+    (tmp_path / "test.db").write_bytes(migrated_sqlite)
+    return f"sqlite:///{tmp_path / 'test.db'}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+def _starter(url):
+    with ExitStack() as stack:
+
+        def start(tools=None, *, settings=None, **options):
+            settings = {"DATABASE_URL": url, **(settings or {})}
+            return stack.enter_context(Bot(tools, settings=settings, **options))
+
+        yield start
+
+
+@pytest.fixture
+def start(database_url):
+    """Starts a `Bot`, once on each database."""
+    yield from _starter(database_url)
+
+
+@pytest.fixture
+def start_on_sqlite(sqlite_url):
+    """The same, for behaviour in which the database plays no part."""
+    yield from _starter(sqlite_url)
