@@ -103,7 +103,7 @@ def postgres_url(reused_postgres_url):
     with engine.begin() as conn:
         # As a replica, neither foreign keys nor the audit's triggers apply.
         conn.exec_driver_sql("SET LOCAL session_replication_role = replica")
-        tables = conn.exec_driver_sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").scalars()
+        tables = conn.exec_driver_sql("SELECT relid::regclass::text FROM pg_stat_user_tables").scalars()
         emptied = [f"DELETE FROM {table}" for table in tables if table != "alembic_version"]
         restart = "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
         conn.exec_driver_sql("; ".join([*emptied, restart]))
