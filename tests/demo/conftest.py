@@ -53,9 +53,14 @@ def serving(environ):
 
 
 @pytest.fixture
-def demo(monkeypatch):
+def environ():
+    return {}
+
+
+@pytest.fixture
+def demo(environ, monkeypatch):
     monkeypatch.setenv("OPEN_METEO_URL", "http://127.0.0.1:1")
-    with serving({}) as address:
+    with serving(environ) as address:
         yield address
 
 

@@ -85,4 +85,4 @@ def _needs(reader: Reader, values: Json) -> str:
     approvers = values["approvers"]
     if approvers.startswith("@"):
         return f"needs {reader.name(approvers[1:])} to approve"
-    return f"needs {values['quorum']} of the role {approvers}"
+    return f"needs {values['quorum']} approval{'' if values['quorum'] == 1 else 's'} from: {approvers}"

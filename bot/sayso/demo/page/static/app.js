@@ -62,7 +62,6 @@ function render(state) {
   sync($("model"), [state.model], views.modelNote);
   renderContent(state, here);
   renderDialog(state.dialog);
-  document.body.dataset.showing = `${state.user} ${state.place}`;
 }
 
 function renderContent(state, here) {

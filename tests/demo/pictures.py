@@ -1,0 +1,83 @@
+"""Retakes the pictures in docs/images. Run it as `python tests/demo/pictures.py`."""
+
+import os
+import shutil
+from pathlib import Path
+
+from conftest import Visitor, serving
+from playwright.sync_api import expect, sync_playwright
+
+IMAGES = Path(__file__).parents[2] / "docs" / "images"
+
+
+def shoot(visitor, name, target):
+    visitor.page.mouse.move(0, 0)
+    target.screenshot(path=IMAGES / name, omit_background=True)
+
+
+def ask(visitor, text):
+    cards = visitor.page.locator(".card")
+    before = cards.count()
+    visitor.say(f"@Sayso {text}")
+    expect(cards).to_have_count(before + 1)
+
+
+def main_path(visitor):
+    visitor.press("Status of Atlas")
+    expect(visitor.content).to_contain_text("owner Maya Okafor")
+    ask(visitor, "mark Atlas as At risk")
+    visitor.become("Daniel Reyes")
+    shoot(visitor, "card-waiting.png", visitor.card)
+    visitor.press("Approve")
+    expect(visitor.content).to_contain_text("(was On track)")
+    expect(visitor.panel.locator(".answered")).to_have_count(2)
+    shoot(visitor, "demo.png", visitor.page)
+
+
+def home_and_edit(visitor):
+    ask(visitor, "move the due date of Beacon to 30 June")
+    visitor.become("Daniel Reyes")
+    visitor.go("Home")
+    expect(visitor.content).to_contain_text("Beacon")
+    shoot(visitor, "home.png", visitor.page.locator(".blocks.home"))
+    visitor.press("Edit")
+    expect(visitor.dialog).to_be_visible()
+    shoot(visitor, "card-edit.png", visitor.dialog)
+
+
+def states(visitor):
+    for text in ("Lunch is at noon.", "Friday is a day off!", "The lift is out of order.", "Welcome, Alex!"):
+        ask(visitor, f"announce in #announcements: {text}")
+    cards = visitor.page.locator(".card")
+    cards.nth(2).get_by_role("button", name="Withdraw").click()
+    visitor.become("Priya Nair")
+    cards.nth(0).get_by_role("button", name="Approve").click()
+    cards.nth(1).get_by_role("button", name="Reject").click()
+    visitor.dialog.get_by_role("textbox").fill("It is not.")
+    visitor.dialog.locator(".primary").click()
+    for _ in range(3):
+        visitor.press("+1 day")
+    expect(cards).to_contain_text(["Done", "Rejected", "Withdrawn", "Expired"])
+    visitor.page.evaluate("""() => {
+        const sheet = document.createElement("div");
+        sheet.id = "sheet";
+        sheet.style.cssText = "position: fixed; display: grid; grid-template-columns: 480px 480px; gap: 4px 12px";
+        sheet.append(...document.querySelectorAll(".card"));
+        document.querySelectorAll("body > *").forEach((part) => (part.hidden = true));
+        document.body.append(sheet);
+    }""")
+    shoot(visitor, "card-states.png", visitor.page.locator("#sheet"))
+
+
+if __name__ == "__main__":
+    os.environ["OPEN_METEO_URL"] = "http://127.0.0.1:1"
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for scene in (main_path, home_and_edit, states):
+            with serving({}) as address:
+                page = browser.new_page(viewport={"width": 1400, "height": 860}, device_scale_factor=1.5)
+                page.goto(address)
+                expect(page.locator("#live")).to_have_text("Live")
+                scene(Visitor(page))
+                page.close()

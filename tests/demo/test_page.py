@@ -1,0 +1,99 @@
+"""The demo's page in a real browser, with the real bot behind it."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+OWN_TOOLS = {"SAYSO_TOOLS": str(Path(__file__).with_name("own_tools"))}
+
+
+def test_a_lookup_is_answered_and_a_change_waits_for_an_approver(visitor):
+    expect(visitor.page.locator("#model")).to_contain_text("A pattern matcher")
+    visitor.press("Status of Atlas")
+    expect(visitor.content).to_contain_text("owner Maya Okafor")
+    visitor.press("Mark Atlas at risk")
+    expect(visitor.card).to_contain_text("On track → At risk")
+    visitor.press("Approve")
+    expect(visitor.content).to_contain_text("Only visible to you")
+    expect(visitor.card).to_contain_text("Waiting for approval")
+
+    visitor.become("Daniel Reyes")
+    expect(visitor.content).not_to_contain_text("Only visible to you")
+    visitor.press("Approve")
+    expect(visitor.card).to_contain_text("Done")
+    expect(visitor.content).to_contain_text("At risk (was On track)")
+    expect(visitor.panel).to_contain_text("Daniel Reyes approves")
+
+
+@pytest.mark.parametrize("environ", [OWN_TOOLS])
+def test_an_edit_shows_its_errors_and_needs_the_requesters_confirmation(visitor):
+    visitor.say("@Sayso scale api to 10 in Europe until 2040-01-01")
+    expect(visitor.card).to_contain_text("Waiting for approval")
+    visitor.become("Priya Nair")
+    visitor.press("Edit")
+    visitor.dialog.get_by_label("Replicas").fill("5")
+    visitor.dialog.get_by_label("Region").select_option(label="asia")
+    visitor.dialog.get_by_label("Until").fill("2040-02-02")
+    visitor.dialog.locator(".primary").click()
+    expect(visitor.dialog.locator(".input", has_text="Replicas")).to_contain_text("multiple of 2")
+    visitor.dialog.get_by_label("Replicas").fill("4")
+    visitor.dialog.locator(".primary").click()
+    expect(visitor.card).to_contain_text("must confirm")
+
+    visitor.become("Maya Okafor")
+    visitor.press("Confirm")
+    expect(visitor.content).to_contain_text("api runs 4 copies in asia until 2040-02-02.")
+
+
+def test_an_approver_rejects_from_app_home_with_a_reason(visitor):
+    visitor.press("Post an announcement")
+    expect(visitor.card).to_contain_text("Waiting for approval")
+    visitor.become("Daniel Reyes")
+    visitor.go("Home")
+    expect(visitor.content).to_contain_text("The office closes at 3pm")
+    visitor.press("Reject")
+    visitor.dialog.get_by_role("textbox").fill("It closes at 4pm.")
+    visitor.dialog.locator(".primary").click()
+    expect(visitor.content).not_to_contain_text("The office closes at 3pm")
+    visitor.go("general")
+    expect(visitor.card).to_contain_text("Reason: It closes at 4pm.")
+
+
+def test_a_salary_question_moves_to_a_dm(visitor):
+    visitor.press("My salary")
+    expect(visitor.page.locator("#places .im .badge")).to_have_text("1")
+    expect(visitor.content.locator(".message")).to_have_count(2)
+    expect(visitor.content).not_to_contain_text("84,500")
+    visitor.go("Messages")
+    expect(visitor.content).to_contain_text("84,500")
+    expect(visitor.panel).to_contain_text("84,500")
+
+    visitor.become("Daniel Reyes")
+    expect(visitor.panel).to_contain_text("Only Maya Okafor sees")
+    assert "84,500" not in visitor.page.content()
+    assert "get_pay" not in visitor.page.content()
+
+
+def test_a_leave_request_reaches_the_manager_and_expires_as_the_clock_moves(visitor):
+    visitor.press("Book leave")
+    expect(visitor.page.locator("#people button", has=visitor.page.locator(".badge"))).to_contain_text(
+        ["Maya Okafor", "Daniel Reyes"]
+    )
+    visitor.become("Daniel Reyes")
+    expect(visitor.card).to_contain_text("Request leave")
+    expect(visitor.card.get_by_role("button", name="Approve")).to_be_visible()
+    for _ in range(3):
+        visitor.press("+1 day")
+    expect(visitor.card).to_contain_text("Expired")
+
+
+def test_markup_is_shown_as_text(visitor):
+    markup = "<img src=x onerror=alert(1)> <b>bold</b> <!channel> [here](javascript:alert(1))"
+    visitor.say(f"@Sayso announce in #general: {markup}")
+    expect(visitor.card).to_contain_text(markup)
+    expect(visitor.content.locator(".message").first).to_contain_text(markup)
+    visitor.become("Daniel Reyes")
+    visitor.press("Approve")
+    expect(visitor.content.locator(".thread").nth(1)).to_contain_text("<b>bold</b>")
+    expect(visitor.page.locator("img:not(.avatar), b, a")).to_have_count(0)

@@ -1,0 +1,66 @@
+"""The demo's server and its command."""
+
+import asyncio
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from sayso.demo.session import running
+from sayso.errors import SetupError
+
+VISIT = json.dumps({"user": "UMAYA", "place": "CGENERAL"})
+
+
+def fetch(address, path, body=None, **headers):
+    connection = HTTPConnection(urlsplit(address).netloc)
+    connection.request("POST" if body else "GET", path, body, headers)
+    with connection.getresponse() as response:
+        response.text = response.read().decode()
+    connection.close()
+    return response
+
+
+def command(folder, *arguments):
+    environ = {
+        name: value for name, value in os.environ.items() if not name.startswith(("OPENAI_", "SAYSO_"))
+    }
+    environ |= {"OPEN_METEO_URL": "http://127.0.0.1:1", "TMPDIR": str(folder)}
+    words = [sys.executable, "-m", "sayso", "demo", "--no-open", *arguments]
+    return subprocess.Popen(
+        words, cwd=folder, env=environ, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def test_only_the_demos_own_page_is_served(demo):
+    assert "default-src 'self'" in fetch(demo, "/").headers["Content-Security-Policy"]
+    assert fetch(demo, "/page/state", VISIT, Origin=demo.rstrip("/")).status == 200
+    assert fetch(demo, "/", Host="rebound.example").status == 403
+    assert fetch(demo, "/page/state", VISIT, Origin="http://elsewhere.example").status == 403
+    assert fetch(demo, "/api/auth.test", **{"Sec-Fetch-Site": "cross-site"}).status == 403
+    assert fetch(demo, "/page/state", "{").status == 400
+
+
+def test_the_command_takes_only_the_model_from_the_visitors_settings_and_leaves_nothing(tmp_path):
+    (tmp_path / "sayso.toml").write_text("not toml")
+    theirs = "SLACK_BOT_TOKEN=wrong\nDATABASE_URL=sqlite:///live.db\nSAYSO_APPROVERS=?\n"
+    (tmp_path / ".env").write_text(f"{theirs}OPENAI_BASE_URL=http://127.0.0.1:1/v1\nOPENAI_MODEL=theirs\n")
+    with command(tmp_path, "--port", "0") as process:
+        try:
+            address = process.stdout.readline().split()[-1]
+            assert json.loads(fetch(address, "/page/state", VISIT).text)["model"] == "theirs"
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("", 0)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".env", "sayso.toml"]
+
+
+def test_a_port_in_use_is_a_plain_error():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SetupError, match="with --port"):
+        asyncio.run(running({}, taken.getsockname()[1]).__aenter__())
