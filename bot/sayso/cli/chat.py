@@ -1,0 +1,5 @@
+"""`sayso chat`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,145 @@
+"""Putting one case after another to the real bot."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, date, datetime
+from typing import Any
+
+from sqlalchemy import select
+
+from sayso.app import App
+from sayso.cli.evals import scratch
+from sayso.cli.evals.cases import Case, CaseFile, tool_faults
+from sayso.cli.evals.disarmed import DisarmedToolbox
+from sayso.cli.evals.scoring import Made, Outcome
+from sayso.config import Settings
+from sayso.demo import company, stage
+from sayso.demo.clock import MovableClock
+from sayso.demo.slack import FakeSlack
+from sayso.store import calls, runs, tables, trace
+from sayso.store.db import Tx
+from sayso.store.records import Call
+from sayso.toolkit.loader import load_tools
+
+SAMPLE_DAY = date(2026, 3, 2)
+# The same day from New York to Shanghai, and for ten hours more.
+_HOUR = 6
+_CHANNEL = "CGENERAL"
+_ANYONE = "UANYONE"
+_SPARES = [f"USPARE{number}" for number in range(1, 21)]
+
+
+@asynccontextmanager
+async def open_bench(settings: Settings, file: CaseFile, sample: bool) -> AsyncIterator["Bench"]:
+    clock = MovableClock()
+    if today := file.today or (SAMPLE_DAY if sample else None):
+        clock.advance(
+            datetime(today.year, today.month, today.day, _HOUR, tzinfo=UTC).timestamp() - clock.now()
+        )
+    slack = stage.stand_in(clock)
+    slack.rate_limits = False
+
+    def fill(bot: App) -> None:
+        if sample:
+            company.populate(slack)
+            company.load_data(bot.db, today or SAMPLE_DAY)
+        else:
+            scratch.copy_data(settings.database_url, bot.db)
+            scratch.add_staff(slack, bot.db)
+        _add_extras(slack, file)
+
+    toolbox = DisarmedToolbox(load_tools(settings.sayso_tools).all())
+    await slack.start()
+    try:
+        async with stage.staged(settings, slack, clock, toolbox, fill) as bot:
+            yield Bench(bot, slack, file, sample)
+    finally:
+        await slack.stop()
+
+
+def _add_extras(slack: FakeSlack, file: CaseFile) -> None:
+    known = {user.email for user in slack.users.values()}
+    for email in sorted({email for emails in file.roles.values() for email in emails} - known):
+        slack.add_user(slack.next_id("UEVAL"), email.partition("@")[0], email)
+    slack.add_user(_ANYONE, "A colleague")
+    for number, spare in enumerate(_SPARES, 1):
+        slack.add_user(spare, f"Approver {number}")
+    members = [user.id for user in slack.users.values() if not (user.guest or user.external)]
+    slack.add_channel(_CHANNEL, "general", members)
+    names = {channel.name for channel in slack.channels.values()}
+    for name in sorted({name.removeprefix("#").lower() for name in file.channels} - names):
+        slack.add_channel(slack.next_id("CEVAL"), name, members)
+
+
+class Bench:
+    def __init__(self, bot: App, slack: FakeSlack, file: CaseFile, sample: bool) -> None:
+        self._bot = bot
+        self._slack = slack
+        self._ids = {user.email: user.id for user in slack.users.values() if user.email}
+        # Only the real Slack knows who is in a user group, so groups drop out here.
+        listed = stage.SAMPLE_ROLES if sample else bot.policy.roles
+        holders = {}
+        for role in {"hr", *listed, *file.roles}:
+            entries = [*listed.get(role, ()), *file.roles.get(role, ())]
+            holders[role] = [id_ for e in entries if (id_ := self._ids.get(e, e)) in slack.users]
+        stage.cast_roles(bot, holders, _SPARES)
+
+    def faults(self, case: Case) -> Iterator[str]:
+        if case.asker and case.asker not in self._ids:
+            yield f"case {case.id}: no employee has the email {case.asker}, and [roles] does not list it."
+        yield from tool_faults(case, self._bot.toolbox)
+
+    async def run(self, case: Case) -> Outcome:
+        """Each case has a thread of its own, and ends at its answer or its first card."""
+        began = time.monotonic()
+        asker = self._ids[case.asker] if case.asker else _ANYONE
+        message = await self._slack.say(asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {case.request}")
+        # A busy machine can miss Slack's three seconds. Slack would send the event again, too.
+        while not message.acked:
+            message.acked = (await self._slack.deliver(self._slack.event_for(message), retry=1)).acked
+        await self._bot.drain()
+        return await self._bot.db.write(lambda tx: self._collect(tx, time.monotonic() - began))
+
+    def _collect(self, tx: Tx, seconds: float) -> Outcome:
+        [run] = trace.recent(tx, 1)
+        made = calls.of_run(tx, run.id)
+        written = {c["id"]: c["arguments"] for turn in runs.transcript(tx, run)[1:] for c in turn["calls"]}
+        outbox = tables.outbox.c
+        said = select(outbox.body).where(outbox.run_id == run.id, outbox.kind == "answer").order_by(outbox.id)
+        failure = next((m.values for m in trace.timeline(tx, run.id) if m.event == "unanswered"), None)
+        outcome = Outcome(
+            calls=[self._made(call, written[call.id]) for call in made if not call.repeat],
+            waits=any(call.state == "pending" for call in made),
+            answer="\n".join(tx.conn.scalars(said)),
+            failure=failure,
+            model_calls=run.steps,
+            input_tokens=run.input_tokens,
+            output_tokens=run.output_tokens,
+            seconds=seconds,
+        )
+        # Left open, a request would be in the prompt of its asker's next case.
+        for call in made:
+            if call.state == "pending":
+                calls.save(tx, call, state="withdrawn")
+        if run.state == "open":
+            runs.save(tx, run, state="refused", finished_at=tx.now)
+        return outcome
+
+    def _made(self, call: Call, written: str) -> Made:
+        arguments: Any = None
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(written)
+        tool = self._bot.toolbox.get(call.tool)
+        properties = tool.schema.get("properties", {}) if tool else {}
+        return Made(
+            tool=call.tool,
+            arguments=arguments if isinstance(arguments, dict) else {},
+            validated=call.asked or {},
+            defaults={
+                name: p["default"] for name, p in properties.items() if isinstance(p, dict) and "default" in p
+            },
+            is_change=call.is_change,
+            result=call.result,
+        )

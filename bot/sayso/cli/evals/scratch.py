@@ -1,0 +1,57 @@
+"""A copy of the configured data, and a workspace in which its people can ask."""
+
+from pathlib import Path
+
+from sqlalchemy import Table, insert, select
+from sqlalchemy.exc import DBAPIError
+
+from sayso.demo.slack import FakeSlack
+from sayso.errors import SetupError
+from sayso.hr import tables
+from sayso.store.db import Database, parse_url
+from sayso.store.schema import latest_revision
+
+_BATCH = 5000
+_ADVICE = "Check DATABASE_URL, or use --sample."
+
+
+def copy_data(url: str, scratch: Database) -> None:
+    """Copy the HR tables. Runs, approvals and unsent messages stay behind, so none can be resumed here."""
+    parsed = parse_url(url)
+    if parsed.get_backend_name() == "sqlite" and not Path(str(parsed.database)).is_file():
+        raise SetupError(f"There is no database at {parsed.database}. `sayso migrate` makes one. {_ADVICE}")
+    ours = [table for table in vars(tables).values() if isinstance(table, Table)]
+    live = Database(url)
+    try:
+        with live.reading() as source, scratch.writing() as target:
+            # One snapshot, though the bot or an import may be writing.
+            snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            source.conn.exec_driver_sql("BEGIN" if live.is_sqlite else snapshot)
+            revision = source.conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            if revision != latest_revision():
+                raise SetupError(f"The database {live.url!r} is of another version. Run `sayso migrate`.")
+            for table in sorted(ours, key=tables.people.metadata.sorted_tables.index):
+                for rows in source.conn.execute(select(table)).partitions(_BATCH):
+                    target.conn.execute(insert(table), [row._asdict() for row in rows])
+    except DBAPIError as error:
+        cause = str(error.orig).strip().splitlines()[0]
+        raise SetupError(f"Cannot read the database {live.url!r}: {cause}. {_ADVICE}") from None
+    finally:
+        live.close()
+
+
+def add_staff(slack: FakeSlack, scratch: Database) -> None:
+    """An account for each email of the roster, under its real Slack id where Sayso has learnt that."""
+    people, bindings = tables.people.c, tables.bindings.c
+    query = (
+        select(people.name, people.email, bindings.slack_id)
+        .outerjoin_from(tables.people, tables.bindings)
+        .where(people.email.is_not(None))
+        .order_by(bindings.slack_id.is_(None), people.status == "left", people.id)
+    )
+    seen = set()
+    with scratch.reading() as tx:
+        for name, email, slack_id in tx.conn.execute(query):
+            if email not in seen:
+                seen.add(email)
+                slack.add_user(slack_id or slack.next_id("UEVAL"), name, email)

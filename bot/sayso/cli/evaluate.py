@@ -1,0 +1,116 @@
+"""`sayso eval`."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from sayso import logs
+from sayso.cli.evals import cases, report
+from sayso.cli.evals.bench import open_bench
+from sayso.cli.evals.cases import Case, CaseFile
+from sayso.cli.evals.scoring import Result, score
+from sayso.cli.screen import harmless
+from sayso.config import Settings, load_settings
+from sayso.errors import SetupError
+
+app = typer.Typer()
+
+_UNREACHABLE = ("down", "quota", "access", "bad_request")
+
+
+@app.command("eval")
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="The cases, in TOML.")],
+    sample: Annotated[bool, typer.Option("--sample", help="Use the sample company, not your data.")] = False,
+    split: Annotated[str | None, typer.Option(help="Only the cases of this split, such as held-out.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Only this id; * is a wildcard. Repeatable.")] = None,
+    threshold: Annotated[float, typer.Option(min=0, max=1, help="Fail under this accuracy.")] = 0.8,
+    save: Annotated[
+        Path | None, typer.Option(help="Write each case's calls and answer as JSON Lines.")
+    ] = None,
+) -> None:
+    """Score the model on a file of cases, against a scratch copy of the data. No change ever runs."""
+    settings = load_settings(model=True)
+    logs.configure("error")
+    loaded = cases.load(file)
+    chosen = _choose(loaded, split, only)
+    results: list[Result] = []
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        saved = stack.enter_context(_create(save, file)) if save else None
+
+        def keep(result: Result) -> None:
+            results.append(result)
+            if saved:
+                print(report.record(result), file=saved, flush=True)
+
+        asyncio.run(_run(settings, file, loaded, sample or loaded.sample, chosen, keep))
+    if results:
+        _say("", *report.summary(results))
+    if len(results) < len(chosen):
+        _say(f"Stopped after {len(results)} of {len(chosen)} cases.")
+        raise typer.Exit(130)
+    if report.accuracy(results) < threshold:
+        _say(f"Under the threshold of {threshold:.0%}.")
+        raise typer.Exit(1)
+
+
+def _choose(file: CaseFile, split: str | None, only: list[str] | None) -> list[Case]:
+    chosen = [case for case in file.case if split in (None, case.split)]
+    if not chosen:
+        splits = ", ".join(sorted({case.split for case in file.case if case.split})) or "none"
+        raise SetupError(f"No case is in the split {split}. The file's splits: {splits}.")
+    for wanted in only or ():
+        if not any(fnmatchcase(case.id, wanted) for case in chosen):
+            raise SetupError(f"No case{f' of the split {split}' if split else ''} has the id {wanted}.")
+    chosen = [case for case in chosen if any(fnmatchcase(case.id, wanted) for wanted in only or ["*"])]
+    # One asker's cases share a prompt, which the model's server can then keep in its cache.
+    askers = [case.asker for case in chosen]
+    return sorted(chosen, key=lambda case: askers.index(case.asker))
+
+
+def _create(path: Path, file: Path) -> TextIO:
+    try:
+        if path.exists() and path.samefile(file):
+            raise SetupError("--save names the case file itself. Choose another name.")
+        # It may come to hold private answers.
+        path.touch(mode=0o600)
+        return path.open("w", encoding="utf-8")
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+async def _run(
+    settings: Settings,
+    path: Path,
+    file: CaseFile,
+    sample: bool,
+    chosen: list[Case],
+    keep: Callable[[Result], None],
+) -> None:
+    async with open_bench(settings, file, sample) as bench:
+        if faults := [fault for case in chosen for fault in bench.faults(case)]:
+            raise cases.mend(path, faults)
+        data = "the sample company" if sample else "a scratch copy of the data"
+        _say(f"{settings.openai_model} ({settings.model_api} API), on {data}. No change will run.")
+        for number, case in enumerate(chosen, 1):
+            typer.echo(harmless(f"[{number}/{len(chosen)}] {case.id} "), nl=False)
+            outcome = await bench.run(case)
+            failure = outcome.failure
+            if number == 1 and not outcome.model_calls and failure and failure["cause"] in _UNREACHABLE:
+                _say("")
+                raise SetupError(
+                    f"The model did not answer ({harmless(failure['detail'])}), so nothing was scored. "
+                    "Run `sayso doctor`; a slow model may need a longer SAYSO_MODEL_TIMEOUT."
+                )
+            result = score(case, outcome)
+            keep(result)
+            _say(*report.verdict(result))
+
+
+def _say(*lines: str) -> None:
+    typer.echo(harmless("\n".join(lines)))

@@ -1,0 +1,62 @@
+"""The real bot on the stand-in, with the user's own model, tools and policy, and a database of no account."""
+
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from sayso.app import App
+from sayso.approvals.policy import RELATIONS
+from sayso.clock import Clock
+from sayso.config import Settings
+from sayso.demo import company
+from sayso.demo.slack import FakeSlack
+from sayso.toolkit.loader import Toolbox
+
+SAMPLE_ROLES = {"approvers": company.APPROVERS, "hr": company.HR}
+
+
+def stand_in(clock: Clock) -> FakeSlack:
+    """An empty workspace. Its tokens are secret, since anything on this machine can reach its port."""
+    slack = FakeSlack(clock.now)
+    slack.record = False
+    slack.bot_token, slack.app_token = (f"{kind}-{secrets.token_hex(16)}" for kind in ("xoxb", "xapp"))
+    return slack
+
+
+@asynccontextmanager
+async def staged(
+    settings: Settings, slack: FakeSlack, clock: Clock, toolbox: Toolbox, fill: Callable[[App], None]
+) -> AsyncIterator[App]:
+    """`slack` is listening already. `fill` puts data in the new database before the bot starts."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayso-")))
+        ours = {
+            "slack_bot_token": slack.bot_token,
+            "slack_app_token": slack.app_token,
+            "slack_api_url": slack.api_url,
+            "database_url": f"sqlite:///{folder / 'sayso.db'}",
+            # The live bot may be listening on these.
+            "port": None,
+            "sayso_metrics_port": None,
+            "sayso_requests_per_hour": 10**9,
+            "sayso_daily_tokens": None,
+        }
+        bot = App(settings.model_copy(update=ours), clock, toolbox)
+        stack.push_async_callback(bot.stop)
+        fill(bot)
+        await bot.start()
+        await slack.connected()
+        yield bot
+
+
+def cast_roles(bot: App, holders: Mapping[str, Sequence[str]], spares: Sequence[str]) -> None:
+    """Give every role to people of the stand-in: its `holders`, and `spares` until any quorum can be met."""
+    rules = [bot.policy.rule(tool) for tool in bot.toolbox.all()]
+    named = {*bot.policy.roles, *holders, *(role for r in rules for role in (r.allow, r.approvers) if role)}
+    for role in sorted(named - set(RELATIONS)):
+        quorum = max((rule.quorum for rule in rules if rule.approvers == role), default=1)
+        # Neither the asker nor the subject may vote.
+        wanted = max(quorum + 1, len(holders[role])) if holders.get(role) else quorum + 2
+        bot.policy.roles[role] = list(dict.fromkeys([*holders.get(role, ()), *spares]))[:wanted]
