@@ -35,8 +35,8 @@ bench: .venv/.dev .venv-peers/.done
 	$(INSTALL) -e '.[mcp,postgres]' --group dev
 	@touch $@
 
-.venv-peers/.done: pyproject.toml
+.venv-peers/.done: pyproject.toml benchmarks/constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet 'pip>=25.1'
-	.venv-peers/bin/python -m pip install --quiet --group peers
+	.venv-peers/bin/python -m pip install --quiet -c benchmarks/constraints.txt --group peers
 	@touch $@
