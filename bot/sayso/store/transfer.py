@@ -1,0 +1,103 @@
+"""Moving a SQLite database to PostgreSQL: all of it, or nothing."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, RowMapping, Table, func, insert, select
+from sqlalchemy.exc import DBAPIError
+
+import sayso.hr.tables  # noqa: F401 - it adds its tables to the metadata
+from sayso.errors import SetupError
+from sayso.store import audit
+from sayso.store.db import parse_url
+from sayso.store.schema import open_database
+from sayso.store.tables import metadata
+
+_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Copied:
+    rows: dict[str, int]
+    chain: audit.Verdict
+
+
+def transfer(source_url: str, target_url: str) -> Copied:
+    path = _source_file(source_url)
+    if not target_url.startswith("postgres"):
+        raise SetupError("--to takes a PostgreSQL URL, such as postgresql://user:password@host/database.")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(f"{path.resolve()}.lock", blocking=False))
+        except Timeout:
+            raise SetupError(
+                f"`sayso run` is using {path}. Stop it first, so that nothing is left behind."
+            ) from None
+        source = stack.enter_context(closing(open_database(source_url)))
+        try:
+            target = stack.enter_context(closing(open_database(target_url)))
+        except SetupError as error:
+            raise SetupError(str(error).replace("DATABASE_URL", "--to")) from None
+        try:
+            # The source's write lock keeps an import from changing it half-way.
+            with source.writing() as old, target.writing() as new:
+                new.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                return _copy_all(old.conn, new.conn)
+        except DBAPIError as error:
+            cause = str(error.orig).strip().splitlines()[0]
+            raise SetupError(f"Nothing was moved: {cause}.") from None
+
+
+def _source_file(url: str) -> Path:
+    source = parse_url(url)
+    if source.get_backend_name() != "sqlite":
+        raise SetupError("--to moves a SQLite database, and DATABASE_URL names PostgreSQL already.")
+    path = Path(str(source.database))
+    if not path.is_file():
+        raise SetupError(f"There is no database at {path}. Check DATABASE_URL.")
+    return path
+
+
+def _copy_all(source: Connection, target: Connection) -> Copied:
+    for table in metadata.sorted_tables:
+        if target.execute(select(table).limit(1)).first():
+            raise SetupError(f"The target already holds data, in {table.name}. Give --to an empty database.")
+    rows = {table.name: _copy(table, source, target) for table in metadata.sorted_tables}
+    chain = audit.verify(target)
+    if chain != audit.verify(source):
+        raise SetupError("Nothing was moved: the audit chain did not arrive as it left.")
+    return Copied(rows, chain)
+
+
+def _copy(table: Table, source: Connection, target: Connection) -> int:
+    for batch in _batches(table, source):
+        target.execute(insert(table), [dict(row) for row in batch])
+    if (key := table.autoincrement_column) is not None:
+        sequence = func.pg_get_serial_sequence(table.name, key.name)
+        target.execute(select(func.setval(sequence, func.coalesce(func.max(key), 0) + 1, False)))
+    count, digest = _fingerprint(table, source)
+    if (count, digest) != _fingerprint(table, target):
+        raise SetupError(f"Nothing was moved: the table {table.name} did not arrive as it left.")
+    return count
+
+
+def _fingerprint(table: Table, conn: Connection) -> tuple[int, int]:
+    """A sum of digests, because the two databases do not sort text alike."""
+    count = total = 0
+    for batch in _batches(table, conn):
+        count += len(batch)
+        total += sum(_digest(list(row.values())) for row in batch)
+    return count, total
+
+
+def _digest(values: list[Any]) -> int:
+    return int.from_bytes(hashlib.sha256(ascii(values).encode()).digest())
+
+
+def _batches(table: Table, conn: Connection) -> Iterator[Sequence[RowMapping]]:
+    return conn.execute(select(table).execution_options(yield_per=_BATCH)).mappings().partitions()

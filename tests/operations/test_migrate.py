@@ -1,0 +1,131 @@
+from contextlib import closing
+from datetime import date
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import insert, select, update
+
+from operations.waiting import assert_resumes, leave_waiting, scaler, verdict
+from sayso.demo import company
+from sayso.hr.tables import changes, people
+from sayso.store.db import Database
+from sayso.store.schema import latest_revision
+from sayso.store.tables import audit_values, metadata, runs, usage
+
+CHANGE = {"call_id": "c", "entity": "people", "entity_id": "p", "field": "title", "after": "Chef"}
+CHANGE |= {"effective": date(2026, 3, 2), "requester": "URILEY", "at": 0.1 + 0.2}
+
+
+def contents(url):
+    with closing(Database(url)) as db, db.reading() as tx:
+        tables = metadata.sorted_tables
+        return {table.name: sorted(map(repr, tx.conn.execute(select(table)))) for table in tables}
+
+
+def execute(url, statement):
+    with closing(Database(url)) as db, db.writing() as tx:
+        return tx.conn.execute(statement)
+
+
+def test_migrate_creates_the_schema_and_can_be_repeated(sayso):
+    first, second = sayso("sqlite:///new.db", "migrate"), sayso("sqlite:///new.db", "migrate")
+
+    assert first == second == (0, f"sqlite:///new.db is up to date, at schema {latest_revision()}.\n")
+    assert not any(contents("sqlite:///new.db").values())
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(database_url):
+    with closing(Database(database_url)) as db, db.reading() as tx:
+        context = MigrationContext.configure(tx.conn, opts={"compare_server_default": True})
+        assert compare_metadata(context, metadata) == []
+
+
+def test_a_move_to_postgres_keeps_everything(sayso, start_on_sqlite, sqlite_url, empty_postgres_url):
+    scale, done = scaler()
+    bot = start_on_sqlite([scale])
+    company.load_data(bot.db, date(2026, 3, 2))
+    execute(sqlite_url, insert(changes).values(CHANGE))
+    thread = leave_waiting(bot)
+    head = verdict(bot).head
+    bot.stop()
+
+    code, said = sayso(sqlite_url, "migrate", "--to", empty_postgres_url)
+
+    assert (code, head in said) == (0, True)
+    moved = contents(empty_postgres_url)
+    assert moved == contents(sqlite_url)
+    assert all(moved[name] for name in ("people", "name_keys", "leave", "balances", "calls", "outbox"))
+    assert execute(empty_postgres_url, insert(changes).values(CHANGE)).inserted_primary_key == (2,)
+    assert_resumes(bot, empty_postgres_url, thread, done)
+    bot.stop()
+
+
+def test_a_source_in_use_is_refused(sayso, start_on_sqlite, sqlite_url, postgres_url):
+    leave_waiting(start_on_sqlite([scaler()[0]]))
+
+    code, said = sayso(sqlite_url, "migrate", "--to", postgres_url)
+
+    assert (code, "Stop it first" in said) == (1, True)
+    assert not any(contents(postgres_url).values())
+
+
+def test_a_target_with_data_is_refused(sayso, sqlite_url, postgres_url):
+    execute(sqlite_url, insert(changes).values(CHANGE))
+    execute(postgres_url, insert(usage).values(day=1, tokens=1))
+    before = contents(postgres_url)
+
+    code, said = sayso(sqlite_url, "migrate", "--to", postgres_url)
+
+    assert (code, "already holds data, in usage" in said) == (1, True)
+    assert contents(postgres_url) == before
+
+
+def test_a_row_that_postgres_refuses_undoes_the_whole_move(sayso, sqlite_url, postgres_url):
+    execute(sqlite_url, insert(changes).values(CHANGE))
+    execute(sqlite_url, insert(people).values(id="p", name="A\0B"))
+
+    code, said = sayso(sqlite_url, "migrate", "--to", postgres_url)
+
+    assert (code, "Nothing was moved" in said) == (1, True)
+    assert not any(contents(postgres_url).values())
+
+
+def test_a_row_that_arrives_altered_undoes_the_whole_move(sayso, sqlite_url, empty_postgres_url):
+    execute(sqlite_url, insert(changes).values(CHANGE))
+    sayso(empty_postgres_url, "migrate")
+    with closing(Database(empty_postgres_url)) as db, db.writing() as tx:
+        tx.conn.exec_driver_sql("ALTER TABLE changes ALTER at TYPE real")
+
+    code, said = sayso(sqlite_url, "migrate", "--to", empty_postgres_url)
+
+    assert (code, "changes did not arrive as it left" in said) == (1, True)
+    assert not any(contents(empty_postgres_url).values())
+
+
+def test_a_broken_chain_is_moved_as_it_is_and_reported(sayso, start_on_sqlite, sqlite_url, postgres_url):
+    bot = start_on_sqlite([scaler()[0]])
+    leave_waiting(bot)
+    bot.stop()
+    execute(sqlite_url, update(audit_values).values(data="{}"))
+
+    code, said = sayso(sqlite_url, "migrate", "--to", postgres_url)
+
+    assert (code, "The values of row 1 were altered" in said) == (0, True)
+    assert len(contents(postgres_url)[runs.name]) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "words"),
+    [
+        ("sqlite:///missing.db", "postgresql://127.0.0.1/sayso", "There is no database at missing.db"),
+        ("postgresql://127.0.0.1/old", "postgresql://127.0.0.1/new", "names PostgreSQL already"),
+        ("sqlite:///test.db", "sqlite:///other.db", "--to takes a PostgreSQL URL"),
+        ("sqlite:///test.db", "postgres", "--to is not a database URL"),
+    ],
+)
+def test_a_move_that_makes_no_sense_is_refused(sayso, sqlite_url, tmp_path, source, target, words):
+    code, said = sayso(source, "migrate", "--to", target)
+
+    assert (code, words in said) == (1, True)
+    assert [path.name for path in tmp_path.glob("*.db")] == ["test.db"]
