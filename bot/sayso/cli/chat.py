@@ -1,5 +1,47 @@
 """`sayso chat`."""
 
+from typing import Annotated
+
 import typer
 
+from sayso import logs
+from sayso.cli.terminal import screen
+from sayso.cli.terminal.dialogue import Dialogue, find_people, why_not_one
+from sayso.cli.terminal.keyboard import Keyboard
+from sayso.cli.terminal.sitting import open_sitting
+from sayso.config import Settings, load_settings
+from sayso.demo import company, stage
+from sayso.errors import SetupError
+
 app = typer.Typer()
+
+
+@app.command()
+def chat(who: Annotated[str, typer.Option("--as", help="Who you are at first.")] = "maya") -> None:
+    """Talk to the agent in the terminal, with your tools and a fictional company. It needs no Slack."""
+    settings = load_settings()
+    found = find_people(who)
+    if len(found) != 1:
+        raise SetupError(screen.harmless(why_not_one(who, found)))
+    logs.configure("warning")
+    keyboard = Keyboard()
+    keyboard.serve(_chat(settings, keyboard, found[0]))
+
+
+async def _chat(settings: Settings, keyboard: Keyboard, person: company.Person) -> None:
+    has_model = bool(settings.openai_api_key or settings.openai_base_url)
+    async with open_sitting(settings, has_model) as sitting:
+        screen.note(f"Sayso, at the fictional {company.NAME}. Your Slack and your database are not touched.")
+        if has_model:
+            screen.note(f"Model: {settings.openai_model} ({settings.model_api} API).")
+        else:
+            screen.note(
+                "No model is set: a pattern matcher over the tools' examples stands in for one.\n"
+                "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a model."
+            )
+        screen.note("Tools run for real: what you approve here in a tool of your own does happen.")
+        for role, holders in sitting.roles.items():
+            if role not in stage.SAMPLE_ROLES:
+                screen.note(f"The role {role} is played by {', '.join(map(sitting.name, holders))}.")
+        screen.note(f"You are {person.name}, {person.title}. /as switches person; /help lists the commands.")
+        await Dialogue(sitting, keyboard, person.slack_id).hold()

@@ -14,7 +14,7 @@ from sayso.cli.evals import cases, report
 from sayso.cli.evals.bench import open_bench
 from sayso.cli.evals.cases import Case, CaseFile
 from sayso.cli.evals.scoring import Result, score
-from sayso.cli.screen import harmless
+from sayso.cli.terminal.screen import harmless
 from sayso.config import Settings, load_settings
 from sayso.errors import SetupError
 

@@ -12,6 +12,7 @@ from sayso.clock import Clock
 from sayso.config import Settings
 from sayso.demo import company
 from sayso.demo.slack import FakeSlack
+from sayso.errors import SetupError
 from sayso.toolkit.loader import Toolbox
 
 SAMPLE_ROLES = {"approvers": company.APPROVERS, "hr": company.HR}
@@ -49,6 +50,15 @@ async def staged(
         await bot.start()
         await slack.connected()
         yield bot
+
+
+async def say(slack: FakeSlack, user: str, channel: str, text: str, thread_ts: str | None = None) -> None:
+    """Write to the bot. A busy machine can miss Slack's three seconds, so retry as Slack does."""
+    message = await slack.say(user, channel, text, thread_ts)
+    for retry in (1, 2, 3):
+        message.acked = message.acked or (await slack.deliver(slack.event_for(message), retry=retry)).acked
+    if not message.acked:
+        raise SetupError("The bot did not take the message. The log above may say why.")
 
 
 def cast_roles(bot: App, holders: Mapping[str, Sequence[str]], spares: Sequence[str]) -> None:

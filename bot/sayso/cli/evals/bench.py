@@ -18,6 +18,7 @@ from sayso.config import Settings
 from sayso.demo import company, stage
 from sayso.demo.clock import MovableClock
 from sayso.demo.slack import FakeSlack
+from sayso.demo.slack.blocks import escape
 from sayso.store import calls, runs, tables, trace
 from sayso.store.db import Tx
 from sayso.store.records import Call
@@ -95,10 +96,7 @@ class Bench:
         """Each case has a thread of its own, and ends at its answer or its first card."""
         began = time.monotonic()
         asker = self._ids[case.asker] if case.asker else _ANYONE
-        message = await self._slack.say(asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {case.request}")
-        # A busy machine can miss Slack's three seconds. Slack would send the event again, too.
-        while not message.acked:
-            message.acked = (await self._slack.deliver(self._slack.event_for(message), retry=1)).acked
+        await stage.say(self._slack, asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {escape(case.request)}")
         await self._bot.drain()
         return await self._bot.db.write(lambda tx: self._collect(tx, time.monotonic() - began))
 

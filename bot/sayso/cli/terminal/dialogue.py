@@ -1,0 +1,127 @@
+"""What a typed line means: a request, a command, or the answer to a card."""
+
+import re
+from dataclasses import dataclass
+
+from sayso.cli.terminal import screen
+from sayso.cli.terminal.keyboard import Keyboard
+from sayso.cli.terminal.sitting import Sitting
+from sayso.demo import company
+from sayso.store.records import Call
+
+HELP = """\
+/as NAME   be someone else; /as alone lists the people and their roles
+/new       start a conversation that remembers nothing earlier
+/cards     ask again about the cards that still wait
+/quit      leave, as Ctrl+D does"""
+
+_YES = re.compile(r"y|yes|是", re.IGNORECASE)
+_NO = re.compile(r"(?:n|no|否)(?:[\s,:，：]+(.*))?", re.IGNORECASE)
+_REASON_CHARACTERS = 1000
+
+
+def find_people(text: str) -> list[company.Person]:
+    """Whom a name, a first name or a handle may mean."""
+    wanted = text.strip().removeprefix("@").casefold()
+    return [person for person in company.PEOPLE if wanted == person.handle] or [
+        person
+        for person in company.PEOPLE
+        if wanted
+        in map(str.casefold, (person.name, person.email, person.nickname or "?", *person.name.split()))
+    ]
+
+
+def why_not_one(text: str, found: list[company.Person]) -> str:
+    handles = ", ".join(person.handle for person in found or company.PEOPLE)
+    return f"{'Several people are' if found else 'Nobody here is'} called {text}. Choose from: {handles}."
+
+
+@dataclass(frozen=True)
+class _Question:
+    user: str
+    text: str
+    yes: str
+    no: str
+
+
+class Dialogue:
+    def __init__(self, sitting: Sitting, keyboard: Keyboard, user: str) -> None:
+        self._sitting = sitting
+        self._keyboard = keyboard
+        self._user = user
+        self._put_off: set[str] = set()
+        self._shown: tuple[str, int, str] | None = None
+
+    async def hold(self) -> None:
+        while True:
+            waiting = [call for call in await self._sitting.waiting() if call.id not in self._put_off]
+            if waiting:
+                line = await self._ask_about(waiting[0])
+            else:
+                line = await self._keyboard.read(f"\n{self._sitting.name(self._user)}> ")
+            if line is None or line.lower() in ("/quit", "/exit"):
+                return
+            if line.startswith("/"):
+                await self._obey(*line.partition(" ")[::2])
+            elif line:
+                await self._sitting.say(self._user, line)
+
+    async def _ask_about(self, call: Call) -> str | None:
+        """Gives back a line that was no answer, to be taken as any other."""
+        if self._shown != (call.id, call.revision, call.state):
+            self._shown = (call.id, call.revision, call.state)
+            self._sitting.show(call)
+        question = _question(call)
+        line = await self._keyboard.read(f"As {self._sitting.name(question.user)}: {question.text} ")
+        if line and _YES.fullmatch(line):
+            clicked = await self._sitting.click(question.user, call, question.yes)
+        elif line and (no := _NO.fullmatch(line)):
+            reason = no[1] and no[1][:_REASON_CHARACTERS]
+            clicked = await self._sitting.click(question.user, call, question.no, reason)
+        else:
+            self._put_off.update(
+                other.id for other in ([call] if line == "" else await self._sitting.waiting())
+            )
+            screen.note("Left waiting. /cards asks again." if line is not None else "Nothing was decided.")
+            return line
+        if not clicked:
+            self._put_off.add(call.id)
+            screen.note(f"{self._sitting.name(question.user)} has no such button for this card.")
+        return ""
+
+    async def _obey(self, command: str, rest: str) -> None:
+        match command.lower():
+            case "/as" if not rest.strip():
+                self._list_people()
+            case "/as":
+                if len(found := find_people(rest)) == 1:
+                    self._user = found[0].slack_id
+                    screen.note(f"You are {found[0].name}, {found[0].title}.")
+                else:
+                    screen.note(why_not_one(rest.strip(), found))
+            case "/new":
+                self._sitting.start_afresh(self._user)
+                screen.note("This is a new conversation.")
+            case "/cards":
+                self._put_off, self._shown = set(), None
+                if not await self._sitting.waiting():
+                    screen.note("No card is waiting.")
+            case _:
+                screen.note(HELP if command == "/help" else f"There is no command {command}.\n{HELP}")
+
+    def _list_people(self) -> None:
+        for person in company.PEOPLE:
+            roles = [role for role, holders in self._sitting.roles.items() if person.slack_id in holders]
+            held = f" [{', '.join(roles)}]" if roles else ""
+            screen.note(f"{person.handle:8}{person.name}, {person.title}{held}")
+
+
+def _question(call: Call) -> _Question:
+    """For the next person whom the card waits for. The gate still judges their click."""
+    voters = [voter for voter in call.shown.voters if voter not in call.votes]
+    if call.state == "unknown":
+        user = next(iter(call.shown.voters), call.requester)
+        return _Question(user, "did it happen? [y / n / Enter for later]", "It happened", "It did not happen")
+    if (call.confirm and not call.confirmed) or not voters:
+        return _Question(call.requester, "confirm? [y / n / Enter for later]", "Confirm", "Withdraw")
+    return _Question(voters[0], "approve? [y / n and a reason / Enter for later]", "Approve", "Reject")

@@ -1,0 +1,149 @@
+"""The bot as `sayso chat` drives it: messages and clicks go in through the stand-in, and steps come out."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, date, datetime
+
+from sayso.app import App
+from sayso.cli.terminal import screen
+from sayso.config import Settings
+from sayso.demo import company, stage
+from sayso.demo.clock import MovableClock
+from sayso.demo.matcher import Matcher
+from sayso.demo.page import panel
+from sayso.demo.page.markup import Reader
+from sayso.demo.slack import FakeSlack, Message
+from sayso.demo.slack.blocks import Json, escape, find_buttons
+from sayso.slack import cards
+from sayso.store import calls, lanes
+from sayso.store.db import Tx
+from sayso.store.records import Call
+from sayso.toolkit.loader import load_tools
+
+# The first asker comes first, so that she may use a tool whose role the sample company lacks.
+_SPARES = ["UMAYA", *(person.slack_id for person in company.PEOPLE)]
+_REFRESH_SECONDS = 0.1
+# Waits shorter than this only keep to Slack's pace, so the clock skips them.
+_SHORT_WAIT = 10
+
+
+@asynccontextmanager
+async def open_sitting(settings: Settings, has_model: bool) -> AsyncIterator["Sitting"]:
+    clock = MovableClock()
+
+    def today() -> date:
+        return datetime.fromtimestamp(clock.now(), UTC).date()
+
+    toolbox = load_tools(settings.sayso_tools)
+    slack = stage.stand_in(clock)
+    company.populate(slack)
+    if not has_model:
+        Matcher(toolbox.all(), today).mount(slack.web_app)
+    await slack.start()
+    if not has_model:
+        matcher = {"openai_base_url": f"http://127.0.0.1:{slack.port}/v1", "sayso_model_api": "chat"}
+        settings = settings.model_copy(update=matcher)
+    try:
+        async with stage.staged(
+            settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today())
+        ) as bot:
+            stage.cast_roles(bot, stage.SAMPLE_ROLES, _SPARES)
+            yield Sitting(bot, slack, clock)
+    finally:
+        await slack.stop()
+
+
+class Sitting:
+    def __init__(self, bot: App, slack: FakeSlack, clock: MovableClock) -> None:
+        self.roles = bot.policy.roles
+        self._bot = bot
+        self._slack = slack
+        self._clock = clock
+        self._askers: list[str] = []
+        self._threads: dict[str, str] = {}
+        self._steps_shown: dict[int, int] = {}
+        self._messages_shown: set[Message] = set()
+
+    def name(self, user: str) -> str:
+        return self._slack.users[user].name
+
+    def start_afresh(self, user: str) -> None:
+        """Move to a new thread of this person's DM, where the model sees nothing earlier."""
+        parent = self._slack.write(self._slack.bot_user_id, self._slack.dm(user), "A new conversation")
+        self._messages_shown.add(parent)
+        self._threads[user] = parent.ts
+
+    async def say(self, user: str, text: str) -> None:
+        if user not in self._askers:
+            self._askers.append(user)
+        await stage.say(self._slack, user, self._slack.dm(user), escape(text), self._threads.get(user))
+        await self._settle(user)
+
+    async def waiting(self) -> list[Call]:
+        """Every call whose card has a question open, oldest first."""
+        found = await self._bot.db.read(lambda tx: [c for u in self._askers for c in calls.unsettled(tx, u)])
+        return sorted((c for c in found if c.state in ("pending", "unknown")), key=lambda c: c.run_id)
+
+    def show(self, call: Call) -> None:
+        screen.card(cards.card(call, whole=True), Reader(self._slack, call.requester))
+
+    async def click(self, user: str, call: Call, label: str, reason: str | None = None) -> bool:
+        """Press a button on this person's copy of the card. False if it has no such button."""
+        wanted = (label, cards.reference(call))
+        for copy in self._slack.messages:
+            buttons = [(button["text"]["text"], button["value"]) for _, button in find_buttons(copy.blocks)]
+            if copy.channel == self._slack.dm(user) and wanted in buttons:
+                await self._slack.click(user, copy, label)
+                if user in self._slack.dialogs:
+                    await self._slack.submit(user, {"reason": reason})
+                await self._settle(call.requester, user)
+                return True
+        return False
+
+    async def _settle(self, *readers: str) -> None:
+        work = asyncio.create_task(self._until_quiet())
+        try:
+            while not work.done():
+                await asyncio.wait([work], timeout=_REFRESH_SECONDS)
+                self._show_steps(await self._bot.db.read(self._runs))
+        finally:
+            work.cancel()
+        work.result()
+        self._show_steps(await self._bot.db.read(self._runs))
+        self._show_messages(readers)
+
+    async def _until_quiet(self) -> None:
+        while True:
+            await self._bot.drain()
+            wake_at = await self._bot.db.read(lanes.next_wake)
+            if wake_at is None or wake_at > self._clock.now() + _SHORT_WAIT:
+                return
+            self._clock.advance(max(wake_at - self._clock.now(), 0))
+
+    def _runs(self, tx: Tx) -> list[Json]:
+        return [
+            run
+            for user in self._askers
+            for run in panel.runs(tx, Reader(self._slack, user))
+            if run["user"] == user
+        ]
+
+    def _show_steps(self, runs: list[Json]) -> None:
+        for run in sorted(runs, key=lambda run: run["id"]):
+            for event in run["events"][self._steps_shown.get(run["id"], 0) :]:
+                screen.step(event)
+            self._steps_shown[run["id"]] = len(run["events"])
+
+    def _show_messages(self, readers: tuple[str, ...]) -> None:
+        """What the bot has said to these people or posted in a channel. Cards are shown when asked about."""
+        reader = Reader(self._slack, readers[0])
+        for message in self._slack.messages:
+            if message.user != self._slack.bot_user_id or message in self._messages_shown:
+                continue
+            self._messages_shown.add(message)
+            channel = self._slack.channels[message.channel]
+            is_text = [block["type"] for block in message.blocks] in ([], ["markdown"], ["section"])
+            if is_text and channel.dm_with in (None, *readers):
+                where = f"to {self.name(channel.dm_with)}" if channel.dm_with else f"in #{channel.name}"
+                screen.message(f"Sayso, {where}", reader.plain(message.shown))
