@@ -1,5 +1,6 @@
 """`sayso import`."""
 
+import io
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -83,6 +84,9 @@ def import_file(
     ] = False,
 ) -> None:
     options = Options(maps or [], sheet, encoding, date_order, decimal, prefer_file)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show is no reason to stop.
+        sys.stdout.reconfigure(errors="replace")
     can_ask = sys.stdin is not None and sys.stdin.isatty() and not yes
     with closing(open_database(load_settings().database_url)) as db:
         plan = _prepare(db, kind, file, options, can_ask)

@@ -1,5 +1,6 @@
 """Importing people, projects, leave and balances: `prepare` a plan, show it, then `apply` it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -62,6 +63,8 @@ def prepare(
     if name := missing(kind, fields):
         raise no_column(path, layout, name)
     table = read_table(layout, kind, options, today, progress)
+    # The plan outlives the file, and should not keep a workbook in memory.
+    layout.sheet = replace(layout.sheet, rows=lambda: iter(()))
     if not table.rows:
         raise SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
     progress("Comparing", 0, None)

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from sayso.hr.importing.files import Number
 from sayso.hr.importing.findings import Unsettled
-from sayso.hr.importing.words import PERIODS, key
+from sayso.hr.importing.words import CURRENCIES, PERIODS, key
 
 MARKS = {"point": ".", "comma": ","}
 
@@ -36,9 +36,9 @@ class Money:
 def read_currency(text: str) -> str:
     if known := _SIGNS.get(unicodedata.normalize("NFKC", text).lower()):
         return known
-    if code := re.fullmatch(r"[$¥€£]? ?([A-Z]{3}) ?[$¥€£]?|([a-z]{3})", text):
-        return (code[1] or code[2]).upper()
-    raise ValueError("has no currency that Sayso knows. Use a code such as USD")
+    if code := re.fullmatch(f"[$¥€£]? ?({CURRENCIES}) ?[$¥€£]?", text.upper()):
+        return code[1]
+    raise ValueError("holds text that is no currency. Write an amount as 1234.50, and a currency as USD")
 
 
 def read_money(text: str, mark: str) -> Money:
@@ -61,11 +61,13 @@ def read_money(text: str, mark: str) -> Money:
 
 def read_days(text: str) -> Decimal:
     """No balance reaches a thousand days, so either mark is a decimal one."""
-    plain = text.replace("½", ".5").replace(" .", ".").replace("−", "-")
-    match = re.fullmatch(r"([-+]?\d{0,3}[.,]\d+|[-+]?\d{1,3}) ?(?:d|days?|tage?|j|jours?|天)?", plain.lower())
-    if match is None:
+    plain = _plain(re.sub(" ?½", ".5", text)).lower().replace("−", "-").replace(",", ".")
+    # Payroll systems write a negative number as (1.5) or 1.5-.
+    plain = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", plain)
+    match = re.fullmatch(r"([-+]?\d*\.?\d+(?:e[-+]?\d\d?)?) ?(?:d|days?|tage?|j|jours?|天)?", plain)
+    if match is None or abs(Decimal(match[1])) >= 1000:
         raise ValueError("is not a number of days")
-    return Decimal(match[1].replace(",", "."))
+    return Decimal(match[1])
 
 
 def _plain(text: str) -> str:

@@ -50,6 +50,8 @@ _YEARS = range(1930, 2100)
 class DateReader:
     order: str | None
     today: date
+    open_ended: bool = False
+    """Whether 9999-12-31 is a day to keep."""
 
     def __call__(self, text: str) -> date | None:
         """The date, or None for a placeholder. Raises ValueError with the cause."""
@@ -63,7 +65,7 @@ class DateReader:
         if (int(year), int(month), int(day)) in _NO_DATE and (len(year) == 4 or not int(month)):
             return None
         if int(year) >= _NO_END_FROM and (month, day) in (("12", "31"), ("01", "01"), ("1", "1")):
-            return None
+            return date.max if self.open_ended else None
         try:
             found = date(self._year(year), int(month), int(day))
         except ValueError:
@@ -132,7 +134,7 @@ def weigh(header: str, first_lines: Mapping[str, int], today: date, told: str | 
     for text, line in first_lines.items():
         if match := _open(_plain(text)):
             fits = _readings(text, readers if len(match[4]) <= 2 else {o: readers[o] for o in ("dmy", "mdy")})
-            if any(fits.values()):
+            if fits:
                 readings.append((f'"{text}" on line {line}', fits))
                 marks.add(match[2])
                 year_first = year_first or match[2] == "-" or list(fits) == ["ymd"]

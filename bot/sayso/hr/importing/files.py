@@ -7,12 +7,19 @@ import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from sayso.errors import SetupError
 
@@ -88,7 +95,8 @@ def _known_encoding(name: str) -> str:
 
 
 def _detect_encoding(path: Path, start: bytes) -> str:
-    if b"\0" not in start:
+    wide = start.count(0) * 50 > len(start) or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not wide:
         # A long file's only accent may be on its last line.
         with path.open("rb") as file:
             sample = b"".join(islice((line for line in file if not line.isascii()), 500))
@@ -97,7 +105,7 @@ def _detect_encoding(path: Path, start: bytes) -> str:
         sample = start if len(start) < 1 << 16 else start[: start.rfind(b"\n") // 4 * 4]
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
     fitting = [name for match in matches for name in match.could_be_from_charset]
-    if b"\0" in start:
+    if wide:
         fitting = [name for name in fitting if name.startswith(("utf_16", "utf_32"))]
     elif "utf_8" in fitting or not sample:
         return "utf_8"
@@ -167,10 +175,12 @@ def _workbook_sheets(path: Path) -> list[Sheet]:
         raise SetupError(f"{path} has a password. Save a copy without one.") from None
     except (CalamineError, zipfile.BadZipFile):
         raise SetupError(f"{path} is damaged, or is not a workbook. Save it again as XLSX or CSV.") from None
+    # A sheet is asked for its rows several times, and each load parses all of it.
+    load = lru_cache(maxsize=1)(book.get_sheet_by_name)
     return [
         Sheet(
             f'sheet "{sheet.name}"',
-            partial(_sheet_rows, path, book, sheet.name),
+            partial(_sheet_rows, path, load, sheet.name),
             sheet.name,
             hidden=sheet.visible != SheetVisibleEnum.Visible,
         )
@@ -198,9 +208,9 @@ def _check_unpacked_size(path: Path) -> None:
                     )
 
 
-def _sheet_rows(path: Path, book: CalamineWorkbook, name: str) -> Rows:
+def _sheet_rows(path: Path, load: Callable[[str], CalamineSheet], name: str) -> Rows:
     try:
-        sheet = book.get_sheet_by_name(name)
+        sheet = load(name)
     except CalamineError:
         raise SetupError(f'{path}: the sheet "{name}" is damaged. Save the workbook again.') from None
     if sheet.start is None:

@@ -6,15 +6,16 @@ Only whole headers match. A near match would take "Birth date" or "Manager name"
 import re
 from functools import cache
 
-from sayso.hr.importing.words import PERIODS, key, phrases
+from sayso.hr.importing.words import CURRENCIES, PERIODS, key, phrases
 
 _PERSON_ID = """employee id, employee number, employee no, employee nr, employee num, employee code, emp id,
     emp no, emp number, emp code, eeid, staff id, staff number, staff no, worker id, associate id, person id,
-    person number, personnel number, payroll number, gusto employee id, personalnummer, pers nr, personalnr,
+    person number, personnel number, gusto employee id, personalnummer, pers nr, personalnr,
     mitarbeiternummer, mitarbeiter id, mitarbeiter nr, matricule, 工号, 员工编号, 员工号, 员工id"""
 _NAME = """full name, employee name, name, full legal name, legal name, last name first name, display name,
-    employee, worker, person, name des mitarbeiters, vollständiger name, mitarbeiter, nom complet, nom prénom,
-    nom et prénom, prénom nom, salarié, employé, collaborateur, nom, 姓名, 中文姓名, 中文名, 员工, 名字"""
+    ename, employee, worker, person, name des mitarbeiters, vollständiger name, mitarbeiter, nom complet,
+    nom prénom, nom et prénom, prénom nom, salarié, employé, collaborateur, nom,
+    姓名, 中文姓名, 中文名, 员工, 名字"""
 _FIRST = "first name, given name, forename, legal first name, first, fname, vorname, prénom, 名"
 _LAST = """last name, surname, family name, legal last name, last, lname, nachname, familienname,
     nom de famille, 姓"""
@@ -45,7 +46,7 @@ _PEOPLE = {
         alias, english name, spitzname, rufname, surnom, 英文姓名, 英文名, 花名, 昵称""",
     "email": _EMAIL,
     "title": """job title, business title, position title, job titles, title, position, designation,
-        job role, job, role, job name, title description, job profile, stellenbezeichnung,
+        job role, job, role, job name, title description, job profile, job class, stellenbezeichnung,
         berufsbezeichnung, jobtitel, stelle, funktion, beruf, intitulé du poste, poste, fonction, emploi,
         职位, 岗位, 职务, 职位名称, 岗位名称, job id, job code""",
     "department": """department name, dept name, department, dept, home department, department type, team,
@@ -55,7 +56,8 @@ _PEOPLE = {
     "location": """work location, office location, location, location name, office, site, workplace,
         work location borough, branch, city, standort, arbeitsort, büro, lieu de travail, lieu, bureau,
         ville, 办公地点, 工作地点, 工作城市, 城市""",
-    "country": "work country, country, country code, country name, country region, land, pays, 国家",
+    "country": """work country, country, country code, country name, country region, country region name,
+        land, pays, 国家""",
     "manager": """manager name, manager, line manager, reports to, reporting to, reporting manager,
         reports to name, direct manager, worker's manager, supervisor name, supervisor, boss,
         vorgesetzter, vorgesetzte, vorgesetzte r, führungskraft, responsable, responsable hiérarchique,
@@ -67,7 +69,7 @@ _PEOPLE = {
     "manager_email": """manager work email, manager email, manager's email, manager email address,
         supervisor email, reports to email, 上级邮箱, 主管邮箱""",
     "hire_date": f"""most recent hire date, latest hire date, hire date, date of hire, date hired, hired,
-        hired on, hiring date, date of joining, joining date, join date, date joined, joined, doj,
+        hired on, hiring date, date of joining, joining date, join date, date joined, joined, doj, hire dt,
         employment start date, employment date, agency start date, first day, eintrittsdatum, eintritt,
         einstellungsdatum, date d'embauche, date embauche, embauche, date d'entrée, date entrée,
         date d'arrivée, 入职日期, 入职时间, 到岗日期, {_SOME_START}""",
@@ -85,7 +87,7 @@ _PEOPLE = {
     "salary": """annual salary, annual base salary, base salary, salary, annual base remuneration,
         yearly salary, annual pay, base pay, basic salary, gross salary, fix salary, fixed salary,
         salary amount, annual rt, monthly salary, monthly income, monthly pay, pay rate, compensation,
-        pay, jahresgehalt, monatsgehalt, gehalt, grundgehalt, bruttogehalt, salaire annuel,
+        pay, sal, jahresgehalt, monatsgehalt, gehalt, grundgehalt, bruttogehalt, salaire annuel,
         salaire annuel brut, salaire mensuel, salaire, salaire brut, salaire de base, rémunération, 年薪,
         月薪, 月工资, 基本工资, 工资, 薪资, 薪水""",
     "hourly_rate": "hourly rate, hourly pay, hourly wage, stundenlohn, taux horaire, 时薪",
@@ -154,7 +156,7 @@ _BRACKET = re.compile(r"[(\[（]([^()\[\]（）]*)[)\]）]")
 _REMARK = re.compile(
     r"|required|optional|readonly|必填|days?|tage|jours|[dmytja]{6,9}|gross|brutto|brut|work"
 )
-_MONEY = re.compile(r"\b[A-Z]{3}\b|(?<=_)(?:usd|eur|gbp|cny|inr|USD|EUR|GBP)$|[$€£¥元]")
+_MONEY = re.compile(f"(?<![a-z])(?:{CURRENCIES})(?![a-z])|[$€£¥元]", re.IGNORECASE)
 _PERIOD_WORDS = {
     "year": "annual|annuel|year|jahr|年",
     "month": "month|monat|mensuel|月",
@@ -183,7 +185,7 @@ def recognise(kind: str, header: str) -> tuple[str, int] | None:
         if form in known:
             return known[form]
     pay = _BRACKET.sub(lambda remark: "" if _is_unit(remark[1]) else remark[0], header)
-    found = known.get(bare(re.sub(r"[ _]in[ _]*$", "", _MONEY.sub("", pay).rstrip())))
+    found = known.get(bare(re.sub(r"[ _](?:in[ _]*)?$", "", _MONEY.sub("", pay).rstrip())))
     return found if found and found[0] in ("salary", "hourly_rate") else None
 
 
@@ -197,7 +199,7 @@ def _is_unit(remark: str) -> bool:
 
 def pay_unit(header: str) -> tuple[str | None, str | None]:
     """The currency and the period that a header such as "Annual salary (EUR)" states."""
-    currency = next((found for found in _MONEY.findall(header) if found not in ("PAY", "FIX")), None)
+    currency = max(_MONEY.findall(header), key=len, default=None)
     remarks = (PERIODS.get(key(_MONEY.sub("", remark))) for remark in _BRACKET.findall(header))
     worded = (period for period, words in _PERIOD_WORDS.items() if re.search(words, header, re.IGNORECASE))
     return currency, next(filter(None, (*remarks, *worded)), None)

@@ -17,6 +17,7 @@ IGNORE, AUTO = "ignore", "auto"
 _HEADER_WITHIN = 50
 _SAMPLE = 200
 _TOLD = -1
+_DATA = re.compile(r"\w@\w|^\d+[-./]\d+[-./]\d+")
 _SHEET_NAMES = {
     "people": "people|employee|staff|roster|personal|mitarbeiter|salari[eé]s?$|员工|花名册",
     "projects": "proje|项目",
@@ -100,6 +101,9 @@ def _best_header(sheet: Sheet, kind: str, told: Mapping[str, str]) -> tuple[tupl
         for line, cells in islice((row for row in sheet.rows() if any(row[1])), _HEADER_WITHIN):
             header = [words.clean(cell) for cell in cells]
             fields = {claim[0] for cell in header if cell and (claim := _claim(kind, cell, told))}
+            # A row of data can hold words such as "Employee" and "Manager" too.
+            if len(fields) < 3 and any(_DATA.search(cell) for cell in header):
+                fields = set()
             usable = not missing(kind, fields) and (len(fields) > 1 or sheet.name is None or named)
             score = (usable, not sheet.hidden, len(fields), named, sum(map(bool, header)))
             # Below an equal row, more cells are no reason to take data for the header.
@@ -200,6 +204,8 @@ def _misfit(name: str, values: list[str]) -> str | None:
         return 'no status that Sayso knows, such as "active" or "left"'
     if name in ("active", "left") and not keys & words.YES_NO.keys():
         return "neither yes nor no"
+    if name == "manager" and keys <= {"yes", "no", "y", "n", "true", "false"}:
+        return "only yes and no"
     if name == "salary" and keys <= {"low", "medium", "high"}:
         return "bands and no amounts"
     if name == "name" and all(value.isdigit() for value in values):
@@ -210,6 +216,8 @@ def _misfit(name: str, values: list[str]) -> str | None:
 def _see_history(layout: Layout) -> None:
     """Beside a hire date, a plain start and end bound one row of a person's history."""
     columns = layout.columns
+    if "service_date" in columns and "hire_date" not in columns and "service_date" not in layout.told:
+        columns["hire_date"] = columns.pop("service_date")
     starts = [at for at, header in enumerate(layout.header) if headers.bare(header) in headers.SOME_START]
     if starts and starts[0] not in columns.values() and "hire_date" not in layout.told:
         columns.setdefault("valid_from", starts[0])

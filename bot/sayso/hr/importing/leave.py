@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from sayso.errors import SetupError
@@ -32,12 +33,12 @@ def _with_people(tx: Tx, plan: Plan) -> Iterator[Record]:
         found = finder.find(person_id, email, text)
         if len(found) > 1:
             day = (record.get("start_date") or plan.table.today).isoformat()
-            found = [person for person in found if not has_left(person, day)] or found
+            found = list(islice((person for person in found if not has_left(person, day)), 2)) or found
         who = ", ".join(filter(None, (name, person_id, email)))
         if not who:
             findings.fault(line, "it names no employee")
         elif len(found) > 1:
-            findings.fault(line, f'{len(found)} people fit "{who}". Give an id or an email')
+            findings.fault(line, f'several people fit "{who}". Give an id or an email')
         elif not found or _is_another(found[0], person_id, email):
             findings.fault(line, f'nobody in the directory fits "{who}". Import the people first, or mend it')
         elif record.get("unit") and words.PERIODS.get(words.key(record["unit"]).rstrip("sen")) == "hour":

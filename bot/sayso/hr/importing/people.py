@@ -176,9 +176,8 @@ def _link_manager(plan: Plan, record: Record, row: Row, finder: Finder, changes:
     person_id, email, text = record["reports_to"]
     found = finder.find(person_id, email, text)
     if len(found) > 1:
-        found = _likely_managers(
-            plan, row, found, [known, *(c.after for c in changes.of(row["id"]).get("manager_id", []))]
-        )
+        ids = [known, *(change.after for change in changes.of(row["id"]).get("manager_id", []))]
+        found = _likely_managers(plan, row, found, [finder.by_id[key] for key in ids if key in finder.by_id])
     row["manager_id"] = row["manager_name"] = None
     if len(found) == 1:
         # The head of a company is often written as their own manager.
@@ -190,10 +189,12 @@ def _link_manager(plan: Plan, record: Record, row: Row, finder: Finder, changes:
         plan.table.findings.note(f"{cause}, and HR approves in their place", label)
 
 
-def _likely_managers(plan: Plan, row: Row, found: list[Row], known: list[str | None]) -> list[Row]:
+def _likely_managers(plan: Plan, row: Row, found: list[Row], known: list[Row]) -> list[Row]:
     """Of namesakes, the one who is this person's manager already, or else those who could be."""
-    if same := [person for person in found if person["id"] in known]:
-        return same[-1:]
+    for person in reversed(known):
+        same_email = person["email"] and person["email"] == found[0]["email"]
+        if same_email or name_key(person["name"]) == name_key(found[0]["name"]):
+            return [person]
     today = plan.table.today.isoformat()
     present = (person for person in found if person is not row and not has_left(person, today))
     return list(islice(present, 2)) or found

@@ -14,6 +14,7 @@ from sayso.hr.importing.files import MAX_ROWS, SPLIT_IT, Number
 from sayso.hr.importing.findings import Findings
 from sayso.hr.importing.layout import Layout
 from sayso.hr.importing.options import Options
+from sayso.hr.names import fold
 
 Record = dict[str, Any]
 """Values by field, and "line". A blank cell is None; a field that the file lacks is absent."""
@@ -26,7 +27,9 @@ _LONGEST = {"summary": 4000}
 _NAMES = ("name", "employee", "first_name", "middle_name", "last_name", "nickname")
 _TEXTS = (*_NAMES, "title", "department", "location", "country", "type", "summary", "owner")
 _TOTAL = re.compile(
-    r"(?:grand |sub)?totals?\b:?(?: [\w ]*:?)? ?\d*|(?:summe|gesamt|合计|总计|小计)[:：]? ?\d*", re.I
+    r"(?:grand |sub)?(?:totals?|summe|gesamt|合计|总计|小计)"
+    r"(?: employees| headcount| rows| records)?[:：]? ?\d*",
+    re.I,
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _BROKEN_FORMULA = re.compile(r"#(?:REF!|VALUE!|NAME\?|DIV/0!|NUM!|#{2,})")
@@ -86,7 +89,7 @@ def _data_rows(layout: Layout, findings: Findings) -> Iterator[tuple[int, list[s
         first = filled[0].strip()
         if first in layout.header and list(map(words.clean, cells)) == layout.header:
             findings.note("The header is repeated", f"line {line}")
-        elif _TOTAL.fullmatch(first) and len(filled) <= max(2, len(layout.header) // 2):
+        elif _TOTAL.fullmatch(first):
             findings.note("A total is not imported", f"line {line}")
         elif len(filled) == 1 and first.startswith("# "):
             findings.note("A comment is not imported", f"line {line}")
@@ -139,7 +142,7 @@ def _readers(
                 table.formats[name] = "numbers are Excel's count of days"
     for name, own in evidence.items():
         order, ground = dates.settle(layout.title(name), own, list(evidence.values()), options.date_order)
-        readers[name] = dates.DateReader(order, table.today)
+        readers[name] = dates.DateReader(order, table.today, open_ended=(kind, name) == ("leave", "end_date"))
         if ground:
             table.formats[name] = ground
     for name in columns.keys() & PAY:
@@ -165,7 +168,7 @@ def _reader(kind: str, name: str) -> Reader:
         return words.read_id
     if name in ("email", "manager_email"):
         return words.read_email
-    return amounts.read_currency if name == "currency" else _text
+    return _currency if name == "currency" else _text
 
 
 def _word(meanings: Mapping[str, str], text: str) -> str:
@@ -175,6 +178,10 @@ def _word(meanings: Mapping[str, str], text: str) -> str:
             return meaning
     known = [word for word in dict.fromkeys(meanings.values()) if word not in ("employed", "nobody")]
     raise ValueError(f"is not a word that Sayso knows. Use one of: {', '.join(known)}")
+
+
+def _currency(text: str) -> str:
+    return text if re.fullmatch("[A-Z]{3}", text) and text != "RMB" else amounts.read_currency(text)
 
 
 def _text(text: str) -> str:
@@ -219,6 +226,15 @@ def full_name(record: Record, whole: str) -> tuple[str | None, list[str]]:
         and not name.endswith(first)
     ):
         name, last = "", name
+    # In a joined table, "Name" may be a department's.
+    if (
+        name
+        and first
+        and last
+        and name.isascii()
+        and not set(fold(name).split()) & set(fold(f"{first} {last}").split())
+    ):
+        name = ""
     if name and first and last:
         tags.append(words.join_name(first, "", last))
     return name or words.join_name(first, middle, last) or None, tags

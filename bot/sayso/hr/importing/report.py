@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from rich.cells import cell_len, set_cell_size
+
 from sayso.hr.importing.plan import Plan, Row
 
 _SHOWN = 10
@@ -43,11 +45,11 @@ def describe(plan: Plan, *, everything: bool = False) -> Iterator[str]:
 
 def _mapping(plan: Plan) -> Iterator[str]:
     layout = plan.table.layout
-    width = max(len(layout.title(name)) for name in layout.columns)
+    width = max(cell_len(layout.title(name)) for name in layout.columns)
     yield "\nColumns:"
     for name in sorted(layout.columns, key=layout.columns.__getitem__):
         how = ", ".join(filter(None, ("by --map" * (name in layout.told), plan.table.formats.get(name))))
-        yield f"  {layout.title(name):{width}} -> {name}" + (f" ({how})" if how else "")
+        yield f"  {set_cell_size(layout.title(name), width)} -> {name}" + (f" ({how})" if how else "")
     used = set(layout.columns.values())
     if unused := [header for at, header in enumerate(layout.header) if header and at not in used]:
         yield f"  Not stored: {', '.join(unused)}"

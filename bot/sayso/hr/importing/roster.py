@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable
-from contextlib import suppress
 from datetime import date
 
 from sayso.errors import SetupError
@@ -55,15 +54,11 @@ def _status(record: Record) -> None:
     if rehired := record.pop("rehire_date", None):
         record["service_date"] = record.get("service_date") or record.get("hire_date")
         record["hire_date"] = rehired
-    if "hire_date" not in record and "service_date" in record:
-        record["hire_date"] = record.pop("service_date")
 
 
 def _pay_unit(table: Table, name: str) -> tuple[str | None, str | None]:
     currency, period = headers.pay_unit(table.layout.title(name))
-    with suppress(ValueError):
-        currency = currency and amounts.read_currency(currency)
-    return currency, "hour" if name == "hourly_rate" else period
+    return currency and amounts.read_currency(currency), "hour" if name == "hourly_rate" else period
 
 
 def _pay(table: Table, record: Record, units: dict[str, tuple[str | None, str | None]]) -> None:

@@ -1,5 +1,6 @@
 """What cells say: blanks, names, ids and the words for a status."""
 
+import html
 import re
 import unicodedata
 
@@ -59,6 +60,11 @@ LEAVE_STATUSES = _meanings(
 YES_NO = _meanings(
     yes="yes, y, true, t, 1, x, ja, wahr, oui, vrai, 是", no="no, n, false, f, 0, nein, falsch, non, faux, 否"
 )
+# Three letters beside an amount may as well be "FTE" or "mil".
+CURRENCIES = (
+    "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MAD|MXN|"
+    "MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
+)
 COURTESIES = frozenset(
     phrases("mr, mrs, ms, miss, mx, dr, prof, sr, sra, herr, frau, m, mme, mlle, 先生, 女士")
 )
@@ -66,7 +72,11 @@ COURTESIES = frozenset(
 # "Null", "Nan" and "Na" are names, and "NA" is a region, so text has fewer ways to be blank.
 _BLANK = frozenset({"NULL", "null", "(null)", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "-", "--", "—", "–"})
 BLANK_VALUES = frozenset({"null", "none", "nil", "na", "n.a.", "nat", "<na>", "tbd", "?", "/", "无", "k.a."})
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|</?(?:b|i|p|br|em|span|strong) ?/?>|"
+    "[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+)
+_ENTITY = re.compile(r"&#?\w+;")
 _SUFFIX = re.compile(r"(?:jr|sr|ii|iii|iv|ph\.? ?d|m\.?d|mba|cpa|esq)\.?", re.IGNORECASE)
 _TAG = re.compile(r"\s*[(（<]([^()（）<>]*)[)）>]")
 _HANZI = re.compile("[\u3400-\u9fff]+")
@@ -76,7 +86,8 @@ def clean(cell: str) -> str:
     """A cell without its padding, or "" if it stands for nothing."""
     if cell.isalnum() and cell.isascii():
         return "" if cell in _BLANK else cell
-    text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", original_cell(cell))).split())
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), original_cell(cell))
+    text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
     if text.startswith('="') and text.endswith('"'):
         text = text[2:-1]
     if text in _BLANK:

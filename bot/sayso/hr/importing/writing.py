@@ -45,8 +45,8 @@ def apply(db: Database, plan: Plan) -> None:
             _insert(tx, tables.name_keys, new_keys)
             _rekey(tx, rekeyed)
             _record(tx, plan)
-    except DBAPIError as error:
-        cause = str(error.orig).strip().splitlines()[0]
+    except (DBAPIError, db.engine.dialect.loaded_dbapi.Error) as error:
+        cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
         raise SetupError(
             f"The database refused the import, so nothing changed: {cause}. Try again."
         ) from None

@@ -1,0 +1,100 @@
+from datetime import date
+from pathlib import Path
+
+import pytest
+from openpyxl import Workbook
+
+from sayso.hr.importing import files, records
+
+PLAIN = "id,name,hire_date\n1,Zoë Müller,2020-03-17\n2,Bo Chan,2021-01-05\n"
+EXPECTED = [("2", "Bo Chan", "2021-01-05"), ("1", "Zoë Müller", "2020-03-17")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(PLAIN.replace(",", mark) for mark in (";", "\t", "|", " , ")),
+        PLAIN.replace("\n", "\r"),
+        "sep=;\n" + PLAIN.replace(",", ";"),
+        "Staff list\nName,Fictional Ltd\n\n" + PLAIN + "\n,,\nTotal,2,\nPrinted on Monday\n",
+        PLAIN + PLAIN,
+        PLAIN.replace("Bo Chan", '"Chan,\xa0Bo "'),
+    ],
+)
+def test_the_same_roster_however_it_was_saved(office, content):
+    office.load(content)
+    assert office.people("id", "name", "hire_date") == EXPECTED
+
+
+def test_gbk_is_told_from_cp1252_without_help_from_the_header(office):
+    office.load("id,name\n1,李帅\n2,郑娟\n".encode("gbk"))
+    assert sorted(office.people("name")) == [("李帅",), ("郑娟",)]
+
+
+def test_another_encoding_can_be_named(office):
+    office.load("id,name\n1,Иван Петров\n".encode("cp1251"), "--encoding", "cp1251")
+    assert office.people("name") == [("Иван Петров",)]
+
+
+def workbook(**sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for place, row in rows.items():
+            for column, value in enumerate(row, 2):
+                sheet.cell(place, column, value)
+    book.save("book.xlsx")
+    return Path("book.xlsx")
+
+
+def test_the_roster_is_found_in_a_workbook(office):
+    header = ["Employee #", "Name", "Hire date", "Hourly rate"]
+    staff = {3: header, 4: [7, "Bo Chan", date(2021, 1, 5), 23.125], 6: [8, "Al Roy", "soon", 20]}
+    book = workbook(Empty={}, Teams={1: ["Name", "Floor"], 2: ["Sales", 2]}, Data=staff)
+    assert 'line 6: Hire date "soon"' in office.load(book, "--skip-bad-rows")
+    assert office.people("id", "hire_date", "salary", "pay_period") == [("7", "2021-01-05", "23.125", "hour")]
+
+
+def test_sheets_that_fit_equally_are_asked_about(office):
+    book = workbook(Old={1: ["id", "name"], 2: [1, "Al Roy"]}, New={1: ["id", "name"], 2: [2, "Bo Chan"]})
+    assert "--sheet New" in office.refusal(book)
+    office.load(book, "--sheet", "new")
+    assert office.people("name") == [("Bo Chan",)]
+
+
+def test_a_stray_far_cell_is_refused_before_it_fills_the_memory(office):
+    book = workbook(Data={1: ["id", "name", "a", "b", "c"], 1_000_000: ["x"]})
+    assert "the limit is 4,000,000 cells" in office.refusal(book)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("id,name\n", "no rows below it"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (bytes(range(256)), "Save it as XLSX"),
+        (Path("absent.csv"), "No such file"),
+        ("1,Bo Chan,Employee,1980-01-01\n2,Al Roy,Intern,1981-01-01\n", "no header row"),
+        ("EmployeeNumber,JobRole\n1,Clerk\n", '--map "COLUMN=name"'),
+        ('id,name,notes\n1,Bo Chan,"tall\n2,Al Roy,\n', "line 2: a quotation mark is not closed"),
+        (PLAIN.encode() + b"3,Ren\xe9 Roy,\n", "line 4: this is not UTF-8"),
+        ("id,name,title,notes\n1,Al Roy,Clerk,\n2,Chan, Bo,Clerk,\n", "line 3: it has 5 cells"),
+        ("id,name,title,team,notes\n1,Al Roy,Clerk,Sales,\n2,Bo Chan,Sales,\n", "line 3: it has 4 cells"),
+        ("name,title,team\nSales,,\nAl Roy,Clerk,Sales\n", "line 2: it has only one cell"),
+        ("id,name,name\n1,Al Roy,Sales\n", 'both claim to be "name"'),
+        ("id,name\n1.23E+11,Al Roy\n", "rounded by a spreadsheet"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(office, content, cause):
+    assert cause in office.refusal(content)
+
+
+def test_too_large_a_file_is_refused(office, monkeypatch):
+    with Path("large.csv").open("wb") as file:
+        file.truncate(files.MAX_MEGABYTES * 1_000_000 + 1)
+    assert "the limit is 100 MB" in office.refusal(Path("large.csv"))
+    monkeypatch.setattr(records, "MAX_ROWS", 1)
+    assert "more than 1 rows" in office.refusal(PLAIN)
