@@ -13,7 +13,7 @@ Name = Annotated[str, Field(description="Name, id, @mention or 'me'")]
 def answer(ctx: Context, dataset: str, *lines: str | None, about: Person | None = None) -> str:
     """The lines, led by any doubt about who was meant, and followed by the age of the data."""
     day = ctx.directory.as_of(dataset)
-    age = f"({dataset.capitalize()} data as of {day}.)" if day else f"(No {dataset} data has been imported.)"
+    age = f"({dataset.capitalize()} data as of {day}.)" if day else f"(No {dataset} file has been imported.)"
     return "\n".join(filter(None, (about.note if about else None, *lines, age)))
 
 

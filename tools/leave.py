@@ -52,7 +52,11 @@ def who_is_out(
     if away:
         head = f"Away {when}:"
     else:
-        head = f"{person.name} has no leave on record {when}." if person else f"Nobody is on leave {when}."
+        head = (
+            f"{person.name} has no leave on record {when}."
+            if person
+            else f"Nobody has leave on record {when}."
+        )
     lines = fit([_absence(absence) for absence in away], room=2200)
     return answer(ctx, "leave", head, *lines, *_holidays(ctx, start, end), about=person)
 

@@ -88,7 +88,7 @@ def list_people(
         since = f"here since {person.service_date}" if anniversary_month else None
         facts = (person.title, person.department, person.location if location else None, started, since)
         lines.append(", ".join(filter(None, (person.name, *facts))))
-    teams = [f"{name} {size}" for name, size in found.by_department.items()]
+    teams = [f"{name}: {size}" for name, size in found.by_department.items()]
     more = ", and others" if len(teams) > _DEPARTMENTS_SHOWN else ""
     head = "1 person" if found.count == 1 else f"{found.count} people"
     return answer(

@@ -8,7 +8,9 @@ from sqlalchemy import insert
 from sayso import User
 from sayso.hr import Directory, names, tables
 from sayso.store.schema import open_database
+from sayso.toolkit.loader import load_tools
 
+TOOLS = load_tools()
 TODAY = "2026-03-04"  # A Wednesday.
 
 PEOPLE = [
@@ -81,6 +83,17 @@ def acme(database_url):
     write(db, *company_rows())
     yield db
     db.close()
+
+
+def open_office(start, tools=None):
+    """A bot at Acme. A Slack id is U and the employee id in capitals; the model repeats each result."""
+    bot = start(tools or TOOLS.all(), policy='[roles]\nhr = ["UHANA", "UROB", "ULINA"]', now=noon(TODAY))
+    write(bot.db, *company_rows())
+    for id, name, *_ in PEOPLE[:9]:
+        bot.slack.add_user(f"U{id.upper()}", name, f"{id}@acme.example")
+        bot.slack.channels["CGENERAL"].members.add(f"U{id.upper()}")
+    bot.model.otherwise = lambda request: "\n".join(request.results) or "Nothing to add."
+    return bot
 
 
 def noon(today):

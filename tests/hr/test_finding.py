@@ -16,14 +16,15 @@ SURE = {
     "dan": ["my manager", "我的经理", "<@UDAN>", "Grace Hall (<@UDAN>)", "<@UDAN|dan>", "UDAN"],
     "jose": ["jose muller", "Müller José", "Jose Mueller"],
     "wei": ["张伟", "张 伟"],
-    "rob": ["Bob Smith", "robert j. smith"],
+    "rob": ["Bob Smith", "robert j. smith", "Robert Smith"],
     "ak2": ["Alex Kim (Account Executive, Sales, id ak2)", "id ak2"],
 }
 GUESSED = {
     "maya": ["Okafor", "Maya Okafro", "Naya Okafor", "Maya A Okafor", "Okafer"],
     "wei": ["Zhang Wei", "wei zhang", "zhangwei", "Tony", "Tony Zhang"],
     "zeng": ["Zeng Xiaoming", "Xiao Ming Zeng", "小明", "曾晓明"],
-    "rob": ["Robert Smith", "Bob"],
+    "rob": ["Bob"],
+    "ait": ["Ait Sidi", "Karim Sidi"],
 }
 
 
@@ -34,6 +35,7 @@ def test_sure_forms_are_enough_for_a_change(acme):
 
 
 def test_a_guess_answers_a_question_but_is_only_offered_for_a_change(acme):
+    add_person(acme, "ait", "Karim Ait Sidi")
     for id, texts in GUESSED.items():
         for text in texts:
             person = directory(acme).person(text, exact=False)

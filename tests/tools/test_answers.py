@@ -5,11 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hr.acme import TODAY, add_leave, add_person, directory, noon
+from hr.acme import TODAY, TOOLS, add_leave, add_person, directory, noon
 from sayso import ToolError
-from sayso.toolkit.loader import load_tools
-
-TOOLS = load_tools()
 
 
 @pytest.fixture
@@ -75,7 +72,7 @@ def test_service_of_rehires_leavers_and_people_without_dates(ask, acme):
 
 def test_lists_count_current_staff_only(ask):
     assert ask("list_people").startswith("12 people (")
-    assert ask("list_people", department="the engineering team").startswith("3 people (Engineering 3)")
+    assert ask("list_people", department="the engineering team").startswith("3 people (Engineering: 3)")
     assert ask("list_people", department="技术").startswith("2 people")
     assert ask("list_people", manager="Daniel").startswith("3 people")
     assert "Evan Stone" in ask("list_people", manager="Albert, Mo")

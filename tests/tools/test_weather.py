@@ -4,8 +4,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from hr.acme import TOOLS
 from sayso import ToolError
-from sayso.toolkit.loader import load_tools
 
 KEY = "fictional-key"
 PLACE = {"name": "Paris", "admin1": "Île-de-France", "country": "France", "latitude": 48.9, "longitude": 2.3}
@@ -18,7 +18,7 @@ FORECAST = {
         "temperature_2m_max": [12],
     },
 }
-get_weather = load_tools().get("get_weather")
+get_weather = TOOLS.get("get_weather")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 FULL = "="
 """A whole name, which is enough to act on."""
 NEAR = "~"
-"""Pinyin, or a name without its middle words."""
+"""Pinyin, or two words of a longer name."""
 PART = "."
 """One word of a name."""
 
@@ -101,8 +101,11 @@ def _keys(words: list[str]) -> Iterator[str]:
     if len(words) > 1:
         yield from (PART + word for word in words if len(word) > 1)
     if len(words) > 2:
-        yield NEAR + words[0] + words[-1]
-        yield NEAR + words[0] + words[1]
+        # Nobody types a middle initial. Any other word may be the middle name, or half of a surname.
+        if all(len(word) == 1 for word in words[1:-1]):
+            yield _full([words[0], words[-1]])
+        else:
+            yield from (NEAR + a + b for a, b in (words[:2], words[-2:], (words[0], words[-1])))
     for word in filter(_HANZI.fullmatch, words):
         surnames, given = _pinyin(word)
         for surname in surnames:

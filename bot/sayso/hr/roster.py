@@ -44,7 +44,9 @@ def search(
         order = func.substr(_SERVICE_DATE, 9, 2)
     matches = select(_people.department).where(*where).subquery()
     counts = view.rows(select(matches.c.department, func.count()).group_by(matches.c.department))
-    by_department = {name or "(none)": count for name, count in sorted(counts, key=lambda row: -row[1])}
+    by_department = {
+        name or "no department": count for name, count in sorted(counts, key=lambda row: -row[1])
+    }
     first = view.rows(PEOPLE.where(*where).order_by(order, _people.id).limit(limit))
     return People(sum(by_department.values()), by_department, [to_person(row) for row in first])
 
