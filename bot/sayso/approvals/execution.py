@@ -18,7 +18,7 @@ from sayso.store import calls, runs
 from sayso.store.db import Tx
 from sayso.store.lanes import Lane
 from sayso.store.records import Call, CallState, Place, Run, Terms
-from sayso.toolkit.base import Arguments, InvalidArguments, Tool
+from sayso.toolkit.base import Arguments, InDoubt, InvalidArguments, Tool
 from sayso.toolkit.context import User
 from sayso.workspace import LookupFailed
 
@@ -189,6 +189,8 @@ class Executor:
             state, result = "done", _render(value, call.is_change)
         except ToolError as error:
             state, result = "failed", _cut(str(error) or "The tool gave no reason.")
+        except InDoubt as error:
+            state, result = "unknown" if call.is_change else "failed", _cut(str(error))
         except (Exception, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if task and task.cancelling():

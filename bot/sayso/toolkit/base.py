@@ -26,6 +26,10 @@ class InvalidArguments(Exception):
         self.faults = faults
 
 
+class InDoubt(Exception):
+    """The call may or may not have changed something. Like that of `ToolError`, its text is shown."""
+
+
 @dataclass(frozen=True)
 class Arguments:
     shown: dict[str, Any]

@@ -1,0 +1,39 @@
+"""Tools that live on MCP servers. This module can be imported without the `mcp` extra."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from sayso.errors import SetupError
+from sayso.toolkit.loader import Toolbox
+
+if TYPE_CHECKING:
+    from sayso.approvals.policy import McpServer
+    from sayso.toolkit.mcp.server import Server
+
+
+@asynccontextmanager
+async def connected(
+    sections: Mapping[str, "McpServer"], toolbox: Toolbox, patience: float = 5
+) -> AsyncIterator[list["Server"]]:
+    """Keep the toolbox in step with these servers. One that needs over `patience` seconds joins later."""
+    if not sections:
+        yield []
+        return
+    try:
+        from sayso.toolkit.mcp.server import Server
+    except ImportError:
+        raise SetupError(
+            'The policy file names MCP servers, which need an extra: pip install ".[mcp]" in the checkout.'
+        ) from None
+    servers = [Server(name, section, toolbox) for name, section in sections.items()]
+    # Plain tasks, since a task group would have to be left by the task that entered it.
+    tasks = [asyncio.create_task(server.keep_connected()) for server in servers]
+    try:
+        await asyncio.wait([server.tried for server in servers], timeout=patience)
+        yield servers
+    finally:
+        for server in servers:
+            server.stop()
+        await asyncio.gather(*tasks)
