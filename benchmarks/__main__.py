@@ -8,13 +8,19 @@ import time
 
 from benchmarks import report
 from benchmarks.contender import PEERS, PEERS_PYTHON
-from benchmarks.measures import cpu
+from benchmarks.measures import burst, cpu, loaded, reads, soak
 from benchmarks.stage import Failed
 
-MEASURES = {"cpu": cpu}
+MEASURES = {"cpu": cpu, "soak": soak, "loaded": loaded, "burst": burst, "reads": reads}
 # Each size: its full value, its value with --quick, and its meaning.
 _SIZES = {
     "rounds": (15, 3, "cpu, loaded: batches for each contender"),
+    "batch": (20, 10, "cpu, loaded: requests in a batch"),
+    "requests": (10_000, 200, "soak: approved requests"),
+    "waiting": (100_000, 2000, "loaded: waiting approvals, with ten audit rows each"),
+    "idle": (20, 3, "loaded: seconds of doing nothing"),
+    "mentions": (1000, 100, "burst: mentions, at 100 a second"),
+    "pairs": (5, 2, "reads: times that each is measured"),
 }
 
 

@@ -19,6 +19,10 @@ async def get_status(service: str) -> str:
 
 async def scale(service: str, replicas: int) -> str:
     """Set how many copies of a service run."""
+    _record(service)
+    return f"{service} runs {replicas} copies"
+
+
+def _record(service: str) -> None:
     with CHANGES.open("a") as changes:
         changes.write(f"{service}\n")
-    return f"{service} runs {replicas} copies"

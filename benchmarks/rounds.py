@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from benchmarks.contender import Contender
 
-BATCH = 20
-WARM_UP = 2 * BATCH
+_WARM_UP_BATCHES = 2
 
 
 @dataclass
 class Cost:
     """Each sample is a batch's mean, so that garbage collections and checkpoints are counted."""
 
+    batch: int
     samples: list[float] = field(default_factory=list)
     slack_calls: Counter[str] = field(default_factory=Counter)
 
@@ -23,7 +23,7 @@ class Cost:
 
     @property
     def calls_per_request(self) -> float:
-        return self.slack_calls.total() / (BATCH * len(self.samples))
+        return self.slack_calls.total() / (self.batch * len(self.samples))
 
     def __str__(self) -> str:
         if len(self.samples) < 2:
@@ -32,11 +32,12 @@ class Cost:
         return f"{self.ms:.1f} ({low:.1f} to {high:.1f})"
 
 
-async def interleave(contenders: list[Contender], rounds: int, earlier: int = 0) -> list[Cost]:
+async def interleave(contenders: list[Contender], rounds: int, batch: int, earlier: int = 0) -> list[Cost]:
     """A cost for each contender, in their order."""
-    costs = {contender: Cost() for contender in contenders}
+    costs = {contender: Cost(batch) for contender in contenders}
     for contender in contenders:
-        await contender.stage.approved_requests(WARM_UP, earlier)
+        for _ in range(_WARM_UP_BATCHES):
+            await contender.stage.approved_requests(batch, earlier)
         await contender.rest()
     for number in range(rounds):
         first = number % len(contenders)
@@ -44,8 +45,8 @@ async def interleave(contenders: list[Contender], rounds: int, earlier: int = 0)
             stage, cost = contender.stage, costs[contender]
             stage.slack_calls.clear()
             before = contender.cpu_seconds()
-            await stage.approved_requests(BATCH, earlier)
+            await stage.approved_requests(batch, earlier)
             await contender.rest()
-            cost.samples.append((contender.cpu_seconds() - before) * 1000 / BATCH)
+            cost.samples.append((contender.cpu_seconds() - before) * 1000 / batch)
             cost.slack_calls += stage.slack_calls
     return list(costs.values())

@@ -14,6 +14,8 @@ APPROVER = "UAPPROVER"
 ASKERS = [f"UASKER{number}" for number in range(20)]
 _COLLEAGUE = "UCOLLEAGUE"
 _PATIENCE = 60
+# Across stages, or Sayso would take a request for a repeat of one that waits in its database.
+_services = itertools.count()
 
 
 class Failed(Exception):
@@ -54,7 +56,7 @@ class Stage:
     async def ask(self, *, earlier: int = 0, reads: int = 1, changes: bool = True) -> Asked:
         """Mention the bot in a thread of its own, and wait for the acknowledgement."""
         slack, number = self.slack, next(self._numbers)
-        plan = Plan(f"svc{number:06}", earlier, reads, changes)
+        plan = Plan(f"svc{next(_services):06}", earlier, reads, changes)
         self.model.plans[plan.service] = plan
         asker, channel = ASKERS[number % len(ASKERS)], self.channels[number % len(self.channels)]
         thread_ts = None

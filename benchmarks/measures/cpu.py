@@ -1,5 +1,6 @@
 """CPU per approved request and resident memory, beside the peers."""
 
+import asyncio
 from argparse import Namespace
 from contextlib import AsyncExitStack
 
@@ -11,11 +12,16 @@ from benchmarks.stage import Stage
 async def measure(options: Namespace) -> list[report.Verdict]:
     names = [SAYSO, *options.peers]
     async with AsyncExitStack() as stack:
-        contenders = [await stack.enter_async_context(running(name, Stage())) for name in names]
-        costs = {n: await rounds.interleave(contenders, options.rounds, n) for n in options.earlier}
+        starts = [asyncio.create_task(stack.enter_async_context(running(name, Stage()))) for name in names]
+        # Even if one fails, the others must be on the stack before it closes, or they would run on.
+        await asyncio.wait(starts)
+        contenders = [start.result() for start in starts]
+        costs = {
+            n: await rounds.interleave(contenders, options.rounds, options.batch, n) for n in options.earlier
+        }
         memory = [contender.resident_mb() for contender in contenders]
 
-    print(f"Median (quartiles) of {options.rounds} batches of {rounds.BATCH} approved requests:\n")
+    print(f"Median (quartiles) of {options.rounds} batches of {options.batch} approved requests:\n")
     report.table(
         ["", *(f"CPU ms, {earlier} earlier" for earlier in costs), "Slack calls", "Resident MB"],
         (
