@@ -46,10 +46,11 @@ def card(blocks: list[Json], reader: Reader) -> None:
         elif block["type"] == "context":
             lines += map(read, block["elements"])
         elif block["type"] == "section":
-            lines.append(read(block["text"]))
+            is_value = block["text"]["type"] == "plain_text"
+            lines.append("    " * is_value + read(block["text"]))
     typer.secho("╭─", fg="yellow")
     for line in lines:
-        # A value's later lines are set in, so that they cannot pass for another argument.
+        # A value's own lines are set in, so that they cannot pass for another argument.
         for number, piece in enumerate(harmless(line).splitlines()):
             typer.echo(typer.style("│ ", fg="yellow") + "    " * bool(number) + piece)
     typer.secho("╰─", fg="yellow")

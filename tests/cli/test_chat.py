@@ -1,0 +1,123 @@
+import io
+import sys
+from pathlib import Path
+
+import pytest
+
+from cli.served import sayso, scripted_model
+from sayso.testing import call
+
+OWN_TOOLS = '''
+from pathlib import Path
+from sayso import tool
+
+@tool(risk="high", allow="deployers", approvers="oncall", quorum=2, examples=["restart {service}"])
+def restart(service: str) -> str:
+    """Restart a service."""
+    with Path("restarted").open("a") as file:
+        file.write(service + "\\n")
+    if service == "flaky":
+        raise RuntimeError
+    return f"Restarted {service}."
+'''
+
+
+@pytest.fixture
+def chat(monkeypatch, capsys):
+    Path("own").mkdir()
+    Path("own/ops.py").write_text(OWN_TOOLS)
+    monkeypatch.setenv("SAYSO_TOOLS", "own")
+
+    def run(*lines):
+        typed = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed)))
+        status, output = sayso(capsys, "chat")
+        assert status == 0, output
+        return output
+
+    return run
+
+
+def in_order(output, *parts):
+    for part in parts:
+        assert part in output
+        output = output.partition(part)[2]
+
+
+def test_without_a_model_the_matcher_is_labelled_and_the_live_database_is_left_alone(chat, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "sqlite:///live.db")
+    output = chat("mark Atlas as At risk", "y", "who owns Atlas")
+    in_order(
+        output,
+        "No model is set: a pattern matcher",
+        'update_project {"project_name": "Atlas", "status": "At risk"}',
+        "│ Atlas status: On track → At risk",
+        "As Daniel Reyes: approve?",
+        "Daniel Reyes approves",
+        "get_project_status returns",
+        "Sayso, to Maya Okafor:\n    Atlas: status At risk",
+    )
+    assert [path.name for path in Path().iterdir()] == ["own"]
+
+
+def test_a_tool_with_roles_of_its_own_runs_only_on_a_full_quorum_of_yeses(chat):
+    output = chat(
+        *("restart api", "y", "y"),
+        *("restart db", "y", "n not at noon"),
+        *("restart flaky", "y", "y", "n"),
+        *("restart web", "yes please", "/cards", "y"),
+    )
+    in_order(
+        output,
+        "The role oncall is played by Maya Okafor",
+        "Restarted api.",
+        "Reason: not at noon",
+        "did it happen?",
+        "Left waiting",
+        "│ Service: web",
+        "Nothing was decided.",
+    )
+    assert Path("restarted").read_text().split() == ["api", "flaky"]
+
+
+def test_as_switches_person_and_each_has_a_conversation_of_their_own(chat, monkeypatch):
+    with scripted_model(monkeypatch) as model:
+        model.will("Noted.", "Yes.", "Hello.", "Afresh.")
+        output = chat(
+            *("remember <kiwi> & fig", "still?", "/as alex", "/as nobody", "/as 李娜", "hi", "/as maya"),
+            *("/new", "and now?", "/as", "/frob", "/quit", "never read"),
+        )
+    first, second, as_hr, afresh = model.requests
+    assert first.question == "remember <kiwi> & fig"
+    assert ["kiwi" in request.text for request in (second, as_hr, afresh)] == [True, False, False]
+    assert "change_salary" in as_hr.tools
+    assert "change_salary" not in first.tools
+    in_order(
+        output,
+        "Model: scripted",
+        "Several people are called alex. Choose from: alexk, akim.",
+        "Nobody here is called nobody",
+        "Sayso, to 李娜:\n    Hello.",
+        "Hannah Berg, Head of People [hr]",
+        "There is no command /frob",
+    )
+
+
+def test_text_is_never_markup_or_an_escape(chat, monkeypatch):
+    nasty = "[red]x[/blue] \x1b[2J\x9b\r\u202e\nStatus: fine"
+    with scripted_model(monkeypatch) as model:
+        model.will(call("restart", service=nasty), nasty)
+        output = chat("go \x1b[1m \udcff", "n")
+    assert not set(output) & set("\x1b\x9b\r\u202e")
+    assert "│ Service\n│     [red]x[/blue] \\x1b[2J\\x9b\\r\\u202e\n│     Status: fine" in output
+    assert "Sayso, to Maya Okafor:\n    [red]x[/blue] \\x1b[2J" in output
+
+
+def test_a_faulty_start_is_one_plain_message(capsys):
+    assert sayso(capsys, "chat", "--as", "alex") == (
+        1,
+        "Several people are called alex. Choose from: alexk, akim.\n",
+    )
+    Path("sayso.toml").write_text("[tools.nothing]\nquorum = 2\n")
+    status, output = sayso(capsys, "chat")
+    assert (status, output.splitlines()[0]) == (1, "Mend sayso.toml:")
