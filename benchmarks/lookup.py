@@ -72,7 +72,7 @@ def questions(people: list[dict[str, str]]) -> dict[str, list[str]]:
 
 
 def measure(size: int) -> dict[str, float]:
-    """Median milliseconds for each kind of look-up."""
+    """Median CPU milliseconds for each kind of look-up. SQLite's work is in this thread too."""
     people = roster(size)
     with tempfile.TemporaryDirectory() as folder:
         db = open_database(f"sqlite:///{Path(folder, 'lookup.db')}")
@@ -80,11 +80,11 @@ def measure(size: int) -> dict[str, float]:
         directory = Directory(db, User("U0", "Asker"), datetime.now(UTC))
 
         def cost(text: str) -> float:
-            began = time.perf_counter()
+            began = time.thread_time()
             # Namesakes end in a choice, which is part of the cost.
             with suppress(ToolError):
                 directory.person(text, exact=False)
-            return (time.perf_counter() - began) * 1000
+            return (time.thread_time() - began) * 1000
 
         medians = {kind: statistics.median(map(cost, texts)) for kind, texts in questions(people).items()}
         db.close()
@@ -93,7 +93,9 @@ def measure(size: int) -> dict[str, float]:
 
 def main() -> int:
     small, large = map(measure, SIZES)
-    print(f"| Look-up | {SIZES[0]:,} people, ms | {SIZES[1]:,} people, ms | Ratio |\n|---|---|---|---|")
+    print(
+        f"| Look-up | {SIZES[0]:,} people, CPU ms | {SIZES[1]:,} people, CPU ms | Ratio |\n|---|---|---|---|"
+    )
     for kind in small:
         print(f"| {kind} | {small[kind]:.2f} | {large[kind]:.2f} | {large[kind] / small[kind]:.1f} |")
     return int(any(large[kind] > LIMIT * small[kind] for kind in small if kind != "typo"))
