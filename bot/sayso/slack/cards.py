@@ -136,7 +136,7 @@ def _buttons(call: Call, viewer: str | None) -> list[Json]:
             button("It happened", "happened", value),
             button("It did not happen", "did_not_happen", value),
         ]
-    if call.state == "approved" and call.retry_at and asked:
+    if call.state == "approved" and asked:
         return [button("Withdraw", "withdraw", value)]
     if call.state != "pending":
         return []
