@@ -4,15 +4,16 @@ import os
 import shutil
 from pathlib import Path
 
-from conftest import Visitor, serving
 from playwright.sync_api import expect, sync_playwright
+
+from conftest import Visitor, serving
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 
-def shoot(visitor, name, target):
+def shoot(visitor, name, target, **options):
     visitor.page.mouse.move(0, 0)
-    target.screenshot(path=IMAGES / name, omit_background=True)
+    target.screenshot(path=IMAGES / name, **options)
 
 
 def ask(visitor, text):
@@ -39,7 +40,9 @@ def home_and_edit(visitor):
     visitor.become("Daniel Reyes")
     visitor.go("Home")
     expect(visitor.content).to_contain_text("Beacon")
-    shoot(visitor, "home.png", visitor.page.locator(".blocks.home"))
+    top = visitor.page.locator("main").bounding_box()
+    top["height"] = visitor.content.locator(".header ~ .section", has_text="Get leave").bounding_box()["y"]
+    shoot(visitor, "home.png", visitor.page, clip=top)
     visitor.press("Edit")
     expect(visitor.dialog).to_be_visible()
     shoot(visitor, "card-edit.png", visitor.dialog)
@@ -61,7 +64,7 @@ def states(visitor):
     visitor.page.evaluate("""() => {
         const sheet = document.createElement("div");
         sheet.id = "sheet";
-        sheet.style.cssText = "position: fixed; display: grid; grid-template-columns: 480px 480px; gap: 4px 12px";
+        sheet.style.cssText = "position: fixed; display: grid; grid: auto / 480px 480px; gap: 4px 12px";
         sheet.append(...document.querySelectorAll(".card"));
         document.querySelectorAll("body > *").forEach((part) => (part.hidden = true));
         document.body.append(sheet);

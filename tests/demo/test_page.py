@@ -88,6 +88,14 @@ def test_a_leave_request_reaches_the_manager_and_expires_as_the_clock_moves(visi
     expect(visitor.card).to_contain_text("Expired")
 
 
+def test_a_reply_is_answered_in_its_thread(visitor):
+    visitor.say("No mention here")
+    expect(visitor.page.get_by_role("status")).to_contain_text("only when you mention")
+    visitor.press("Reply in thread")
+    visitor.say("@Sayso what is 6 times 7?")
+    expect(visitor.content.locator(".replies")).to_contain_text("= 42")
+
+
 def test_markup_is_shown_as_text(visitor):
     markup = "<img src=x onerror=alert(1)> <b>bold</b> <!channel> [here](javascript:alert(1))"
     visitor.say(f"@Sayso announce in #general: {markup}")

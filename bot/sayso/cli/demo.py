@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
+from urllib.request import getproxies_environment
 
 import typer
 
@@ -28,6 +29,9 @@ def demo(
     # This is only to read .env. The demo checks the few settings that it takes, and ignores the others.
     with suppress(SetupError):
         load_settings()
+    # A company's proxy could not reach the matcher, which is on this machine.
+    if (proxies := getproxies_environment()) and proxies.get("no") != "*":
+        os.environ.update(no_proxy=f"127.0.0.1,{proxies.get('no', '')}".rstrip(","))
     logs.configure("warning")
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve(port, browser and _has_desktop()))

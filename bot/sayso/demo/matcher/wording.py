@@ -6,11 +6,13 @@ from typing import Any
 
 
 def word(result: str) -> str:
+    # The gate puts the outcome before the tool's own words, which say it better.
+    result = result.removeprefix("Error: ").removeprefix("Done. ") or result
     try:
         value = json.loads(result)
     except ValueError:
         # Without a blank line, Markdown takes the line after a list for part of its last item.
-        return re.sub(r"(?m)^(- .*\n)(?!- )", r"\1\n", result.removeprefix("Error: "))
+        return re.sub(r"(?m)^(- .*\n)(?!- )", r"\1\n", result)
     return _block(value)
 
 

@@ -26,16 +26,6 @@ _INLINE = re.compile(
     r"`(?P<code>[^`\n]+)`|<(?P<token>[^<>\n]+)>"
     r"|(?<![\w\\])(?P<mark>[*_~])(?P<styled>\S(?:[^\n]*?\S)??)(?P=mark)(?!\w)"
 )
-# Slack's names that Rich spells otherwise.
-_EMOJI = {
-    ":large_green_circle:": "🟢",
-    ":large_yellow_circle:": "🟡",
-    ":large_orange_circle:": "🟠",
-    ":pencil2:": "✏️",
-    ":warning:": "⚠️",
-    ":gear:": "⚙️",
-    ":leftwards_arrow_with_hook:": "↩️",
-}
 
 
 def node(tag: str, *children: Node, **attributes: str) -> Node:
@@ -44,7 +34,7 @@ def node(tag: str, *children: Node, **attributes: str) -> Node:
 
 
 def emojify(text: str) -> str:
-    return re.sub(r":[a-z0-9_+-]+:", lambda code: _EMOJI.get(code[0]) or Emoji.replace(code[0]), text)
+    return re.sub(r":[a-z0-9_+-]+:", lambda code: Emoji.replace(code[0]), text)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ def for_person(user: str, today: date) -> list[dict[str, str]]:
     prompts = [
         ("read", "Status of Atlas", "what is the status of Atlas?"),
         ("read", "Who is out?", "who is out today?"),
-        ("read", "Two at once", "when did Priya start, and who reports to Daniel?"),
+        ("read", "Two at once", "when did Priya Nair start, and who is in Design?"),
         ("read", "张伟入职多久了", "张伟入职多久了？"),
         ("change", "Mark Atlas at risk", "mark Atlas as At risk"),
         ("change", "Post an announcement", "announce in #announcements: The office closes at 3pm on Friday."),
@@ -19,7 +19,7 @@ def for_person(user: str, today: date) -> list[dict[str, str]]:
         ("private", "Book leave", f"book leave from {first} to {last}"),
     ]
     if user in company.HR:
-        prompts.append(("private", "Give Maya a raise", "raise Maya's salary to 92,000"))
+        prompts.append(("private", "Give Maya a raise", "raise Maya Okafor's salary to 92,000"))
     else:
-        prompts.append(("private", "Someone else’s salary", "what is Grace's salary?"))
+        prompts.append(("private", "Someone else’s salary", "what is Grace Holloway's salary?"))
     return [{"kind": kind, "label": label, "text": text} for kind, label, text in prompts]

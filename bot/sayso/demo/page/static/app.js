@@ -36,7 +36,7 @@ function notify(text) {
 async function refresh() {
   const mine = ++asked;
   const state = await post("state").catch(() => null);
-  // An answer that was overtaken may be for the person before the switch.
+  // An answer that was overtaken may be for the person or the place before a switch.
   if (mine !== asked) return;
   Object.assign($("live"), { textContent: state ? "Live" : "Not connected", className: state ? "on" : "" });
   if (state) render(state);
@@ -84,6 +84,7 @@ function renderDialog(view) {
 
 function go(place) {
   visit.place = place;
+  asked++;
   history.replaceState(null, "", `#${new URLSearchParams(visit)}`);
   $("content").replaceChildren();
   $("text").value = inChannel() ? MENTION : "";
