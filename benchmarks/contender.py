@@ -76,7 +76,8 @@ async def running(
             if verify:
                 stage.verify(changes.read_text().split())
         except (Failed, OSError) as error:
-            ending = "\n".join(log.read_text().splitlines()[-15:])
+            unusual = [line for line in log.read_text().splitlines() if '"level": "info"' not in line]
+            ending = "\n".join(unusual[-15:])
             error.add_note(f"--- The output of {TITLES[name]} ended with:\n{ending}")
             raise
         finally:
