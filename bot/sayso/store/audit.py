@@ -99,6 +99,8 @@ def verify(conn: Connection, kept_head: str | None = None) -> Verdict:
     # Values may be missing only as far as a later, sound "erased" row says so.
     missing: list[int] = []
     met_kept_head = kept_head in (None, f"0:{_FIRST}")
+    # Read before the walk, or a row that a running bot adds after it would look like a removed one.
+    last_values = conn.scalar(select(func.max(audit_values.c.seq))) or 0
 
     def verdict(fault: str | None) -> Verdict:
         return Verdict(count, f"{count}:{previous}", fault)
@@ -122,7 +124,7 @@ def verify(conn: Connection, kept_head: str | None = None) -> Verdict:
         met_kept_head = met_kept_head or kept_head == f"{count}:{previous}"
     if missing:
         return verdict(f"The values of row {missing[0]} were removed.")
-    if (conn.scalar(select(func.max(audit_values.c.seq))) or 0) > count:
+    if last_values > count:
         return verdict(f"Row {count + 1} was removed.")
     if not met_kept_head:
         return verdict("The head that you kept is not in this chain: rows were removed or rewritten.")

@@ -2,6 +2,7 @@
 
 import re
 import time
+from pathlib import Path
 
 from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
@@ -9,7 +10,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from sayso import bundled
 from sayso.clock import Clock
 from sayso.errors import SetupError
-from sayso.store.db import Database
+from sayso.store.db import Database, parse_url
 
 _LOCK_PATIENCE = 60
 
@@ -21,13 +22,31 @@ def open_database(url: str, clock: Clock | None = None) -> Database:
             _upgrade(db)
     except DBAPIError as error:
         db.close()
-        cause = str(error.orig).strip().splitlines()[0]
-        raise SetupError(f"Cannot open the database {db.url!r}: {cause}. Check DATABASE_URL.") from None
+        raise _cannot_open(db, error) from None
     return db
+
+
+def stored_revision(url: str) -> str | None:
+    """None if Sayso has never opened this database. Unlike `open_database`, it creates nothing."""
+    parsed = parse_url(url)
+    if parsed.get_backend_name() == "sqlite" and not Path(str(parsed.database)).exists():
+        return None
+    db = Database(url)
+    try:
+        return _revision(db)
+    except DBAPIError as error:
+        raise _cannot_open(db, error) from None
+    finally:
+        db.close()
 
 
 def latest_revision() -> str:
     return max(_known_revisions())
+
+
+def _cannot_open(db: Database, error: DBAPIError) -> SetupError:
+    cause = str(error.orig).strip().splitlines()[0]
+    return SetupError(f"Cannot open the database {db.url!r}: {cause}. Check DATABASE_URL.")
 
 
 def _known_revisions() -> list[str]:
