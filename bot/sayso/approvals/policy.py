@@ -84,6 +84,7 @@ class Policy:
         self.roles = {"approvers": [], **file.roles}
         self.roles["approvers"] = list(dict.fromkeys([*approvers, *self.roles["approvers"]]))
         self.mcp = file.mcp
+        self.overruled = list(file.tools)
         self._overrides = {
             name: {key: value for key, value in section if value is not None}
             for name, section in file.tools.items()

@@ -6,7 +6,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 from urllib.parse import urlsplit
 
 import httpx2
@@ -60,8 +60,7 @@ class Link:
             else:
                 program, *arguments = self._section.command or []
                 child = StdioServerParameters(command=program, args=arguments, env=self._values)
-                # Servers print arguments and tokens there.
-                transport = stdio_client(child, errlog=stack.enter_context(Path(os.devnull).open("w")))
+                transport = stdio_client(child, errlog=stack.enter_context(_nowhere()))
             # A result that misses its output schema is still the result of a change that was made.
             yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
 
@@ -101,3 +100,8 @@ class Link:
             event_hooks={"response": [note_status]},
             trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"),
         )
+
+
+def _nowhere() -> TextIO:
+    """For a server's stderr, where it may print arguments and tokens."""
+    return Path(os.devnull).open("w")

@@ -57,8 +57,9 @@ class InputSchema:
         ]
         for error in self._validator.iter_errors(given):
             path: _Path = tuple(error.absolute_path)
-            if error.validator == "required" and isinstance(names := error.validator_value, list):
-                found += [((*path, name), "it is required") for name in names if name not in error.instance]
+            names, value = error.validator_value, error.instance
+            if error.validator == "required" and isinstance(names, list) and isinstance(value, dict):
+                found += [((*path, name), "it is required") for name in names if name not in value]
             elif error.validator != "additionalProperties" or not found:
                 # The message starts with the value, which may be long. Its end says what is wrong.
                 found.append((path, error.message[-_FAULT_CHARACTERS:]))

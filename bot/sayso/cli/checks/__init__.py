@@ -1,0 +1,1 @@
+"""The checks of `sayso doctor`, one subject a module."""

@@ -1,0 +1,12 @@
+"""One line of the report."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warn", "FAIL", "skip"]
+    topic: str
+    text: str
+    """For a failure or a warning, the cause and then the fix."""

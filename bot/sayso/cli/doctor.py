@@ -1,0 +1,102 @@
+"""`sayso doctor`: every check, in order. One that fails costs only those that depend on it."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import AsyncIterator
+
+import typer
+from pydantic import ValidationError
+
+from sayso.approvals.policy import load_policy
+from sayso.cli import output
+from sayso.cli.checks import database, mcp, model, slack
+from sayso.cli.checks.finding import Finding
+from sayso.config import Settings, load_settings, parse_settings
+from sayso.errors import SetupError
+from sayso.toolkit.loader import Toolbox, load_tools
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, the database, MCP servers, Slack, the roles and the model. It changes nothing."""
+    output.without_logs()
+    levels = asyncio.run(_report())
+    output.show(
+        f"\n{levels['ok']} passed, {levels['FAIL']} failed, {output.plural(levels['warn'], 'warning')}, "
+        f"{levels['skip']} skipped."
+    )
+    if levels["FAIL"]:
+        raise typer.Exit(1)
+
+
+async def _report() -> Counter[str]:
+    levels: Counter[str] = Counter()
+    async for finding in _findings():
+        levels[finding.level] += 1
+        text = finding.text.replace("\n", "\n" + " " * 16)
+        output.show(f"{finding.level:<5} {finding.topic:<9} {text}")
+    return levels
+
+
+async def _findings() -> AsyncIterator[Finding]:
+    try:
+        load_settings(slack=True, model=True)
+        yield Finding("ok", "settings", "All that `sayso run` needs is set.")
+    except SetupError as error:
+        yield Finding("FAIL", "settings", str(error))
+        if str(error) != _fault_of_the_environment():
+            # Without what .env says, a key could go to the default address instead of its own server.
+            yield Finding("skip", "the rest", "Mend .env first.")
+            return
+    settings, broken = _sound_settings()
+
+    toolbox, policy = Toolbox(), None
+    try:
+        toolbox = load_tools(settings.sayso_tools)
+        yield Finding("ok", "tools", f"{output.plural(len(toolbox.all()), 'tool')} loaded.")
+        policy = load_policy(settings, toolbox)
+        yield Finding("ok", "policy", "It is sound.")
+    except SetupError as error:
+        yield Finding("FAIL", "policy" if toolbox.all() else "tools", str(error))
+
+    datasets: frozenset[str] = frozenset()
+    if "DATABASE_URL" in broken:
+        yield Finding("skip", "database", "Mend DATABASE_URL first.")
+    else:
+        finding, datasets = database.check(settings.database_url)
+        yield finding
+
+    tools = toolbox.all()
+    if policy is None:
+        yield Finding("skip", "mcp", "Mend the tools or the policy first.")
+    else:
+        findings, remote = await mcp.check(policy)
+        for finding in findings:
+            yield finding
+        tools = [t for t in [*tools, *remote] if policy.rule(t).enabled and t.needs in (None, *datasets)]
+
+    async for finding in slack.check(settings, broken, policy, tools):
+        yield finding
+    async for finding in model.check(settings, broken, tools):
+        yield finding
+
+
+def _fault_of_the_environment() -> str | None:
+    try:
+        parse_settings(os.environ, slack=True, model=True)
+    except SetupError as error:
+        return str(error)
+    return None
+
+
+def _sound_settings() -> tuple[Settings, set[str]]:
+    """The settings without those that cannot be read, and their names. No check may use their defaults."""
+    given = {name: value.strip() for name, value in os.environ.items() if value.strip()}
+    try:
+        return Settings.model_validate(given), set()
+    except ValidationError as error:
+        broken = {str(fault["loc"][0]) for fault in error.errors()}
+    return parse_settings({name: given[name] for name in given.keys() - broken}), broken
