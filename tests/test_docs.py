@@ -1,0 +1,98 @@
+"""The README and the docs: their Python runs, their policy files parse, and their links lead somewhere."""
+
+import re
+import sys
+import tomllib
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from markdown_it import MarkdownIt
+
+from sayso.approvals.policy import load_policy
+from sayso.cli import _MODULES
+from sayso.config import parse_settings
+from sayso.toolkit.base import Tool
+from sayso.toolkit.loader import Toolbox, load_tools
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TOKENS = {page: MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8")) for page in PAGES}
+
+
+def blocks(page, language):
+    return [token for token in TOKENS[page] if token.type == "fence" and token.info.strip() == language]
+
+
+def pages(found):
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+
+
+def run_examples(page, monkeypatch):
+    """A page's blocks are one module."""
+    module = ModuleType("example")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    for block in blocks(page, "python"):
+        # Padded, so that a traceback gives the line of the page.
+        exec(compile("\n" * (block.map[0] + 1) + block.content, str(page), "exec"), vars(module))
+    return vars(module)
+
+
+EXAMPLES = [page for page in (ROOT / "README.md", ROOT / "docs/tools.md") if blocks(page, "python")]
+
+
+@pages(EXAMPLES)
+def test_python_examples_run(page, monkeypatch):
+    defined = run_examples(page, monkeypatch)
+    tests = [value for name, value in defined.items() if name.startswith("test_")]
+    assert tests or any(isinstance(value, Tool) for value in defined.values())
+    for test in tests:
+        test()
+
+
+@pages([page for page in PAGES if blocks(page, "toml")])
+def test_policy_examples_load(page, monkeypatch):
+    tools = {tool.name: tool for tool in load_tools().all()}
+    for example in EXAMPLES:
+        tools |= {t.name: t for t in run_examples(example, monkeypatch).values() if isinstance(t, Tool)}
+    for block in blocks(page, "toml"):
+        # Another program's file is only checked to be TOML.
+        if tomllib.loads(block.content).keys() & {"roles", "tools", "mcp"} or "sayso.toml" in block.content:
+            Path("sayso.toml").write_text(block.content, encoding="utf-8")
+            assert "approvers" in load_policy(parse_settings({}), Toolbox(tools.values())).roles
+
+
+def targets(page):
+    for token in TOKENS[page]:
+        for part in [token, *(token.children or [])]:
+            if part.type in ("link_open", "image"):
+                yield part.attrs.get("href") or part.attrs["src"]
+            elif part.type in ("html_block", "html_inline"):
+                yield from re.findall(r'\b(?:src|srcset|href)="([^"]+)"', part.content)
+
+
+def anchors(page):
+    tokens = TOKENS[page]
+    titles = (tokens[at + 1].content for at, token in enumerate(tokens) if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pages(PAGES)
+def test_links_and_images_resolve(page):
+    broken = []
+    for target in targets(page):
+        url = urlsplit(target)
+        if url.scheme or url.netloc:
+            continue
+        path = (page.parent / unquote(url.path)).resolve() if url.path else page
+        if not path.exists() or (
+            url.fragment and path in TOKENS and unquote(url.fragment) not in anchors(path)
+        ):
+            broken.append(target)
+    assert broken == []
+
+
+def test_every_command_is_in_the_table():
+    text = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `sayso (\w+)", text, re.MULTILINE)) == set(_MODULES)
