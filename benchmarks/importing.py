@@ -74,11 +74,11 @@ def write(path: Path, size: int, year: int) -> None:
 
 def measure(url: str, path: Path) -> str:
     with closing(TimedDatabase(url)) as db:
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         importing.load(db, "people", path)
-        seconds = time.perf_counter() - start
+        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{seconds:.1f} | {db.locked:.2f} | {peak / 1e6:.0f}"
+    return f"{seconds:.1f} | {cpu:.1f} | {db.locked:.2f} | {peak / 1e6:.0f}"
 
 
 def main() -> None:
@@ -87,7 +87,7 @@ def main() -> None:
     parser.add_argument("--xlsx", action="store_true")
     parser.add_argument("--postgres", metavar="URL", help="a scratch database")
     given = parser.parse_args()
-    print("| People | Import | Seconds | Of them locked | Peak MB |\n|---|---|---|---|---|")
+    print("| People | Import | Seconds | CPU seconds | Seconds locked | Peak MB |\n|---|---|---|---|---|---|")
     pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with pool, tempfile.TemporaryDirectory() as folder:
         for size in given.sizes:

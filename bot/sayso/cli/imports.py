@@ -33,7 +33,8 @@ _HELP = (
     "leaver. An empty cell clears a value; a missing column leaves it. Columns that hold no field are never "
     "stored. A change that was approved in Slack stays in force until a file agrees with it; a file that "
     "differs is reported as a conflict.\n\n"
-    f"The limits are {MAX_ROWS:,} rows, {MAX_MEGABYTES} MB and, in a workbook, {MAX_CELLS:,} cells a sheet."
+    f"The limits are {MAX_ROWS:,} rows, {MAX_MEGABYTES} MB and, in a workbook, {MAX_CELLS:,} cells a sheet. "
+    "A running bot cannot write while an import does, which is some seconds for 100,000 new people."
 )
 _EPILOG = "".join(f"Fields of {kind}: {', '.join(fields)}.\n\n" for kind, fields in FIELDS.items()) + (
     '"manager" and "employee" may hold a name, an id or an email. "active" and "left" hold yes or no. '

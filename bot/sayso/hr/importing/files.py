@@ -23,7 +23,7 @@ from python_calamine import (
 
 from sayso.errors import SetupError
 
-MAX_ROWS = 150_000
+MAX_ROWS = 120_000
 MAX_MEGABYTES = 100
 # A workbook is unpacked whole, so its size on disk says little about the memory that it takes.
 MAX_CELLS = 4_000_000

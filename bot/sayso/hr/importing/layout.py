@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from rapidfuzz import process
 
@@ -44,6 +45,16 @@ class Layout:
         return name in self.columns and name not in self.told and headers.bare(self.title(name)) in vague
 
 
+class _Fit(NamedTuple):
+    """How well a row would do as the header, the weightiest point first."""
+
+    usable: bool
+    visible: bool
+    fields: int
+    named: bool
+    """Whether the sheet's name suits the kind of data."""
+
+
 def parse_maps(kind: str, entries: list[str]) -> dict[str, str]:
     """Fields by header, from the values of `--map`."""
     fields = {words.key(name): name for name in (*headers.FIELDS[kind], IGNORE, AUTO)}
@@ -72,14 +83,14 @@ def find_layout(
     found = [candidate for sheet in sheets if (candidate := _best_header(sheet, kind, told))]
     if not found:
         raise SetupError(f"{path} has no rows. Export it again.")
-    found.sort(key=lambda candidate: candidate[0], reverse=True)
-    (score, layout), rivals = found[0], [other for other in found[1:] if other[1].sheet.name]
-    tied = [other for other_score, other in rivals if other_score[:-1] == score[:-1] and score[0]]
-    if tied:
+    found.sort(key=lambda candidate: (candidate[0], len(candidate[1].header)), reverse=True)
+    fit, layout = found[0]
+    rivals = [(own, other) for own, other in found[1:] if other.sheet.name and own.usable]
+    if tied := [other for own, other in rivals if _is_close(own, fit)]:
         answers = {str(each.sheet.name): f"{len(each.header)} columns" for each in (layout, *tied)}
         raise Unsettled(f"Several sheets of {path} could hold the {kind}.", "sheet", answers)
-    if others := [f'"{other.sheet.name}"' for other_score, other in rivals if other_score[0]]:
-        layout.remarks.append(f"Other sheets were not read: {', '.join(others)}. Choose one with --sheet.")
+    if others := ", ".join(f'"{other.sheet.name}"' for _, other in rivals):
+        layout.remarks.append(f"Other sheets were not read: {others}. Choose one with --sheet.")
     below = islice((cells for line, cells in layout.sheet.rows() if line > layout.line), _SAMPLE)
     _assign(layout, kind, told, [[words.clean(cell) for cell in cells] for cells in below])
     return layout
@@ -94,30 +105,27 @@ def _claim(kind: str, header: str, told: Mapping[str, str]) -> tuple[str, int] |
     return None if name == IGNORE else (name, _TOLD)
 
 
-def _best_header(sheet: Sheet, kind: str, told: Mapping[str, str]) -> tuple[tuple[int, ...], Layout] | None:
-    best = None
+def _is_close(rival: _Fit, best: _Fit) -> bool:
+    """A sheet of leavers has a column or two more than that of the staff, and is no better for it."""
+    return rival.visible == best.visible and rival.named >= best.named and rival.fields * 4 >= best.fields * 3
+
+
+def _best_header(sheet: Sheet, kind: str, told: Mapping[str, str]) -> tuple[_Fit, Layout] | None:
     named = bool(re.search(_SHEET_NAMES[kind], sheet.name or "", re.IGNORECASE))
+    found = []
     try:
         for line, cells in islice((row for row in sheet.rows() if any(row[1])), _HEADER_WITHIN):
             header = [words.clean(cell) for cell in cells]
             fields = {claim[0] for cell in header if cell and (claim := _claim(kind, cell, told))}
             # A row of data can hold words such as "Employee" and "Manager" too.
             if len(fields) < 3 and any(_DATA.search(cell) for cell in header):
-                fields = set()
+                fields, header = set(), []
             usable = not missing(kind, fields) and (len(fields) > 1 or sheet.name is None or named)
-            score = (usable, not sheet.hidden, len(fields), named, sum(map(bool, header)))
-            # Below an equal row, more cells are no reason to take data for the header.
-            if (
-                best is None
-                or score[:-1] > best[0][:-1]
-                or (not fields and score[-1] > 2 * best[0][-1] and not best[0][2])
-            ):
-                best = score, Layout(sheet, line, header)
+            found.append((_Fit(usable, not sheet.hidden, len(fields), named), Layout(sheet, line, header)))
     except BrokenQuote:
         # Quotes make no sense under the wrong separator. Under the right one, reading on raises it again.
-        if best is None and sheet.separator == ",":
-            return (0, 0, 0, 0, 0), Layout(sheet, 0, [])
-    return best
+        found.append((_Fit(False, True, 0, False), Layout(sheet, 0, [])))
+    return max(found, key=lambda candidate: candidate[0], default=None)
 
 
 def missing(kind: str, fields: set[str]) -> str | None:

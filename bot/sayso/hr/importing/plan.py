@@ -87,7 +87,7 @@ def stored_rows(tx: Tx, table: StoredTable) -> list[Row]:
 
 def stated(record: Record, table: StoredTable) -> Row:
     """The values that the file gives for this table's columns."""
-    columns = table.c
+    columns = set(table.c.keys())
     return {
         name: value.isoformat() if isinstance(value, date) else value
         for name, value in record.items()

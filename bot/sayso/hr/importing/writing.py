@@ -37,6 +37,9 @@ def apply(db: Database, plan: Plan) -> None:
                 raise SetupError(
                     "The data changed while this was planned, so nothing was imported. Run it again."
                 )
+            if db.is_sqlite:
+                # With the default 2 MB, a large import would write each page of an index many times.
+                tx.conn.exec_driver_sql("PRAGMA cache_size = -48000")
             _insert(tx, table, added)
             _update(tx, table, columns, updates)
             for at in range(0, len(stale_keys), _BATCH):
