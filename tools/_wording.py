@@ -19,7 +19,7 @@ def answer(ctx: Context, dataset: str, *lines: str | None, about: Person | None 
 
 def done(changes: list[Change]) -> str:
     lines = (f"{c.label}: {c.after}" + (f" (was {c.before})" if c.before else "") for c in changes)
-    return "\n".join(("Done.", *lines))
+    return "\n".join(lines)
 
 
 def count(number: float, unit: str) -> str:

@@ -107,10 +107,19 @@ class Settings(BaseModel):
         return self.sayso_model_api or ("responses" if own else "chat")
 
 
-def load_settings(*, slack: bool = False, model: bool = False) -> Settings:
-    """Read `.env` into the environment, where tools find their own settings too, and check ours."""
+def is_loopback(url: str) -> bool:
+    """A server on this machine, which a company's proxy could not reach."""
+    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+
+
+def load_dotenv() -> None:
+    """Read `.env` into the environment, where tools find their own settings too."""
     for name, value in _read_dotenv(Path(".env")).items():
         os.environ.setdefault(name, value)
+
+
+def load_settings(*, slack: bool = False, model: bool = False) -> Settings:
+    load_dotenv()
     return parse_settings(os.environ, slack=slack, model=model)
 
 

@@ -1,5 +1,6 @@
 """Making Markdown from a model or a tool safe to post, and cutting it into messages."""
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ from markdown_it import MarkdownIt
 
 # Slack takes 12,000 characters and 50 blocks, and may turn each top-level element into a block.
 LIMIT = 11_000
+_JSON_LIMIT = 12_000
 _ELEMENTS = 40
 
 _parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
@@ -55,7 +57,9 @@ def split(text: str, limit: int = LIMIT) -> list[str]:
 
 
 def _fitting(piece: str) -> list[str]:
-    return [piece] if len(piece) <= LIMIT + 900 else [defuse(half) for half in split(piece, LIMIT // 2)]
+    # Slack also limits the whole message, in which quotes and line breaks count double.
+    fits = len(json.dumps(piece, ensure_ascii=False)) <= _JSON_LIMIT
+    return [piece] if fits else [defuse(half) for half in split(piece, LIMIT // 2)]
 
 
 def _lines(text: str) -> list[str]:

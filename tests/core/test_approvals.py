@@ -365,16 +365,12 @@ def test_an_approver_records_an_unknown_outcome(bot, office, label, looks, caplo
 
 
 def test_a_time_out_is_unknown_until_the_late_result_comes(start, office):
-    bot = start(office.tools, policy='[tools.scale]\ntimeout = "1s"')
+    bot = start(office.tools, policy='[tools.scale]\ntimeout = "0.3s"')
     bot.model.will(SCALE, echo)
     thread = bot.ask("scale web to 5")
     office.hold()
-    bot.click(thread.card, "Approve", wait=False)
-    bot.until(lambda: office.entered)
-    bot.clock.time += 0.9
-    bot.until(lambda: "Running" in thread.card.shown or thread.answers)
-    bot.settle()
-    assert "did not finish within 1 s" in thread.card.shown
+    bot.click(thread.card, "Approve")
+    assert "did not finish within 0.3 s" in thread.card.shown
     office.gate.set()
     bot.until(lambda: thread.card.shown.startswith("✅"))
     assert office.ran == [SCALED]
@@ -431,7 +427,7 @@ def test_only_an_approved_change_can_post(start):
     bot.ask("go")
     read, secret, shared, said = bot.model.requests[-1].results
     assert ("cannot post" in read, "not in a channel" in secret, "shared" in shared, said) == (True,) * 3 + (
-        "Done. ",
+        "Done.",
     )
     [post] = [message for message in bot.slack.messages if "lunch" in message.shown]
     assert (post.channel, post.pings) == (CHANNEL, set())
@@ -451,7 +447,7 @@ def test_home_shows_each_person_their_own_and_pages(bot, office):
         bot.model.will([call("publish", text=f"note {first + number}.") for number in range(10)])
         bot.ask("publish ten")
     assert bot.home(BYSTANDER).buttons == []
-    assert "is {service} up" in bot.home(BYSTANDER).shown
+    assert "is ‹service› up" in bot.home(BYSTANDER).shown
     own = bot.home(ASKER)
     assert "Withdraw" in own.buttons and "Approve" not in own.buttons
     first = bot.home(APPROVER)
@@ -465,3 +461,27 @@ def test_home_shows_each_person_their_own_and_pages(bot, office):
     bot.model.will([call("publish", text="one more"), call("publish", text="too many")])
     assert len(bot.ask("two more").cards) == 1
     assert "20 open requests" in bot.notes(ASKER)[0]
+
+
+def test_a_slow_change_shows_as_running_and_a_quick_one_is_redrawn_once(bot, office):
+    bot.model.will(SCALE, "Done.", call("scale", service="db", replicas=3), "Done.")
+    quick = bot.ask("scale web to 5").card
+    bot.click(quick, "Approve")
+    assert quick.edits == 1
+    slow = bot.ask("scale db to 3").card
+    office.hold()
+    bot.click(slow, "Approve", wait=False)
+    bot.until(lambda: office.entered == 2)
+    bot.clock.time += 1
+    bot.until(lambda: slow.shown.startswith("⚙️ *Running"))
+    assert slow.buttons == []
+    office.gate.set()
+    bot.settle()
+    assert slow.shown.startswith("✅")
+
+
+def test_an_argument_that_was_left_out_does_not_look_cleared(lite):
+    lite.model.will([BOOK, call("book", person="me", days=1, start="2026-04-06", note=None)])
+    left_out, cleared = lite.ask("book").cards
+    assert "*Not given*\nnote" in left_out.shown
+    assert "*Note*\n(none)" in cleared.shown

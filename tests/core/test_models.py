@@ -192,3 +192,10 @@ def test_the_scripted_model_refuses_a_broken_transcript(start_on_sqlite):
     with pytest.raises(openai.BadRequestError, match="not followed by its result"):
         bot.run(send())
     bot.model.faults.clear()
+
+
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(start_on_sqlite, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
+    bot = start_on_sqlite([])
+    bot.model.will("Hello.")
+    assert bot.ask("hi").answer == "Hello."

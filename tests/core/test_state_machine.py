@@ -76,7 +76,9 @@ class Approvals(RuleBasedStateMachine):
         self.broken += [promise for promise, holds in promises.items() if not holds]
 
     def pick(self, number):
-        waiting = [request for request in self.requests if request.card.buttons] or self.requests
+        if not any("Withdraw" in request.card.buttons for request in self.requests):
+            self.ask()
+        waiting = [request for request in self.requests if "Withdraw" in request.card.buttons]
         return waiting[number % len(waiting)]
 
     def press(self, request, label, who, wait=True):
@@ -88,7 +90,6 @@ class Approvals(RuleBasedStateMachine):
     @initialize(policy=policies)
     def begin(self, policy):
         self.change_policy(policy)
-        self.ask()
 
     @rule(policy=policies)
     def change_policy(self, policy):
@@ -107,10 +108,10 @@ class Approvals(RuleBasedStateMachine):
         value = self.bot.slack.click_payload(ASKER, card, "Approve")["actions"][0]["value"]
         self.requests.append(Request(value.partition(":")[0], card, deadline))
 
-    @rule(number=picks, voters=st.lists(people, min_size=1, max_size=3), crash=st.booleans())
-    def approve(self, number, voters, crash):
+    @rule(number=picks, voters=st.permutations(PEOPLE), count=st.integers(1, 6), crash=st.booleans())
+    def approve(self, number, voters, count, crash):
         request = self.pick(number)
-        for who in voters:
+        for who in voters[:count]:
             if "Approve" in request.card.buttons:
                 request.approvals.add((who, request.change()))
                 self.acts[who, "clicked"] += 1
@@ -223,6 +224,6 @@ def test_no_interleaving_breaks_a_promise(tmp_path, migrated_sqlite):
 
     # Shrinking would replay the whole bot hundreds of times; the steps that are printed are few enough.
     run_state_machine_as_test(
-        machine, settings=settings(max_examples=40, stateful_step_count=20, phases=[Phase.generate])
+        machine, settings=settings(max_examples=25, stateful_step_count=25, phases=[Phase.generate])
     )
     assert sum(machine.entries.total() for machine in machines) >= 10

@@ -12,7 +12,7 @@ import openai
 from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
 from sayso.agent.transcript import Json, Transcript, Turn
 from sayso.clock import Clock
-from sayso.config import Settings
+from sayso.config import Settings, is_loopback
 from sayso.logs import log
 from sayso.store.records import storable
 from sayso.toolkit.base import Tool
@@ -39,9 +39,12 @@ class Model:
         self._api: Api = Responses() if settings.model_api == "responses" else ChatCompletions()
         self._effort = settings.sayso_reasoning_effort or _default_effort(settings)
         self._clock = clock
+        url = settings.openai_base_url or "https://api.openai.com/v1"
+        is_direct = is_loopback(url) and url.startswith("http:")
         self._client = openai.AsyncOpenAI(
             api_key=settings.openai_api_key or "none",
-            base_url=settings.openai_base_url or "https://api.openai.com/v1",
+            base_url=url,
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_direct),
             timeout=openai.Timeout(settings.sayso_model_timeout, connect=3),
             # The SDK would retry an empty account, and would wait minutes if told to.
             max_retries=0,

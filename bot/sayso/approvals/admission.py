@@ -141,7 +141,7 @@ def describe(call: Call) -> str:
         return f"{call.result}\nYou already made this call. Do not make it again: answer now."
     reason = call.result or ""
     text = {
-        "done": f"Done. {reason}" if call.is_change else reason,
+        "done": f"Done. {reason}".rstrip() if call.is_change else reason,
         "failed": f"Error: {reason}",
         "refused": f"Error: {reason}",
         "unknown": f"Outcome unknown: {reason} It may or may not have happened. Say so, and do not retry.",

@@ -24,12 +24,19 @@ class Line:
 def lines(terms: Terms) -> list[Line]:
     """Every argument, then every change, with long ones in several pieces."""
     whole = []
+    # Apart from the rest, since "(none)" beside an owner would read as removing the owner.
+    omitted = [name for name, value in terms.arguments.items() if value is None and name not in terms.given]
     for name, value in terms.arguments.items():
+        if name in omitted:
+            continue
         subject = terms.subject if terms.subject and terms.subject.id == value else None
         text = show(f"{subject.name} ({subject.id})" if subject else value)
         whole.append(Line(show(name.replace("_", " ").capitalize()), text))
+    if omitted:
+        whole.append(Line("Not given", show(", ".join(omitted).replace("_", " "))))
     for label, before, after in terms.changes:
-        whole.append(Line(show(label), f"{show(before)} → {show(after)}", is_change=True))
+        text = show(after) if before is None else f"{show(before)} → {show(after)}"
+        whole.append(Line(show(label), text, is_change=True))
     return [piece for line in whole for piece in _pieces(line)]
 
 
@@ -45,7 +52,8 @@ def pages(terms: Terms) -> list[list[Line]]:
 
 
 def size(some: list[Line]) -> int:
-    return sum(len(line.label) + len(line.text) for line in some)
+    # As JSON, in which quotes and line breaks count double.
+    return sum(len(json.dumps(line.label + line.text, ensure_ascii=False)) for line in some)
 
 
 def show(value: Any) -> str:
@@ -53,6 +61,8 @@ def show(value: Any) -> str:
         return "(none)"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
     is_text = isinstance(value, str) and value.strip() == value != ""
     # Quotes show up an empty or padded string.
     text = value if is_text else json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from sayso.approvals import display, states
 from sayso.approvals.policy import Rule
 from sayso.store import calls, lanes, outbox
 from sayso.store.db import Tx
-from sayso.store.records import Call, CallState, Place, Run, Terms
+from sayso.store.records import OPEN, Call, CallState, Place, Run, Terms
 
 
 def record(tx: Tx, run: Run, call: Call, event: str, actor: str | None = None, **values: Any) -> None:
@@ -44,7 +44,7 @@ def update(tx: Tx, run: Run, call: Call, **changes: Any) -> None:
         raise calls.Moved
     calls.save(tx, call, changed_at=tx.now, **changes)
     if has_card(call):
-        outbox.redraw(tx, call.id)
+        outbox.redraw(tx, call.id, is_passing=call.state in OPEN and states.is_ready(call))
     lanes.wake(tx, run.lane)
 
 

@@ -8,14 +8,12 @@ import threading
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
-from urllib.request import getproxies_environment
 
 import typer
 
 from sayso import logs
-from sayso.config import load_settings
+from sayso.config import load_dotenv
 from sayso.demo.session import running
-from sayso.errors import SetupError
 
 app = typer.Typer()
 
@@ -26,12 +24,7 @@ def demo(
     browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
 ) -> None:
     """Try Sayso in a browser, with a fictional company. It needs no Slack and no keys."""
-    # This is only to read .env. The demo checks the few settings that it takes, and ignores the others.
-    with suppress(SetupError):
-        load_settings()
-    # A company's proxy could not reach the matcher, which is on this machine.
-    if (proxies := getproxies_environment()) and proxies.get("no") != "*":
-        os.environ.update(no_proxy=f"127.0.0.1,{proxies.get('no', '')}".rstrip(","))
+    load_dotenv()
     logs.configure("warning")
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve(port, browser and _has_desktop()))

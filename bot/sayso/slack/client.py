@@ -10,7 +10,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from sayso.config import Settings
+from sayso.config import Settings, is_loopback
 from sayso.slack.text import Json
 
 # Slack's libraries log whole payloads below this level.
@@ -46,8 +46,7 @@ class Client:
             # The default handler posts a message twice when a connection drops.
             retry_handlers=[],
         )
-        host = urlsplit(settings.slack_api_url).hostname or ""
-        if host in ("127.0.0.1", "localhost") or proxy_bypass(host):
+        if is_loopback(settings.slack_api_url) or proxy_bypass(urlsplit(settings.slack_api_url).netloc):
             self.web.proxy = None
         self.scopes: set[str] | None = None
 

@@ -75,9 +75,9 @@ def edits(call: Call, tool: Tool, view: Json) -> tuple[dict[str, Any], set[str],
     return changed, cleared, faults
 
 
-def errors(view: Json, faults: dict[str, str]) -> dict[str, str]:
-    """Each fault beside its field. One that has no field goes beside the first."""
-    inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+def errors(view: Json, faults: dict[str, str], edited: list[str]) -> dict[str, str]:
+    """Each fault beside its field. One that has no field goes beside the first that was edited."""
+    inputs = edited + [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     placed = {name: fault for name, fault in faults.items() if name in inputs}
     for name, fault in faults.items():
         if name not in inputs:

@@ -1,6 +1,7 @@
 """App Home: what waits for me, my own requests, and what I can ask for."""
 
 import json
+import re
 
 from sayso.approvals import states
 from sayso.approvals.gate import Gate
@@ -70,7 +71,9 @@ def _entry(call: Call, user: User) -> list[Json]:
 def _offer(gate: Gate, tool: Tool) -> list[Json]:
     approval = {"high": " _(needs approval)_", "varies": " _(may need approval)_"}
     lines = [f"*{escape(tool.title)}*{approval.get(gate.policy.rule(tool).risk, '')}", escape(tool.summary)]
-    lines += [f"“{escape(clip(example, 200))}”" for example in tool.examples[:1]]
+    for example in tool.examples[:1]:
+        worded = re.sub(r"\{(\w+)\}", lambda slot: f"‹{slot[1].replace('_', ' ')}›", example)
+        lines.append(f"“{escape(clip(worded, 200))}”")
     return [section(mrkdwn("\n".join(lines)))]
 
 

@@ -45,7 +45,8 @@ class Listeners:
             )
 
         self.bolt = AsyncApp(
-            name="sayso",
+            # Bolt sets the level of the logger that has this name, so it must not be ours.
+            name="sayso_bolt",
             client=client.web,
             logger=library_log,
             signing_secret=settings.slack_signing_secret or "",
@@ -132,6 +133,7 @@ class Listeners:
     async def _on_edit(self, ack: AsyncAck, body: Json, view: Json) -> None:
         click, from_home = _click_behind(view, body)
         faults: dict[str, str] = {}
+        changed: Json = {}
         if call := await self._decisions.check(click):
             if tool := self._gate.toolbox.get(call.tool):
                 changed, cleared, faults = dialogs.edits(call, tool, view)
@@ -139,7 +141,7 @@ class Listeners:
             else:
                 faults = {"": "This tool is not available just now."}
         if faults:
-            await ack(response_action="errors", errors=dialogs.errors(view, faults))
+            await ack(response_action="errors", errors=dialogs.errors(view, faults, list(changed)))
         else:
             await self._finish(ack, click, from_home)
 

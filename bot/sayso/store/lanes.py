@@ -21,6 +21,9 @@ _WAKE = text(
 _CLAIM = update(lanes).where(_THIS).values(epoch=lanes.c.epoch + 1).returning(lanes.c.epoch, lanes.c.paced_to)
 _EPOCH = select(lanes.c.epoch).where(_THIS)
 _SET = update(lanes).where(_THIS)
+_WAKE_BY = _SET.where(lanes.c.wake_at.is_(None) | (lanes.c.wake_at > bindparam("time"))).values(
+    wake_at=bindparam("time")
+)
 _DUE = select(lanes.c.id).where(lanes.c.wake_at <= bindparam("now")).order_by(lanes.c.wake_at)
 
 
@@ -33,6 +36,12 @@ def wake(tx: Tx, lane: str) -> None:
     if lane not in tx.woken:
         tx.conn.execute(_WAKE, {"lane": lane, "now": tx.now})
         tx.woken[lane] = None
+
+
+def wake_later(tx: Tx, lane: str, seconds: float) -> None:
+    """Leave it to the sweep, unless something wakes the lane sooner. The lane must have been woken before."""
+    if lane not in tx.woken:
+        tx.conn.execute(_WAKE_BY, {"lane": lane, "time": tx.now + seconds})
 
 
 def due(tx: Tx) -> list[str]:

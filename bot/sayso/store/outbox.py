@@ -12,6 +12,7 @@ from sayso.store.records import Message, MessageKind, Place, Run, storable
 from sayso.store.tables import outbox, runs
 
 POINTER = "I'll answer by direct message."
+_PASSING_SECONDS = 0.3
 
 _INSERT = insert(outbox)
 _UPDATE = update(outbox).where(outbox.c.id == bindparam("message"))
@@ -66,9 +67,13 @@ def point_to_dm(tx: Tx, run: Run) -> None:
         queue(tx, "pointer", run.origin, POINTER, run_id=run.id)
 
 
-def redraw(tx: Tx, call_id: str) -> None:
+def redraw(tx: Tx, call_id: str, *, is_passing: bool = False) -> None:
+    """A passing state is drawn only if it lasts: Slack allows some 50 updates a minute."""
     for address in tx.conn.scalars(_REDRAW, {"call": call_id}).all():
-        lanes.wake(tx, lanes.OUTBOX + address)
+        if is_passing:
+            lanes.wake_later(tx, lanes.OUTBOX + address, _PASSING_SECONDS)
+        else:
+            lanes.wake(tx, lanes.OUTBOX + address)
 
 
 def save(tx: Tx, message: Message, **changes: Any) -> None:

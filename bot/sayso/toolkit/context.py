@@ -25,7 +25,10 @@ class User:
 
 @dataclass(frozen=True)
 class Change:
-    """One line of a card: `label: before → after`. Values are stored, and come back, as JSON."""
+    """One line of a card: `label: before → after`, or without a `before`, just `label: after`.
+
+    Values are stored, and come back in `Context.changes`, as JSON.
+    """
 
     label: str
     before: Any = None

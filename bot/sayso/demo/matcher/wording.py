@@ -7,7 +7,7 @@ from typing import Any
 
 def word(result: str) -> str:
     # The gate puts the outcome before the tool's own words, which say it better.
-    result = result.removeprefix("Error: ").removeprefix("Done. ") or result
+    result = result.removeprefix("Error: ")
     try:
         value = json.loads(result)
     except ValueError:
