@@ -24,10 +24,18 @@ def tickets(monkeypatch):
 
 
 @pytest.fixture
-def bot(tickets, start_on_sqlite):
-    bot = start_on_sqlite([], policy=tickets.policy)
-    bot.until(bot.app.toolbox.all)
-    return bot
+def connect(tickets, start_on_sqlite):
+    def connect(more_policy=""):
+        bot = start_on_sqlite([], policy=tickets.policy + more_policy)
+        bot.until(bot.app.toolbox.all)
+        return bot
+
+    return connect
+
+
+@pytest.fixture
+def bot(connect):
+    return connect()
 
 
 def ask_to_close(bot):
@@ -39,9 +47,9 @@ def last_state(bot):
     return [row["event"] for row in bot.audit() if row["call_id"]][-1]
 
 
-def test_the_server_gets_exactly_what_the_card_showed(bot, tickets):
+def test_the_server_gets_exactly_what_the_card_showed(connect, tickets):
     tickets.tools[1]["inputSchema"]["properties"]["notify"] = {"type": "boolean", "default": True}
-    bot.restart()
+    bot = connect()
     thread = ask_to_close(bot)
     assert tickets.calls == []
     bot.click(thread.card, "Approve")
@@ -81,21 +89,21 @@ def test_a_read_that_goes_wrong_has_failed(bot, tickets, reply):
     assert last_state(bot) == "failed"
 
 
-def test_a_slow_change_is_unknown_and_its_silent_server_is_left_to_finish(bot, tickets, monkeypatch):
-    monkeypatch.setattr(server, "POLL_SECONDS", 0.01)
-    bot.restart(policy=tickets.policy + '[tools.tickets__close]\ntimeout = "1s"')
-    tickets.reply, handshakes = "hold", tickets.handshakes
-    bot.click(ask_to_close(bot).card, "Approve")
+def test_a_slow_change_is_unknown_and_its_silent_server_is_left_to_finish(connect, tickets, monkeypatch):
+    bot = connect('[tools.tickets__close]\ntimeout = "1s"')
+    tickets.reply = "hold"
+    thread = ask_to_close(bot)
+    bot.click(thread.card, "Approve")
     assert last_state(bot) == "unknown"
 
     monkeypatch.setattr(server, "LIST_SECONDS", 0.05)
     tickets.is_silent = True
+    bot.model.will(call("tickets__close", number=8), "Not now.")
+    assert bot.ask("close 8").cards == []
     bot.until(lambda: bot.app.toolbox.is_down("tickets__close"))
-    monkeypatch.setattr(server, "LIST_SECONDS", 10)
-    assert tickets.handshakes == handshakes
     tickets.release()
-    bot.until(lambda: last_state(bot) == "done")
-    assert len(tickets.calls) == 1
+    bot.until(lambda: "Done" in thread.card.shown)
+    assert (len(tickets.calls), tickets.handshakes) == (1, 1)
 
 
 def test_an_approved_change_waits_for_its_server_to_come_back(bot, tickets):
@@ -123,9 +131,9 @@ def test_a_tool_that_changed_under_a_pending_call_refuses_it(bot, tickets, now_l
     assert reason in thread.card.shown
 
 
-def test_new_tools_are_noticed_and_unusable_ones_skipped(bot, tickets, monkeypatch, caplog):
-    monkeypatch.setattr(server, "POLL_SECONDS", 0.01)
-    bot.restart()
+def test_new_tools_are_noticed_and_unusable_ones_skipped(connect, tickets, monkeypatch, caplog):
+    monkeypatch.setattr(server, "POLL_SECONDS", 0.05)
+    bot = connect()
     tickets.tools = [listed("a.b"), listed("odd", text={"type": "words"}), listed("reopen")]
     bot.until(lambda: [tool.name for tool in bot.app.toolbox.all()] == ["tickets__reopen"])
     assert "Skipped the tool 'a.b'" in caplog.text
@@ -156,10 +164,10 @@ def test_servers_that_hang_or_cannot_start_cost_only_their_own_tools(tickets):
         asyncio.run(scenario(silent))
 
 
-def test_a_header_comes_from_the_environment_and_is_never_repeated(bot, tickets, monkeypatch, caplog):
+def test_a_header_comes_from_the_environment_and_is_never_repeated(connect, tickets, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG, "sayso")
     monkeypatch.setenv("TICKETS_TOKEN", "s3cret-token")
-    bot.restart(policy=tickets.policy + 'headers = { Authorization = "Bearer ${TICKETS_TOKEN}" }')
+    bot = connect('headers = { Authorization = "Bearer ${TICKETS_TOKEN}" }')
     tickets.reply = said("s3cret-token has expired", is_error=True)
     bot.model.will(call("tickets__search", text="printer"), "Sorry.")
     bot.ask("search")
