@@ -1,0 +1,17 @@
+import asyncio
+
+import pytest
+
+from faults.chaos import Chaos
+from faults.processes import postgres_programs
+
+
+@pytest.mark.skipif(not postgres_programs(), reason="PostgreSQL's initdb is not installed.")
+@pytest.mark.timeout(600)
+def test_a_short_chaos_run_breaks_no_promise():
+    chaos = asyncio.run(Chaos(requests=40, seed=1).run())
+
+    assert chaos.faults == []
+    suffered = ("kill -9", "long freeze", "PostgreSQL restart", "Slack 429", "Slack 500", "Slack drop")
+    assert all(chaos.counts[fault] for fault in suffered), chaos.counts
+    assert chaos.counts["Done"] >= 15, chaos.counts

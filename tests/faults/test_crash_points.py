@@ -1,0 +1,196 @@
+"""One request with an approval, cut short at each commit and each outgoing call in turn."""
+
+import asyncio
+import itertools
+import threading
+from collections import Counter
+
+import pytest
+from aiohttp import web
+from sqlalchemy import func, select
+
+from sayso import tool
+from sayso.store import audit, tables
+from sayso.store.tables import calls
+from sayso.testing import call
+from sayso.testing.bot import APPROVER, ASKER, CHANNEL, Thread
+
+COMMITS = ("before commit", "after commit")
+
+
+class Dead(Exception):
+    pass
+
+
+class Life:
+    """One process. From its fatal point on, it can commit nothing, call nobody and change nothing."""
+
+    def __init__(self, fatal=None):
+        self.fatal = fatal
+        self.passed = Counter()
+        self.is_over = False
+        # Commits come from the database's thread, and none may be under way as another point kills.
+        self.lock = threading.RLock()
+
+    def survives(self, point):
+        with self.lock:
+            if not self.is_over:
+                self.passed[point] += 1
+                self.is_over = (point, self.passed[point]) == self.fatal
+            return not self.is_over
+
+    def reach(self, point, error=Dead):
+        if not self.survives(point):
+            raise error
+
+    def govern(self, bot):
+        dialect = bot.db.engine.dialect
+
+        def commit(connection):
+            with self.lock:
+                if not self.survives("before commit"):
+                    connection.rollback()
+                    raise Dead
+                connection.commit()
+                self.reach("after commit")
+
+        async def before(method, _):
+            self.reach(f"before {method}", web.HTTPServiceUnavailable)
+
+        async def after(method, _):
+            self.reach(f"after {method}", web.HTTPServiceUnavailable)
+
+        dialect.do_commit, bot.slack.before_call, bot.slack.after_call = commit, before, after
+
+
+class Trial:
+    """Plays Slack, the model, the people and whatever restarts a dead process."""
+
+    def __init__(self, start):
+        self.life = Life()
+
+        @tool(risk="read")
+        async def count(service: str) -> int:
+            """How many copies of a service run."""
+            self.life.reach("in a read")
+            return 1
+
+        @tool(risk="high")
+        async def scale(service: str) -> str:
+            """Add a copy of a service."""
+            self.life.reach("before the change")
+            self.changes += 1
+            self.life.reach("after the change")
+            return "scaled"
+
+        self.bot = start([count, scale])
+        self.bot.model.otherwise, self.bot.slack.ack_timeout = self._think, 60
+        self._services = (f"service-{number}" for number in itertools.count())
+
+    def play(self, fatal=None):
+        """Returns whether the process died."""
+        bot, slack = self.bot, self.bot.slack
+        # Past every cache and hourly limit, so that each request makes the same calls.
+        bot.advance("2h")
+        self.service, self.changes, self.died, self.died_running = next(self._services), 0, False, False
+        self._be_born(fatal)
+        message = slack.write(ASKER, CHANNEL, f"<@{slack.bot_user_id}> scale {self.service}")
+        self.thread = Thread(slack, CHANNEL, message.ts)
+        self._until_acknowledged(lambda: slack.deliver(slack.event_for(message)))
+        assert (len(self.thread.cards), self.changes) == (1, 0), fatal
+        click = slack.click_payload(APPROVER, self.thread.card, "Approve")
+        self._until_acknowledged(lambda: slack.interact(click))
+        with self.life.lock:
+            self.life.fatal = None
+        if self.life.is_over:
+            self._restart()
+        return self.died
+
+    def _think(self, request):
+        if not self.life.survives("at the model"):
+            return 500
+        steps = [call("count", service=self.service), call("scale", service=self.service)]
+        return steps[len(request.results)] if len(request.results) < 2 else f"Result: {request.results[1]}"
+
+    def _until_acknowledged(self, send):
+        replies = []
+        while not any(reply.acked for reply in replies):
+            assert len(replies) < 2, "Only a death may leave something unacknowledged."
+            sending = self._watch(send())
+            self.bot.until(sending.done)
+            replies.append(sending.result())
+            self._watch(self.bot.app.drain(), is_the_bots=True)
+
+    def _watch(self, work, is_the_bots=False):
+        """Let it run, and restart the process if it dies meanwhile."""
+        bot = self.bot
+        task = bot.run(_started(work))
+        bot.until(lambda: task.done() or self.life.is_over)
+        if self.life.is_over:
+            if is_the_bots:
+                task.cancel()
+                task.add_done_callback(lambda _: task.cancelled() or task.exception())
+            self._restart()
+        return task
+
+    def _restart(self):
+        bot = self.bot
+        with bot.db.reading() as tx:
+            running = select(calls.c.id).where(calls.c.tool == "scale", calls.c.state == "started")
+            self.died, self.died_running = True, tx.conn.execute(running).first() is not None
+        before = self._traces()
+        bot.stop()
+        self.life = Life()
+        bot.slack.before_call = bot.slack.after_call = None
+        assert self._traces() == before, "The dead process did something."
+        bot.start()
+        bot.settle()
+
+    def _traces(self):
+        with self.bot.db.reading() as tx:
+            return self.changes, self.thread.shown, tx.conn.scalar(select(func.max(tables.audit.c.seq)))
+
+    def _be_born(self, fatal):
+        self.life = Life(fatal)
+        self.life.govern(self.bot)
+
+    def check(self, fatal):
+        (card,), answers = self.thread.cards, self.thread.answers
+        assert len(answers) == 1, fatal
+        if self.died_running:
+            assert self.changes <= 1, fatal
+            assert "Outcome unknown" in card.shown, fatal
+            assert "unknown" in answers[0].lower(), fatal
+        else:
+            assert (self.changes, answers) == (1, ["Result: Done. scaled"]), fatal
+            assert "Done" in card.shown, fatal
+            assert not card.buttons, fatal
+
+
+async def _started(work):
+    return asyncio.create_task(work)
+
+
+@pytest.mark.timeout(600)
+def test_a_death_at_any_point_neither_repeats_nor_loses_anything(start_on_sqlite):
+    trial = Trial(start_on_sqlite)
+    assert not trial.play()
+    trial.check(None)
+    points = trial.life.passed.copy()
+    assert {*COMMITS, "after chat.postMessage", "after chat.update", "after the change"} <= points.keys()
+
+    unknown = Counter()
+    for point, usual in points.items():
+        # Threads interleave a little differently each time, so the last commit is found by trying.
+        for number in itertools.count(1) if point in COMMITS else range(1, usual + 1):
+            died = trial.play((point, number))
+            trial.check((point, number))
+            unknown[trial.changes] += trial.died_running
+            if not died:
+                assert number > 1, point
+                break
+
+    assert unknown[0], "No death fell between the mark and the change."
+    assert unknown[1], "No death fell between the change and its record."
+    with trial.bot.db.reading() as tx:
+        assert audit.verify(tx.conn).fault is None

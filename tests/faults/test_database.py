@@ -1,0 +1,98 @@
+"""A database that is locked, full, or claimed by another worker."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import pytest
+from sqlalchemy import event, func, insert, select
+
+from sayso.store import lanes
+from sayso.store.db import Database
+from sayso.store.lanes import Fenced, Lane
+from sayso.store.schema import latest_revision, open_database
+from sayso.store.tables import runs, usage
+from sayso.testing.bot import ASKER, CHANNEL, Thread
+
+
+@contextmanager
+def locked(db):
+    with db.writing() as tx:
+        if not db.is_sqlite:
+            tx.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        yield
+
+
+@contextmanager
+def full(db):
+    if db.is_sqlite:
+
+        def forbid_growth(connection, *_):
+            connection.execute("PRAGMA max_page_count = 1")
+
+        event.listen(db.engine, "checkout", forbid_growth)
+        yield
+        event.remove(db.engine, "checkout", forbid_growth)
+        db.engine.dispose()
+        return
+    # A disk cannot be filled to order, so a trigger raises what the server would, as late as it could.
+    with db.writing() as tx:
+        tx.conn.exec_driver_sql(
+            "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;"
+            "CREATE CONSTRAINT TRIGGER no_room AFTER INSERT ON runs INITIALLY DEFERRED"
+            " FOR EACH ROW EXECUTE FUNCTION no_room()"
+        )
+    try:
+        yield
+    finally:
+        with db.writing() as tx:
+            tx.conn.exec_driver_sql("DROP FUNCTION no_room CASCADE")
+
+
+@pytest.mark.parametrize("trouble", [locked, full])
+def test_an_event_that_cannot_be_stored_is_left_for_slack_to_send_again(start, trouble):
+    # Over HTTP a refusal is a reply, so the test need not wait for silence.
+    bot = start([], settings={"SLACK_APP_TOKEN": "", "PORT": "0"})
+    slack, bot.slack.ack_timeout = bot.slack, 60
+    message = slack.write(ASKER, CHANNEL, f"<@{slack.bot_user_id}> {'a long message ' * 700}")
+
+    with trouble(bot.db):
+        assert not bot.run(slack.deliver(slack.event_for(message))).acked
+    with bot.db.reading() as tx:
+        assert tx.conn.scalar(select(func.count()).select_from(runs)) == 0
+
+    bot.model.will("Here I am.")
+    assert bot.run(slack.deliver(slack.event_for(message), retry=1)).acked
+    bot.settle()
+    assert Thread(slack, CHANNEL, message.ts).answers == ["Here I am."]
+
+
+def test_a_worker_whose_lane_was_claimed_cannot_write(database_url):
+    def spend(day):
+        return lambda tx: tx.conn.execute(insert(usage).values(day=day, tokens=1))
+
+    async def scenario(one, other):
+        await one.write(lambda tx: lanes.wake(tx, "thread:1"))
+        stale, successor = Lane(one, "thread:1"), Lane(other, "thread:1")
+        await stale.write(spend(1))
+        await successor.write(spend(2))
+        with pytest.raises(Fenced):
+            await stale.write(spend(3))
+        await successor.write(spend(4))
+        return await one.read(lambda tx: sorted(tx.conn.scalars(select(usage.c.day))))
+
+    with closing(Database(database_url)) as one, closing(Database(database_url)) as other:
+        assert asyncio.run(scenario(one, other)) == [1, 2, 4]
+
+
+def test_a_new_sqlite_file_can_be_opened_by_several_at_once():
+    together = threading.Barrier(4)
+
+    def open_it(_):
+        together.wait()
+        with closing(open_database("sqlite:///new.db")) as db, db.reading() as tx:
+            return tx.conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalars().all()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(open_it, range(4))) == [[latest_revision()]] * 4

@@ -1,0 +1,115 @@
+"""`sayso run` as a host would start and stop it."""
+
+import os
+import shlex
+import sys
+import urllib.request
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from faults.processes import Sayso, free_port, settings, until
+from sayso.store.db import Database
+from sayso.testing import call
+from sayso.testing.bot import APPROVER, ASKER, CHANNEL, Thread
+
+VANISHING = "on a disk that this host will discard"
+
+
+@pytest.fixture
+def bot(start_on_sqlite):
+    """For its Slack and its model."""
+    bot = start_on_sqlite([], now=datetime.now(UTC))
+    bot.slack.ack_timeout = 60
+    return bot
+
+
+def wait(bot, condition):
+    bot.run(until(condition))
+
+
+def mention(bot, text):
+    message = bot.run(bot.slack.say(ASKER, CHANNEL, f"<@{bot.slack.bot_user_id}> {text}"))
+    return message.acked, Thread(bot.slack, CHANNEL, message.ts)
+
+
+def test_sigterm_stops_intake_and_lets_a_running_change_finish(bot, sqlite_url, tmp_path):
+    bot.stop()
+    os.mkfifo("pipe")
+    ledger = tmp_path / "ledger"
+    environ = settings(bot.slack, bot.model, sqlite_url)
+    environ |= {"SAYSO_TOOLS": str(Path(__file__).parent / "tools"), "SAYSO_GRACE": "2m"}
+    bot.model.will(call("deploy"), "It is out.")
+    with Sayso(tmp_path, environ) as process:
+        wait(bot, lambda: process.is_up() and len(bot.slack.sockets))
+        _, thread = mention(bot, "deploy")
+        wait(bot, lambda: thread.cards)
+        assert bot.run(bot.slack.click(APPROVER, thread.card, "Approve")).acked
+        wait(bot, ledger.exists)
+
+        process.terminate()
+        wait(bot, lambda: not len(bot.slack.sockets))
+        assert (mention(bot, "hello")[0], process.poll()) == (False, None)
+        Path("pipe").write_text("go")
+        wait(bot, lambda: process.poll() is not None)
+
+    assert (process.returncode, ledger.read_text().split()) == (0, ["began", "ended"])
+    assert "Done" in thread.card.shown
+    bot.clock.time = datetime.now(UTC).timestamp()
+    bot.restart()
+    assert thread.answers == ["It is out."]
+
+
+def test_a_second_process_on_sqlite_is_refused(bot, sqlite_url, tmp_path):
+    with Sayso(tmp_path, settings(bot.slack, bot.model, sqlite_url)) as second:
+        wait(bot, lambda: second.poll() is not None)
+
+    assert second.returncode == 1
+    assert "Another `sayso run` is using" in second.log
+    assert "Traceback" not in second.log
+
+
+def test_the_procfile_serves_on_the_hosts_port_and_warns_about_sqlite(bot, tmp_path):
+    kind, command = (Path(__file__).parents[2] / "Procfile").read_text().strip().split(": ")
+    port = free_port()
+    environ = settings(bot.slack, bot.model, "") | {"DYNO": "web.1", "PORT": str(port)}
+    environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environ['PATH']}"
+
+    with Sayso(tmp_path, environ, shlex.split(command)) as process:
+        wait(bot, process.is_up)
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/readyz") as reply:
+            assert (kind, reply.read()) == ("web", b"ready\n")
+
+    assert VANISHING in process.log
+
+
+def test_processes_that_start_together_migrate_once(bot, empty_postgres_url, tmp_path):
+    bot.stop()
+    as_hosts_give_it = empty_postgres_url.replace("postgresql://", "postgres://")
+    environ = settings(bot.slack, bot.model, as_hosts_give_it) | {"DYNO": "web.1"}
+    waiting = (
+        "SELECT count(*) FROM pg_locks JOIN pg_database ON pg_database.oid = database"
+        " WHERE NOT granted AND datname = current_database()"
+    )
+    with ExitStack() as stack:
+        db = stack.enter_context(closing(Database(empty_postgres_url)))
+        # Both find the database empty, and queue for the write lock, before either can begin.
+        with db.writing() as tx:
+            tx.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            processes = [stack.enter_context(Sayso(tmp_path, environ)) for _ in range(2)]
+            wait(bot, lambda: tx.conn.exec_driver_sql(waiting).scalar() == 2)
+        wait(bot, lambda: all(process.is_up() for process in processes) and len(bot.slack.sockets) == 2)
+
+        for answer in ("One.", "Two."):
+            bot.model.will(answer)
+            _, thread = mention(bot, "hello")
+            wait(bot, lambda thread=thread: thread.answers)
+            assert thread.answers == [answer]
+        for process in processes:
+            process.terminate()
+        wait(bot, lambda: all(process.poll() is not None for process in processes))
+
+    assert [process.returncode for process in processes] == [0, 0]
+    assert not any(VANISHING in process.log or '"error"' in process.log for process in processes)
