@@ -44,7 +44,7 @@ class Model:
         self._client = openai.AsyncOpenAI(
             api_key=settings.openai_api_key or "none",
             base_url=url,
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_direct),
+            http_client=openai.DefaultAioHttpClient(trust_env=not is_direct),
             timeout=openai.Timeout(settings.sayso_model_timeout, connect=3),
             # The SDK would retry an empty account, and would wait minutes if told to.
             max_retries=0,

@@ -1,6 +1,5 @@
 """What a run starts from: the instructions, and what its asker can read in that thread."""
 
-import asyncio
 import json
 import re
 from dataclasses import dataclass
@@ -30,6 +29,14 @@ _MENTION = re.compile(r"<@([UW][A-Z0-9]+)>")
 
 
 @dataclass(frozen=True)
+class Known:
+    """What the rows add to what Slack can say."""
+
+    open_requests: list[str]
+    answers: list[outbox.EarlierAnswer]
+
+
+@dataclass(frozen=True)
 class Start:
     opening: Opening
     outside: list[str]
@@ -45,9 +52,7 @@ class _Line:
     label: str | None = None
 
 
-async def start(
-    gate: Gate, run: Run, user: User, waiting: list[str], earlier: list[outbox.EarlierAnswer]
-) -> Start:
+async def start(gate: Gate, run: Run, user: User, known: Known) -> Start:
     """Raises `LookupFailed` if Slack may answer later."""
     sections = []
     try:
@@ -57,7 +62,7 @@ async def start(
         if not error.lasting:
             raise
         history, sections = [], ["(The earlier messages of this thread could not be read.)"]
-    lines = _bounded(_lines(run, history, earlier), keep_first=run.thread_ts is not None)
+    lines = _bounded(_lines(run, history, known.answers), keep_first=run.thread_ts is not None)
     mentioned = _MENTION.findall(" ".join([run.text, *(line.text for line in reversed(lines))]))
     names = await _names(gate, mentioned, [line.author for line in lines if line.label is None])
 
@@ -74,8 +79,8 @@ async def start(
             for line in lines
         )
         sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
-    if waiting:
-        sections.append("The asker's open requests:\n" + "\n".join(waiting))
+    if known.open_requests:
+        sections.append("The asker's open requests:\n" + "\n".join(known.open_requests))
     today = gate.local_time(user)
     system = f"{INSTRUCTIONS}\nToday is {today:%A %Y-%m-%d}. The asker is {user.name}."
     return Start(
@@ -85,7 +90,7 @@ async def start(
     )
 
 
-def from_rows(tx: Tx, run: Run) -> tuple[list[str], list[outbox.EarlierAnswer]]:
+def from_rows(tx: Tx, run: Run) -> Known:
     """A line for each of the asker's open requests, and Sayso's earlier answers in this place."""
     waiting = []
     for call in calls.unsettled(tx, run.user_id):
@@ -97,9 +102,8 @@ def from_rows(tx: Tx, run: Run) -> tuple[list[str], list[outbox.EarlierAnswer]]:
         else:
             waiting.append(f"- {call.shown.title}: {state}")
     has_past = run.is_dm or run.thread_ts is not None
-    return waiting[-limits.OPEN_REQUESTS_PER_PERSON :], outbox.earlier_answers(
-        tx, run.origin, _MESSAGES
-    ) if has_past else []
+    answers = outbox.earlier_answers(tx, run.origin, _MESSAGES) if has_past else []
+    return Known(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers)
 
 
 def _lines(run: Run, history: list[Said], earlier: list[outbox.EarlierAnswer]) -> list[_Line]:
@@ -141,7 +145,7 @@ def _bounded(lines: list[_Line], keep_first: bool) -> list[_Line]:
 
 async def _names(gate: Gate, mentioned: list[str], authors: list[str]) -> dict[str, str]:
     mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]
-    profiles = await asyncio.gather(*map(gate.workspace.profile, dict.fromkeys(mentioned + authors)))
+    profiles = await gate.workspace.profiles(list(dict.fromkeys(mentioned + authors)))
     for profile in profiles:
         if profile and profile.is_member and profile.id in mentioned:
             # Binds them, so that a tool can find the employee behind a mention.

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sayso.approvals import moves, states
 from sayso.approvals.gate import Gate, Refusal
 from sayso.errors import ToolError
+from sayso.hr.identity import datasets
 from sayso.store import calls, outbox, runs
 from sayso.store.db import Tx
 from sayso.store.records import Call, Place, Run, Terms
@@ -122,7 +123,7 @@ class Decisions:
 
     async def _edited_terms(self, call: Call, given: dict[str, Any]) -> Terms:
         old = call.shown
-        requester = await self._gate.people.user(call.requester)
+        requester = await self._gate.people.user(call.requester, await self._db.read(datasets))
         if requester is None:
             raise Refusal("The requester is no longer a full member of the workspace.")
         tool = await self._gate.permitted(call.tool, requester)

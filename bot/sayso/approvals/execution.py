@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy.exc import OperationalError
 
 from sayso import limits, metrics
 from sayso.approvals import moves, states
@@ -15,8 +15,8 @@ from sayso.approvals.gate import Gate, Refusal
 from sayso.errors import ToolError
 from sayso.logs import log, log_fault
 from sayso.store import calls, runs
-from sayso.store.db import Tx
-from sayso.store.lanes import Lane
+from sayso.store.db import UNAVAILABLE, Tx
+from sayso.store.lanes import Lane, Save
 from sayso.store.records import Call, CallState, Place, Run, Terms
 from sayso.toolkit.base import Arguments, InDoubt, InvalidArguments, Tool
 from sayso.toolkit.context import User
@@ -25,11 +25,13 @@ from sayso.workspace import LookupFailed
 _ENTRIES = 3
 _RECHECK_AGAIN_AFTER = 15
 _SAVE_ATTEMPTS = 30
+_LOST = "Sayso stopped while it was running."
 
 
 @dataclass(frozen=True)
 class _Ready:
     tool: Tool
+    given: dict[str, Any]
     arguments: Arguments
     user: User
 
@@ -48,25 +50,40 @@ class Executor:
         self._running: set[asyncio.Task[Any]] = set()
         self.closing = False
 
-    async def read(self, call: Call, user: User) -> None:
-        """Run a read that has just been admitted."""
-        try:
-            ready = await self._ready(call, user)
-        except (ToolError, Refusal, LookupFailed) as error:
-            await self._settle(call, _Outcome("failed", str(error)))
-        else:
-            await self._enter(call, ready)
+    def plan_reads(
+        self, tx: Tx, run: Run, reads: list[Call], datasets: frozenset[str]
+    ) -> Callable[[], Awaitable[Save]]:
+        """The job that runs a step's reads side by side."""
+        # Counted beforehand, so that a read which kills the process is not entered for ever.
+        for call in reads:
+            calls.save(tx, call, attempts=call.attempts + 1)
 
-    async def resume(self, lane: Lane, run: Run, call: Call) -> None:
-        """Take on an approved call, or one that was left started by a worker that is gone."""
-        try:
-            if call.state == "approved":
-                await self._start(lane, run, call)
-            else:
-                await self._recover(lane, run, call)
-        except calls.Moved:
-            # It was withdrawn or edited meanwhile. The loop reads the rows again.
-            return
+        async def read(call: Call, user: User | None) -> _Outcome:
+            try:
+                ready = await self._ready(call, user)
+            except (ToolError, Refusal, LookupFailed) as error:
+                return _Outcome("failed", str(error))
+            return await self._enter(call, ready) if call.attempts <= _ENTRIES else _Outcome("failed", _LOST)
+
+        async def job() -> Save:
+            try:
+                user = await self._gate.people.user(run.user_id, datasets)
+                outcomes = await asyncio.gather(*(read(call, user) for call in reads))
+            except LookupFailed as error:
+                outcomes = [_Outcome("failed", f"A look-up failed ({error}).")] * len(reads)
+
+            def save(tx: Tx) -> None:
+                for call, outcome in zip(reads, outcomes, strict=True):
+                    moves.move(tx, run, call, outcome.state, result=outcome.result, seconds=outcome.seconds)
+
+            return save
+
+        return job
+
+    async def resume(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
+        """Take on an approved call, or a change that was left started by a worker that is gone."""
+        take_on = self._start if call.state == "approved" else self._recover
+        return await take_on(lane, run, call, datasets)
 
     async def close(self, grace: float) -> None:
         """Start nothing more, and let running changes finish."""
@@ -77,28 +94,24 @@ class Executor:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    async def _start(self, lane: Lane, run: Run, call: Call) -> None:
+    async def _start(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
         shown = call.shown
         try:
-            ready = await self._ready(call)
-            today = await self._gate.assess(
-                ready.tool, _source(ready.tool, shown), ready.user, call.id, call.escalated_to
-            )
+            ready = await self._ready(call, await self._gate.people.user(call.requester, datasets))
+            today = await self._gate.assess(ready.tool, ready.given, ready.user, call.id, call.escalated_to)
             if today.arguments != shown.arguments:
                 raise ToolError("The person that it names is no longer the same record.")
         except (ToolError, Refusal, InvalidArguments) as error:
-            reason = str(error)
-            return await lane.write(lambda tx: moves.move(tx, run, call, "refused", result=reason))
+            return partial(_refuse, run, call, str(error))
         except LookupFailed as error:
-            reason = f"A look-up failed ({error}), so nothing was run."
             if error.lasting or not moves.has_card(call):
-                return await lane.write(lambda tx: moves.move(tx, run, call, "refused", result=reason))
-            return await lane.write(lambda tx: calls.save(tx, call, retry_at=tx.now + _RECHECK_AGAIN_AFTER))
+                return partial(_refuse, run, call, f"A look-up failed ({error}), so nothing was run.")
+            return lambda tx: calls.save(tx, call, retry_at=tx.now + _RECHECK_AGAIN_AFTER)
 
         standing = [voter for voter in call.votes if voter in today.voters]
         if len(standing) < today.quorum or (moves.has_card(call) and today.changes != shown.changes):
             places = await self._gate.card_places(run, today.voters)
-            return await lane.write(lambda tx: self._ask_again(tx, run, call, ready.tool, today, places))
+            return lambda tx: self._ask_again(tx, run, call, ready.tool, today, places)
 
         def mark_started(tx: Tx) -> None:
             if states.is_overdue(call, tx.now):
@@ -111,7 +124,7 @@ class Executor:
         async def start() -> None:
             await lane.write(mark_started)
             if call.state == "started":
-                await self._enter(call, ready)
+                await self._settle(lane, call, await self._enter(call, ready))
 
         if not self.closing:
             await self._track(start())
@@ -130,33 +143,37 @@ class Executor:
             text = f"things changed before “{today.title}” could run. Its card shows today's values."
             moves.tell(tx, run, call, list(dict.fromkeys(people)), text)
 
-    async def _recover(self, lane: Lane, run: Run, call: Call) -> None:
-        lost = _Outcome("unknown" if call.is_change else "failed", "Sayso stopped while it was running.")
+    async def _recover(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
+        lost = partial(_save, call, _Outcome("unknown", _LOST))
         if not _may_enter_again(call):
-            return await lane.write(lambda tx: _save(tx, call, lost))
+            return lost
         try:
-            ready = await self._ready(call)
+            ready = await self._ready(call, await self._gate.people.user(call.requester, datasets))
         except (ToolError, Refusal, LookupFailed):
-            return await lane.write(lambda tx: _save(tx, call, lost))
+            return lost
 
         def mark_entered(tx: Tx) -> None:
             calls.save(tx, call, attempts=call.attempts + 1)
             moves.record(tx, run, call, "reentered")
 
-        await lane.write(mark_entered)
-        return await self._track(self._enter(call, ready))
+        async def again() -> None:
+            await lane.write(mark_entered)
+            await self._settle(lane, call, await self._enter(call, ready))
 
-    async def _ready(self, call: Call, user: User | None = None) -> _Ready:
+        if not self.closing:
+            await self._track(again())
+        return None
+
+    async def _ready(self, call: Call, user: User | None) -> _Ready:
         """Check the requester's permission, and rebuild exactly the arguments that were shown."""
-        user = user or await self._gate.people.user(call.requester)
         if user is None:
             raise Refusal("The requester is no longer a full member of the workspace.")
         tool = await self._gate.permitted(call.tool, user)
         if tool.schema_digest != call.shown.schema:
             raise ToolError("The tool's arguments have been redefined since this was asked for. Ask again.")
-        return _Ready(tool, tool.validate(_source(tool, call.shown)), user)
+        return _Ready(tool, *_as_shown(tool, call.shown), user)
 
-    async def _enter(self, call: Call, ready: _Ready) -> None:
+    async def _enter(self, call: Call, ready: _Ready) -> _Outcome:
         timeout = self._gate.policy.rule(ready.tool).timeout
         entry = asyncio.create_task(self._invoke(call, ready))
         try:
@@ -164,19 +181,14 @@ class Executor:
         except asyncio.CancelledError:
             entry.cancel()
             raise
-        overdue = f"It did not finish within {timeout:g} s."
         if entry.done():
-            outcome = entry.result()
-        elif call.is_change:
+            return entry.result()
+        if call.is_change:
             # Cancelling would not undo it. Left alone, it may yet say how it ended.
-            outcome = _Outcome("unknown", overdue)
             self._track(self._await_late_result(call, entry))
         else:
             entry.cancel()
-            outcome = _Outcome("failed", overdue)
-        # Left as started, an idempotent change is entered again on the loop's next turn.
-        if outcome.state != "unknown" or not _may_enter_again(call):
-            await self._settle(call, outcome)
+        return _Outcome("unknown" if call.is_change else "failed", f"It did not finish within {timeout:g} s.")
 
     async def _invoke(self, call: Call, ready: _Ready) -> _Outcome:
         approved = call.shown if ready.tool.risk != "read" else None
@@ -204,18 +216,22 @@ class Executor:
     async def _await_late_result(self, call: Call, entry: asyncio.Task[_Outcome]) -> None:
         outcome = await entry
         if outcome.state != "unknown":
-            await self._settle(call, outcome)
+            await self._insist(partial(self._db.write, partial(_save, call, outcome)))
 
-    async def _settle(self, call: Call, outcome: _Outcome) -> None:
-        # Not fenced: what a tool did is true whichever worker holds the lane by now. And it is worth
-        # waiting for the database, since this process is the only one that knows.
+    async def _settle(self, lane: Lane, call: Call, outcome: _Outcome) -> None:
+        # Left as started, an idempotent change is entered again on the loop's next turn.
+        if outcome.state != "unknown" or not _may_enter_again(call):
+            await self._insist(partial(lane.testify, partial(_save, call, outcome)))
+
+    async def _insist(self, write: Callable[[], Awaitable[None]]) -> None:
+        """Wait for the database, since this process is the only one that knows how the change ended."""
         for _ in range(_SAVE_ATTEMPTS - 1):
             try:
-                return await self._db.write(lambda tx: _save(tx, call, outcome))
-            except OperationalError:
+                return await write()
+            except UNAVAILABLE:
                 log.warning("The database is busy or down; holding on to a tool's result")
                 await self._db.clock.sleep(1)
-        return await self._db.write(lambda tx: _save(tx, call, outcome))
+        return await write()
 
     def _track(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -224,7 +240,11 @@ class Executor:
         return task
 
 
-def _save(tx: Tx, entered: Call, outcome: _Outcome) -> None:
+def _refuse(run: Run, call: Call, reason: str, tx: Tx) -> None:
+    moves.move(tx, run, call, "refused", result=reason)
+
+
+def _save(entered: Call, outcome: _Outcome, tx: Tx) -> None:
     call, run = calls.get(tx, entered.id), runs.get(tx, entered.run_id)
     if call is None:
         return
@@ -246,19 +266,19 @@ def _ask_what_happened(tx: Tx, run: Run, call: Call) -> None:
 
 
 def _may_enter_again(call: Call) -> bool:
-    return (call.shown.idempotent or not call.is_change) and call.attempts < _ENTRIES
+    return call.shown.idempotent and call.attempts < _ENTRIES
 
 
-def _source(tool: Tool, shown: Terms) -> dict[str, Any]:
-    """The input from which validation gives back just what the card showed.
+def _as_shown(tool: Tool, shown: Terms) -> tuple[dict[str, Any], Arguments]:
+    """The input from which validation gives back just what the card showed, and what it gives.
 
     The model's own words do, unless a default or a validator depends on the time or on chance.
     The shown values do, unless a validator changes its input each time.
     """
     for given in (shown.given, shown.arguments):
         try:
-            if tool.validate(given).shown == shown.arguments:
-                return given
+            if (arguments := tool.validate(given)).shown == shown.arguments:
+                return given, arguments
         except InvalidArguments:
             continue
         except Exception as error:

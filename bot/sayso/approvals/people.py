@@ -1,6 +1,5 @@
 """Who someone is, and who holds a role."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,8 +17,11 @@ class People:
         self._workspace = workspace
         self._policy = policy
 
-    async def user(self, user_id: str) -> User | None:
-        """None for anyone but a full member. A role that could not be looked up is not granted."""
+    async def user(self, user_id: str, datasets: frozenset[str] = frozenset()) -> User | None:
+        """None for anyone but a full member. A role that could not be looked up is not granted.
+
+        Their employee id is looked up only if `datasets` says that there are people to find them among.
+        """
         profile = await self._workspace.profile(user_id)
         if profile is None or not profile.is_member:
             return None
@@ -29,7 +31,8 @@ class People:
             with suppress(LookupFailed):
                 if await self.holds(user, role):
                     roles.add(role)
-        return replace(user, roles=frozenset(roles), employee_id=await self.employee_id(profile))
+        employee_id = await self.employee_id(profile) if "people" in datasets else None
+        return replace(user, roles=frozenset(roles), employee_id=employee_id)
 
     async def employee_id(self, profile: Profile) -> str | None:
         return await in_thread(lambda: employee_for(self._db, profile.id, profile.email))
@@ -59,7 +62,7 @@ class People:
                 profiles.append(await self._workspace.profile_by_email(entry))
             else:
                 ids = sorted(await self._workspace.group(entry)) if _is_group(entry) else [entry]
-                profiles += await asyncio.gather(*map(self._workspace.profile, ids))
+                profiles += await self._workspace.profiles(ids)
         return list({profile.id: profile for profile in profiles if profile and profile.is_member}.values())
 
 

@@ -6,7 +6,7 @@ from sayso.approvals import moves, states
 from sayso.approvals.gate import Gate
 from sayso.store import calls
 from sayso.store.db import Tx
-from sayso.store.lanes import Lane
+from sayso.store.lanes import Save
 from sayso.store.records import Call, Run
 from sayso.workspace import LookupFailed
 
@@ -41,7 +41,7 @@ def next_time(call: Call) -> float | None:
     return min((time for time in times if time is not None), default=None)
 
 
-async def escalate(gate: Gate, lane: Lane, run: Run, call: Call) -> None:
+async def escalate(gate: Gate, run: Run, call: Call) -> Save:
     tool = gate.toolbox.get(call.tool)
     escalation = gate.policy.rule(tool).escalate if tool else None
     terms = call.shown
@@ -70,4 +70,4 @@ async def escalate(gate: Gate, lane: Lane, run: Run, call: Call) -> None:
                 tx, run, call, added, f"“{terms.title}” has waited too long, and you may now decide it."
             )
 
-    await lane.write(apply)
+    return apply

@@ -7,9 +7,10 @@ from sqlalchemy import bindparam, delete, insert, select
 from sayso.hr import current, tables
 from sayso.hr.tables import bindings
 from sayso.store.db import Database, Tx
+from sayso.store.prepared import Prepared
 
 _people = current.people.c
-_DATASETS = select(tables.datasets.c.name)
+_DATASETS = Prepared(select(tables.datasets.c.name))
 _BOUND = (
     select(bindings.c.person_id, bindings.c.email, _people.standing)
     .join(current.people, (_people.id == bindings.c.person_id) & (_people.email == bindings.c.email))
@@ -25,7 +26,7 @@ _HOLDERS = (
 
 def datasets(tx: Tx) -> frozenset[str]:
     """Which of "people", "projects", "leave", "balances" and "pay" hold data."""
-    return frozenset(tx.conn.scalars(_DATASETS))
+    return frozenset(row["name"] for row in _DATASETS.rows(tx.conn))
 
 
 def employee_for(db: Database, slack_id: str, email: str | None) -> str | None:

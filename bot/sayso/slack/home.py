@@ -22,7 +22,7 @@ _PAST = 5
 
 
 async def view(gate: Gate, user_id: str, page: int) -> Json:
-    user = await gate.people.user(user_id)
+    user = await gate.people.user(user_id, await gate.db.read(datasets))
     if user is None:
         return _home([section(plain("Sayso is for full members of this workspace."))])
     pages = _paged(await gate.db.read(lambda tx: _sections(tx, gate, user)))

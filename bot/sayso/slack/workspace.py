@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import deque
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from sayso import markdown
@@ -33,7 +34,14 @@ class SlackWorkspace:
         self._cache: dict[tuple[str, str], tuple[float, asyncio.Task[Any]]] = {}
 
     async def profile(self, user_id: str) -> Profile | None:
-        return await self._cached("user", user_id, lambda: self._profile("users.info", user=user_id))
+        return (await self.profiles([user_id]))[0]
+
+    async def profiles(self, user_ids: list[str]) -> list[Profile | None]:
+        # Every look-up is under way before the first is awaited.
+        started = [
+            self._cached("user", id_, partial(self._profile, "users.info", user=id_)) for id_ in user_ids
+        ]
+        return [await found for found in started]
 
     async def profile_by_email(self, email: str) -> Profile | None:
         return await self._cached("email", email, lambda: self._profile("users.lookupByEmail", email=email))
@@ -157,19 +165,22 @@ class SlackWorkspace:
         label = None if message.get("user") and not name else f"{' '.join((name or 'An app').split())} (app)"
         return Said(message["ts"], message.get("user") or bot_id or "unknown", text, label)
 
-    async def _cached(self, kind: str, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
+    def _cached(self, kind: str, key: str, fetch: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         now = self._clock.now()
         until, task = self._cache.get((kind, key), (0, None))
         if task is None or until <= now or (task.done() and (task.cancelled() or task.exception())):
             # The task itself is kept, so that a burst of requests makes one look-up.
             task = asyncio.create_task(self._persist(fetch))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            task.add_done_callback(_mark_seen)
             self._cache.pop((kind, key), None)
             self._cache[kind, key] = (now + _CACHE_SECONDS, task)
             if len(self._cache) > _CACHE_SIZE:
                 del self._cache[next(iter(self._cache))]
-        result: T = await asyncio.shield(task)
-        return result
+        shielded = asyncio.shield(task)
+        # A caller that gives up at the first failure never asks for the others.
+        if not shielded.done():
+            shielded.add_done_callback(_mark_seen)
+        return shielded
 
     async def _persist(self, fetch: Callable[[], Awaitable[T]]) -> T:
         pauses = iter(_PAUSES)
@@ -181,3 +192,9 @@ class SlackWorkspace:
                 if pause is None or error.lasting or error.retry_after:
                     raise LookupFailed(f"Slack said {error.code}", lasting=error.lasting) from None
             await self._clock.sleep(pause)
+
+
+def _mark_seen(future: asyncio.Future[Any]) -> None:
+    """Or asyncio would log a failure that nobody was waiting for."""
+    if not future.cancelled():
+        future.exception()

@@ -9,14 +9,15 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
+from sayso.store.prepared import Prepared
 from sayso.store.tables import audit, audit_values
 
 _FIRST = "0" * 64
 _CHAINED = ("seq", "at", "event", "actor", "requester", "tool", "run_id", "call_id", "private", "digest")
 
-_HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
-_INSERT = insert(audit)
-_INSERT_VALUES = insert(audit_values)
+_HEAD = Prepared(select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1))
+_INSERT = Prepared(insert(audit))
+_INSERT_VALUES = Prepared(insert(audit_values))
 _WITH_VALUES = (
     select(audit, audit_values.c.salt, audit_values.c.data)
     .outerjoin(audit_values, audit.c.seq == audit_values.c.seq)
@@ -54,8 +55,8 @@ def _link(previous: str, row: Mapping[Any, Any]) -> str:
 
 def append(conn: Connection, now: float, entries: list[Entry]) -> None:
     """Add to the chain. The caller holds the database's write lock."""
-    seq, previous = conn.execute(_HEAD).first() or (0, _FIRST)
-    rows, values = [], []
+    [head] = _HEAD.rows(conn) or [{"seq": 0, "hash": _FIRST}]
+    seq, previous = head["seq"], head["hash"]
     for entry in entries:
         seq += 1
         row = {**vars(entry), "seq": seq, "at": float(now)}
@@ -63,10 +64,8 @@ def append(conn: Connection, now: float, entries: list[Entry]) -> None:
         salt, data = secrets.token_hex(16), json.dumps(row.pop("values"), default=str)
         row["digest"] = _sha256(salt + data)
         row["hash"] = previous = _link(previous, row)
-        rows.append(row)
-        values.append({"seq": seq, "salt": salt, "data": data})
-    conn.execute(_INSERT, rows)
-    conn.execute(_INSERT_VALUES, values)
+        _INSERT.run(conn, **row)
+        _INSERT_VALUES.run(conn, seq=seq, salt=salt, data=data)
 
 
 def read(conn: Connection, *where: ColumnElement[bool]) -> Iterator[dict[str, Any]]:

@@ -1,30 +1,30 @@
 """Queries on calls."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Row, and_, bindparam, insert, or_, select, update
+from sqlalchemy import bindparam, insert, or_, select, update
 
 from sayso.store.db import Tx
+from sayso.store.prepared import Prepared
 from sayso.store.records import OPEN, Call, Terms, storable
-from sayso.store.tables import calls, runs
+from sayso.store.tables import calls
 
-_INSERT = insert(calls)
-_UPDATE = update(calls).where(
-    calls.c.id == bindparam("call"),
-    calls.c.state == bindparam("old_state"),
-    calls.c.revision == bindparam("old_revision"),
+_in_order = (calls.c.run_id, calls.c.step, calls.c.position)
+_INSERT = Prepared(insert(calls))
+_UPDATE = Prepared(
+    update(calls).where(
+        calls.c.id == bindparam("call"),
+        calls.c.state == bindparam("old_state"),
+        calls.c.revision == bindparam("old_revision"),
+    )
 )
-_GET = select(calls).where(calls.c.id == bindparam("call"))
-_IN_ORDER = (calls.c.run_id, calls.c.step, calls.c.position)
-_OF_RUN = select(calls).where(calls.c.run_id == bindparam("run")).order_by(*_IN_ORDER)
-_OF_LANE = (
-    select(calls)
-    .join(runs)
-    .where(runs.c.lane == bindparam("lane"), runs.c.state == "open")
-    .order_by(*_IN_ORDER)
-)
-_UNSETTLED = select(calls).where(
-    calls.c.requester == bindparam("user"), calls.c.state.in_([*OPEN, "unknown"])
+_GET = Prepared(select(calls).where(calls.c.id == bindparam("call")))
+_OF_RUN = Prepared(select(calls).where(calls.c.run_id == bindparam("run")).order_by(*_in_order))
+_UNSETTLED = Prepared(
+    select(calls).where(
+        calls.c.requester == bindparam("user"), or_(*(calls.c.state == state for state in (*OPEN, "unknown")))
+    )
 )
 
 
@@ -33,33 +33,29 @@ class Moved(Exception):
 
 
 def add(tx: Tx, call: Call) -> None:
-    tx.conn.execute(_INSERT, _columns(vars(call)))
+    _INSERT.run(tx.conn, **_columns(vars(call)))
 
 
 def save(tx: Tx, call: Call, **changes: Any) -> None:
     """Update, on condition that the state and the revision are still those of `call`."""
     guard = {"call": call.id, "old_state": call.state, "old_revision": call.revision}
-    if tx.conn.execute(_UPDATE, guard | _columns(changes)).rowcount != 1:
+    columns = _columns(changes)
+    if _UPDATE.run(tx.conn, **guard, **columns) != 1:
         raise Moved
-    vars(call).update(changes)
+    vars(call).update(columns, terms=changes.get("terms", call.terms))
 
 
 def get(tx: Tx, call_id: str) -> Call | None:
-    row = tx.conn.execute(_GET, {"call": call_id}).first()
-    return _call(row) if row else None
+    return next(map(_call, _GET.rows(tx.conn, call=call_id)), None)
 
 
 def of_run(tx: Tx, run_id: int) -> list[Call]:
-    return [_call(row) for row in tx.conn.execute(_OF_RUN, {"run": run_id})]
-
-
-def of_open_runs(tx: Tx, lane: str) -> list[Call]:
-    return [_call(row) for row in tx.conn.execute(_OF_LANE, {"lane": lane})]
+    return [_call(row) for row in _OF_RUN.rows(tx.conn, run=run_id)]
 
 
 def unsettled(tx: Tx, user_id: str) -> list[Call]:
     """A person's requests that are open or of unknown outcome, oldest first."""
-    found = [_call(row) for row in tx.conn.execute(_UNSETTLED, {"user": user_id})]
+    found = map(_call, _UNSETTLED.rows(tx.conn, user=user_id))
     requests = [call for call in found if call.is_change or call.confirm]
     return sorted(requests, key=lambda call: (call.run_id, call.step, call.position))
 
@@ -68,22 +64,18 @@ def addressed_to(tx: Tx, approvers: list[str], count: int) -> list[Call]:
     """Calls that wait for any of these roles or people, oldest first."""
     waiting = calls.c.state.in_(["pending", "unknown"])
     query = select(calls).where(
-        or_(
-            and_(waiting, calls.c.approvers.in_(approvers)),
-            and_(waiting, calls.c.escalated_to.in_(approvers)),
-        )
+        (waiting & calls.c.approvers.in_(approvers)) | (waiting & calls.c.escalated_to.in_(approvers))
     )
-    return [
-        _call(row) for row in tx.conn.execute(query.order_by(calls.c.created_at, *_IN_ORDER).limit(count))
-    ]
+    query = query.order_by(calls.c.created_at, *_in_order).limit(count)
+    return [_call(row) for row in tx.conn.execute(query).mappings()]
 
 
 def lately_settled(tx: Tx, user_id: str, count: int) -> list[Call]:
     """A person's last requests that had a card."""
     ended = calls.c.state.in_(["done", "failed", "rejected", "expired", "withdrawn", "refused"])
     query = select(calls).where(calls.c.requester == user_id, ended, calls.c.expires_at.is_not(None))
-    query = query.where(calls.c.terms.is_not(None))
-    return [_call(row) for row in tx.conn.execute(query.order_by(calls.c.changed_at.desc()).limit(count))]
+    query = query.where(calls.c.terms.is_not(None)).order_by(calls.c.changed_at.desc()).limit(count)
+    return [_call(row) for row in tx.conn.execute(query).mappings()]
 
 
 def _columns(fields: dict[str, Any]) -> dict[str, Any]:
@@ -95,6 +87,5 @@ def _columns(fields: dict[str, Any]) -> dict[str, Any]:
     return columns
 
 
-def _call(row: Row[Any]) -> Call:
-    fields = row._asdict()
-    return Call(**{**fields, "terms": fields["terms"] and Terms.from_json(fields["terms"])})
+def _call(row: Mapping[Any, Any]) -> Call:
+    return Call(**{**row, "terms": row["terms"] and Terms.from_json(row["terms"])})

@@ -14,13 +14,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 
 from sayso.clock import Clock
 from sayso.errors import SetupError
 from sayso.store import audit
 
 T = TypeVar("T")
+
+# Locked, full, down or cut off: the same transaction may succeed later.
+UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
 
 # Under Slack's three seconds, so that a locked database leaves an event unacknowledged in good time.
 _LOCK_WAIT_MS = 2500

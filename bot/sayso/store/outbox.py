@@ -8,18 +8,21 @@ from sqlalchemy import bindparam, case, insert, select, update
 
 from sayso.store import lanes
 from sayso.store.db import Tx
+from sayso.store.prepared import Prepared
 from sayso.store.records import Message, MessageKind, Place, Run, storable
 from sayso.store.tables import outbox, runs
 
 POINTER = "I'll answer by direct message."
 _PASSING_SECONDS = 0.3
 
-_INSERT = insert(outbox)
-_UPDATE = update(outbox).where(outbox.c.id == bindparam("message"))
-_GET = select(outbox).where(outbox.c.id == bindparam("message"))
-_OF_CALL = select(outbox).where(outbox.c.call_id == bindparam("call")).order_by(outbox.c.id)
-_POINTER = select(outbox.c.id).where(outbox.c.run_id == bindparam("run"), outbox.c.kind == "pointer")
-_UNSENT = (
+_INSERT = Prepared(insert(outbox).inline())
+_UPDATE = Prepared(update(outbox).where(outbox.c.id == bindparam("message")))
+_GET = Prepared(select(outbox).where(outbox.c.id == bindparam("message")))
+_OF_CALL = Prepared(select(outbox).where(outbox.c.call_id == bindparam("call")).order_by(outbox.c.id))
+_POINTER = Prepared(
+    select(outbox.c.id).where(outbox.c.run_id == bindparam("run"), outbox.c.kind == "pointer")
+)
+_UNSENT = Prepared(
     select(outbox)
     .where((outbox.c.state == "queued") | (outbox.c.state == "sending"))
     .where(outbox.c.address == bindparam("address"))
@@ -28,12 +31,23 @@ _UNSENT = (
 )
 # A card that is being sent keeps its state, or its send could no longer be seen to be in doubt.
 # Whoever records that send compares the call, and queues the card again.
-_REDRAW = (
+_REDRAW = Prepared(
     update(outbox)
     .where(outbox.c.call_id == bindparam("call"), outbox.c.kind == "card", outbox.c.state != "failed")
     .values(state=case((outbox.c.state == "sending", "sending"), else_="queued"))
     .returning(outbox.c.address)
 )
+_answers = (
+    select(outbox.c.key, outbox.c.body, outbox.c.state, runs.c.sensitive, runs.c.outside, runs.c.user_id)
+    .join(runs)
+    .where(outbox.c.address == bindparam("address"), outbox.c.kind == "answer")
+    .where(outbox.c.state != "failed", outbox.c.body != "")
+    .order_by(outbox.c.id.desc())
+    .limit(bindparam("count"))
+)
+_ANSWERS_IN_THREAD = Prepared(_answers.where(outbox.c.thread_ts == bindparam("thread")))
+_ANSWERS_IN_DM = Prepared(_answers.where(outbox.c.thread_ts.is_(None)))
+_ANSWER_AT = Prepared(_answers.where(outbox.c.thread_ts.is_(None), outbox.c.ts == bindparam("thread")))
 
 
 @dataclass(frozen=True)
@@ -51,7 +65,7 @@ def queue(tx: Tx, kind: MessageKind, place: Place, body: str = "", **links: Any)
     message = Message(
         key=secrets.token_hex(12), kind=kind, **vars(place), body=storable(body), created_at=tx.now, **links
     )
-    tx.conn.execute(_INSERT, {name: value for name, value in vars(message).items() if name != "id"})
+    _INSERT.run(tx.conn, **{name: value for name, value in vars(message).items() if name != "id"})
     lanes.wake(tx, lanes.OUTBOX + place.address)
 
 
@@ -63,54 +77,50 @@ def note_to_asker(tx: Tx, run: Run, text: str) -> None:
 
 def point_to_dm(tx: Tx, run: Run) -> None:
     """Give the channel of a private run its one neutral line."""
-    if run.private and not run.is_dm and tx.conn.execute(_POINTER, {"run": run.id}).first() is None:
+    if run.private and not run.is_dm and not _POINTER.rows(tx.conn, run=run.id):
         queue(tx, "pointer", run.origin, POINTER, run_id=run.id)
 
 
 def redraw(tx: Tx, call_id: str, *, is_passing: bool = False) -> None:
     """A passing state is drawn only if it lasts: Slack allows some 50 updates a minute."""
-    for address in tx.conn.scalars(_REDRAW, {"call": call_id}).all():
+    for card in _REDRAW.rows(tx.conn, call=call_id):
         if is_passing:
-            lanes.wake_later(tx, lanes.OUTBOX + address, _PASSING_SECONDS)
+            lanes.wake_later(tx, lanes.OUTBOX + card["address"], _PASSING_SECONDS)
         else:
-            lanes.wake(tx, lanes.OUTBOX + address)
+            lanes.wake(tx, lanes.OUTBOX + card["address"])
 
 
 def save(tx: Tx, message: Message, **changes: Any) -> None:
-    tx.conn.execute(_UPDATE, {"message": message.id, **changes})
+    _UPDATE.run(tx.conn, message=message.id, **changes)
     vars(message).update(changes)
 
 
 def get(tx: Tx, message_id: int) -> Message:
-    return Message(**tx.conn.execute(_GET, {"message": message_id}).one()._asdict())
+    return Message(**_GET.rows(tx.conn, message=message_id)[0])
 
 
 def of_call(tx: Tx, call_id: str) -> list[Message]:
-    return [Message(**row._asdict()) for row in tx.conn.execute(_OF_CALL, {"call": call_id})]
+    return [Message(**row) for row in _OF_CALL.rows(tx.conn, call=call_id)]
 
 
 def unsent(tx: Tx, address: str) -> list[Message]:
-    return [Message(**row._asdict()) for row in tx.conn.execute(_UNSENT, {"address": address})]
+    return [Message(**row) for row in _UNSENT.rows(tx.conn, address=address)]
 
 
 def earlier_answers(tx: Tx, place: Place, count: int) -> list[EarlierAnswer]:
     """The last answers that were addressed to this place, oldest first."""
-    here = outbox.c.thread_ts == place.thread_ts
-    query = (
-        select(outbox.c.key, outbox.c.body, outbox.c.state, runs.c.sensitive, runs.c.outside, runs.c.user_id)
-        .join(runs)
-        .where(outbox.c.address == place.address, outbox.c.kind == "answer", outbox.c.state != "failed")
-        .where(outbox.c.body != "")
+    where = {"address": place.address, "thread": place.thread_ts, "count": count}
+    rows = (_ANSWERS_IN_THREAD if place.thread_ts else _ANSWERS_IN_DM).rows(tx.conn, **where)
+    if place.is_dm and place.thread_ts:
         # The answer under which a thread hangs was itself posted outside it.
-        .where(
-            here | (outbox.c.thread_ts.is_(None) & (outbox.c.ts == place.thread_ts))
-            if place.thread_ts
-            else here
-        )
-        .order_by(outbox.c.id.desc())
-        .limit(count)
-    )
+        rows += _ANSWER_AT.rows(tx.conn, **where)
     return [
-        EarlierAnswer(row.key, row.body, row.state == "sent", row.sensitive, [row.user_id, *row.outside])
-        for row in reversed(tx.conn.execute(query).all())
+        EarlierAnswer(
+            row["key"],
+            row["body"],
+            row["state"] == "sent",
+            row["sensitive"],
+            [row["user_id"], *row["outside"]],
+        )
+        for row in reversed(rows)
     ]
