@@ -1,0 +1,83 @@
+"""Use an installed Sayso as its users do: `sayso demo`, then `sayso run` through one approved change.
+
+Run it with the Python of the environment under test, from a folder outside the checkout.
+"""
+
+import asyncio
+import re
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiohttp
+
+import sayso
+from sayso.demo.slack import FakeSlack
+from sayso.testing import call
+from sayso.testing.model import ScriptedModel
+
+
+@asynccontextmanager
+async def command(*arguments, **environ):
+    program = Path(sys.executable).with_name("sayso")
+    process = await asyncio.create_subprocess_exec(program, *arguments, env=environ, stdout=-1)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        status = await process.wait()
+    assert status == 0, f"sayso {arguments[0]} exited with {status}"
+
+
+async def check_demo():
+    async with command("demo", "--port", "0", "--no-open") as demo:
+        address = re.search(r"http://[\d.:]+", (await demo.stdout.readline()).decode())[0]
+        async with aiohttp.ClientSession(address, raise_for_status=True) as session:
+            page = await (await session.get("/")).text()
+            assets = re.findall(r'(?:src|href)="(/[^"]+)"', page)
+            assert "Sayso" in page and assets
+            for asset in assets:
+                assert await (await session.get(asset)).read()
+
+
+async def check_run():
+    slack, model, posted = FakeSlack(), ScriptedModel(), asyncio.Queue()
+    slack.add_user("UASKER", "Riley Moss")
+    slack.add_user("UADA", "Ada Okafor")
+    slack.add_channel("C1", "general", ["UASKER", "UADA"])
+
+    async def notice(method, _):
+        if method == "chat.postMessage":
+            posted.put_nowait(slack.messages[-1])
+
+    slack.after_call = notice
+    await slack.start()
+    await model.start()
+    announce = call("post_announcement", channel="#general", text="Hello")
+    model.will(call("multiply", a=6, b=7), announce, lambda request: request.results[0])
+    async with command(
+        "run",
+        SLACK_API_URL=slack.api_url,
+        SLACK_BOT_TOKEN=slack.bot_token,
+        SLACK_APP_TOKEN=slack.app_token,
+        OPENAI_BASE_URL=model.url,
+        SAYSO_APPROVERS="UADA",
+    ):
+        await slack.connected()
+        await slack.say("UASKER", "C1", f"<@{slack.bot_user_id}> multiply, then announce")
+        await slack.click("UADA", await posted.get(), "Approve")
+        assert "Hello" in (await posted.get()).shown
+        assert "42" in (await posted.get()).shown
+    await slack.stop()
+    await model.stop()
+
+
+async def main():
+    assert Path(sayso.__file__).is_relative_to(sys.prefix), "This is the checkout, not an installed copy."
+    async with asyncio.timeout(180):
+        await check_demo()
+        await check_run()
+    print("The installed demo and bot work.")
+
+
+asyncio.run(main())
