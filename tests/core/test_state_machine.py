@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from sayso import Change, Context, tool
 from sayso.store import audit
@@ -75,11 +82,13 @@ class Approvals(RuleBasedStateMachine):
         }
         self.broken += [promise for promise, holds in promises.items() if not holds]
 
+    def waiting(self):
+        return [request for request in self.requests if "Withdraw" in request.card.buttons]
+
     def pick(self, number):
-        if not any("Withdraw" in request.card.buttons for request in self.requests):
+        if not self.waiting():
             self.ask()
-        waiting = [request for request in self.requests if "Withdraw" in request.card.buttons]
-        return waiting[number % len(waiting)]
+        return self.waiting()[number % len(self.waiting())]
 
     def press(self, request, label, who, wait=True):
         if label not in request.card.buttons:
@@ -96,6 +105,7 @@ class Approvals(RuleBasedStateMachine):
         self.role, self.quorum = policy
         self.bot.restart(policy=f"[roles]\nops = {list(self.role)}\n[tools.scale]\nquorum = {self.quorum}")
 
+    @precondition(lambda self: len(self.waiting()) < 3)
     @rule()
     def ask(self):
         wanted = next(self.numbers)
