@@ -1,6 +1,7 @@
 """A database that is locked, full, or claimed by another worker."""
 
 import asyncio
+import selectors
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -8,11 +9,13 @@ from contextlib import closing, contextmanager
 import pytest
 from sqlalchemy import event, func, insert, select
 
+from sayso import tool
 from sayso.store import lanes
 from sayso.store.db import Database
 from sayso.store.lanes import Fenced, Lane
 from sayso.store.schema import latest_revision, open_database
 from sayso.store.tables import runs, usage
+from sayso.testing import Bot, call
 from sayso.testing.bot import ASKER, CHANNEL, Thread
 
 
@@ -84,6 +87,31 @@ def test_a_worker_whose_lane_was_claimed_cannot_write(database_url):
 
     with closing(Database(database_url)) as one, closing(Database(database_url)) as other:
         assert asyncio.run(scenario(one, other)) == [1, 2, 4]
+
+
+def test_a_result_is_saved_even_if_the_process_froze_while_saving_it(postgres_url):
+    @tool(risk="low")
+    def restart() -> str:
+        """Restart the service."""
+        return "restarted"
+
+    frozen = []
+
+    def freeze(conn):
+        driver = conn.connection.driver_connection
+        if not frozen and driver.execute("SELECT 1 FROM calls WHERE state = 'done'").fetchone():
+            frozen.append(driver)
+            driver.execute("SET LOCAL idle_in_transaction_session_timeout = 1")
+            # Until the server says that it has lost patience.
+            with selectors.DefaultSelector() as selector:
+                selector.register(driver, selectors.EVENT_READ)
+                selector.select()
+
+    with Bot([restart], settings={"DATABASE_URL": postgres_url}) as bot:
+        event.listen(bot.db.engine, "commit", freeze)
+        bot.model.will(call("restart"), lambda request: request.results[0])
+
+        assert (bot.ask("restart it").answers, len(frozen)) == (["Done. restarted"], 1)
 
 
 def test_a_new_sqlite_file_can_be_opened_by_several_at_once():
