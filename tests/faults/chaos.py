@@ -132,11 +132,12 @@ class Chaos:
 
     async def _strike(self, name, slot):
         process = self._processes[slot]
+        assert process.is_up()
         if name in _FREEZES:
             process.send_signal(signal.SIGSTOP)
             await asyncio.sleep(_FREEZES[name])
             process.send_signal(signal.SIGCONT)
-        elif process.is_up():
+        else:
             process.kill()
             # A process that starts while the database is down says so and exits.
             async with self._restarting:
@@ -163,7 +164,7 @@ class Chaos:
             chain = audit.verify(tx.conn)
         faults, endings = self._crowd.judge(payments, rulings)
         self.faults += [*faults, *self._model.faults, *filter(None, [chain.fault])]
-        self.faults += [f"a process exited: {p.log[-2000:]}" for p in self._processes if p.poll() is not None]
+        self.faults += [f"a process exited with {p.poll()}" for p in self._processes if p.poll() is not None]
         logs = "".join(path.read_text() for path in self._folder.glob("*.log"))
         self.counts.update(endings)
         self.counts["payments"] = sum(map(len, payments.values()))

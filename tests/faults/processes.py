@@ -47,7 +47,7 @@ class Sayso(subprocess.Popen):
         return self._log.read_text()
 
     def is_up(self):
-        assert self.poll() is None, self.log
+        assert self.poll() is None, f"It exited with {self.returncode}:\n{self.log[-2000:]}"
         return "Sayso is running" in self.log
 
     def __exit__(self, *_):
