@@ -32,9 +32,24 @@ def test_gbk_is_told_from_cp1252_without_help_from_the_header(office):
     assert sorted(office.people("name")) == [("李帅",), ("郑娟",)]
 
 
-def test_another_encoding_can_be_named(office):
-    office.load("id,name\n1,Иван Петров\n".encode("cp1251"), "--encoding", "cp1251")
-    assert office.people("name") == [("Иван Петров",)]
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Иван Петров", "cp1251"),
+        ("Łucja Małek", "cp1250"),
+        ("José Roy", "mac_roman"),
+        ("김하늘" * 7, "euc_kr"),
+    ],
+)
+def test_another_encoding_is_refused_until_it_is_named(office, name, encoding):
+    content = f"id,name\n1,{name}\n".encode(encoding)
+    assert "--encoding" in office.refusal(content)
+    assert "guess" not in office.load(content, "--encoding", encoding)
+    assert office.people("name") == [(name,)]
+
+
+def test_an_encoding_that_cannot_be_told_from_cp1252_is_shown_as_a_guess(office):
+    assert 'If "Ayþe Ak" is garbled' in office.load("id,name\n1,Ayşe Ak\n".encode("cp1254"))
 
 
 def workbook(**sheets):

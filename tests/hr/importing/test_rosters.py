@@ -59,6 +59,17 @@ FORMATS = {
         {"hire_date": "", "status": "active"},
     ),
     "a joined table": ("id,FirstName,LastName,Name\n1,Al,Roy,Sales\n", {"name": "Al Roy"}),
+    "a name beside a surname": ("id,Name,Surname\n1,Al,Roy\n", {"name": "Al Roy"}),
+    "a Chinese name in two columns": ("工号,姓氏,名字\n1,林,小雨\n", {"name": "林小雨"}),
+    "letters around a name": (
+        'id,name,manager\n1,"Al Roy, CFA",Dr. Bo Chan\n2,Bo Chan,No manager\n',
+        {"name": "Al Roy CFA", "manager_id": "2"},
+    ),
+    "a flag for managers": ("id,name,manager\n1,Cy Diaz,0\n2,Al Roy,1\n3,Bo Chan,0\n", {"manager": ""}),
+    "a warehouse's date keys": (
+        "id,name,orighiredate_key,terminationdate_key\n1,Al Roy,3/17/1990,3/18/1995\n",
+        {"hire_date": "1990-03-17", "end_date": "1995-03-18"},
+    ),
     "a title of courtesy": ("ID,Title,FirstName,LastName\n1,Mr.,Al,Roy\n", {"title": ""}),
     "a private address": ("Name,Email (personal)\nAl Roy,al@example.com\n", {"email": ""}),
     "manager ids of another numbering": (
@@ -141,8 +152,16 @@ def test_a_column_that_mixes_orders_names_a_line_of_each(office):
 
 
 def test_rows_that_contradict_each_other_are_bad(office):
-    text = office.refusal("id,name,title\n1,Al Roy,Clerk\n1,Al Roy,Lead\n2,Bo Chan,Clerk\n")
-    assert "lines 2 and 3 are one person, but differ in title" in text
+    text = office.refusal("id,name,title,team\n1,Al Roy,Clerk,IT\n1,Al Roy,Lead,HR\n2,Bo Chan,Clerk,IT\n")
+    assert "lines 2 and 3 are one person, but differ in title, department" in text
+    reused = "id,name,hired,exit date\n1,Al Roy,2007-07-05,2009-12-27\n1,Bo Roy,2015-01-05,\n"
+    assert "is given to different names" in office.refusal(reused)
+
+
+def test_what_may_inflate_the_headcount_is_pointed_out(office):
+    text = office.load("name,hired,pay,Gone since\nAl Roy,2007-07-05,1,\nAl Roy,2007-07-05,2,2009-12-27\n")
+    assert "everyone who is added counts as employed" in text
+    assert "taken for different people: Al Roy" in text
 
 
 def test_unused_columns_are_not_stored_and_pay_is_not_printed(office):

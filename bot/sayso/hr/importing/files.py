@@ -33,6 +33,10 @@ SPLIT_IT = "Leave out the columns that Sayso does not use, or split the file and
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# The letters of other code pages come out of cp1252 as signs or capitals inside words: "Wa³êsa", "JosŽ".
+_NOT_WESTERN = re.compile(
+    rb"[\xa3\xa5\xaf\xb3\xb9\xbc\xbe][a-z\xc0-\xff]{2}|[a-z][\x8a\x8e\x9f\xb3\xb9\xc0-\xd6]"
+)
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -54,6 +58,8 @@ class Sheet:
     hidden: bool = False
     separator: str | None = None
     lines: int | None = None
+    guessed: bool = False
+    """Whether the encoding is one that no file can prove."""
 
 
 def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
@@ -71,6 +77,7 @@ def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
         raise SetupError(f"{path} is empty. Export it again.")
     if start.startswith(_WORKBOOKS):
         return _workbook_sheets(path)
+    named = bool(encoding)
     encoding = _known_encoding(encoding) if encoding else _detect_encoding(path, start)
     label = "GBK" if encoding == "gb18030" else codecs.lookup(encoding).name.upper()
     with path.open("rb") as file:
@@ -81,6 +88,7 @@ def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
             partial(_text_rows, path, encoding, mark),
             separator=mark,
             lines=lines or None,
+            guessed=not named and not encoding.startswith("utf"),
         )
         for mark, word in _SEPARATORS.items()
     ]
@@ -110,18 +118,28 @@ def _detect_encoding(path: Path, start: bytes) -> str:
     elif "utf_8" in fitting or not sample:
         return "utf_8"
     else:
-        # Each of these two decodes most files of the other, but only Chinese has long runs of high bytes.
-        chinese = sum(map(len, re.findall(rb"[\x81-\xfe]{4,}", sample))) * 2
-        wanted = "gb18030" if chinese > len(re.findall(rb"[\x81-\xfe]", sample)) else "cp1252"
+        wanted = _code_page(sample)
+        # Text in UTF-8 with a few stray bytes would be garbled by any other encoding. Its reader names them.
+        if wanted != "gb18030" and re.search(rb"\xc3[\x80-\xbf]", sample):
+            return "utf_8"
         fitting = [name for name in fitting if name == wanted]
     if not fitting:
         raise SetupError(
             f"{path} is not a workbook, nor text in UTF-8, UTF-16, cp1252 or GBK. "
             "Save it as XLSX or as CSV UTF-8, or name its encoding with --encoding."
         )
-    # Text in UTF-8 with a few stray bytes would be garbled by any other encoding. Its reader names them.
-    garbled = fitting[0] == "cp1252" and re.search(rb"\xc3[\x80-\xbf]", sample)
-    return "utf_8" if garbled else fitting[0]
+    return fitting[0]
+
+
+def _code_page(sample: bytes) -> str | None:
+    """GBK and cp1252 decode most files of any code page, so the text must also look like theirs."""
+    high = len(re.findall(rb"[\x81-\xfe]", sample))
+    if sum(map(len, re.findall(rb"[\x81-\xfe]{4,}", sample))) * 2 <= high:
+        return None if len(_NOT_WESTERN.findall(sample)) * 10 > high else "cp1252"
+    # Everyday Hanzi begin with a byte up to D7. Cyrillic and Arabic lie mostly above, and Hangul ends at C8.
+    leads = [pair[0] for pair in re.findall(rb"[\x81-\xfe].", sample)]
+    everyday = sum(0xA1 <= lead <= 0xD7 for lead in leads) * 3 >= len(leads) * 2
+    return "gb18030" if everyday and (len(leads) < 20 or max(leads) > 0xC8) else None
 
 
 def _text_rows(path: Path, encoding: str, separator: str) -> Rows:

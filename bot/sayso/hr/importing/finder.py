@@ -16,7 +16,7 @@ def name_key(name: str) -> str:
 
 
 def _short_key(name: str) -> str:
-    parts = [part for part in fold(name).split() if part not in ("jr", "sr", "ii", "iii")]
+    parts = [part for part in fold(name).split() if part not in ("dr", "prof", "jr", "sr", "ii", "iii")]
     return " ".join(sorted(parts[:1] + parts[1:][-1:]))
 
 
@@ -69,11 +69,11 @@ class Finder:
         if exact := self._names.get(name_key(name)):
             return exact
         # A middle name may be missing on one side, but two different ones are two people.
-        parts = fold(name).split()
+        parts = fold(name).removeprefix("prof ").removeprefix("dr ").split()
         return [
             person
             for person in self._short_names.get(_short_key(name), [])
-            if len(own := fold(person["name"]).split()) == 2 or len(parts) == 2 or own[1][0] == parts[1][0]
+            if min(len(own := fold(person["name"]).split()), len(parts)) <= 2 or own[1][0] == parts[1][0]
         ]
 
     @cached_property

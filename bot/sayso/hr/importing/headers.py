@@ -11,14 +11,15 @@ from sayso.hr.importing.words import CURRENCIES, PERIODS, key, phrases
 _PERSON_ID = """employee id, employee number, employee no, employee nr, employee num, employee code, emp id,
     emp no, emp number, emp code, eeid, staff id, staff number, staff no, worker id, associate id, person id,
     person number, personnel number, gusto employee id, personalnummer, pers nr, personalnr,
-    mitarbeiternummer, mitarbeiter id, mitarbeiter nr, matricule, 工号, 员工编号, 员工号, 员工id"""
+    mitarbeiternummer, mitarbeiter id, mitarbeiter nr, matricule, 工号, 员工编号, 员工号, 员工id,
+    职工号, 职工编号, 人员编号"""
 _NAME = """full name, employee name, name, full legal name, legal name, last name first name, display name,
     ename, employee, worker, person, name des mitarbeiters, vollständiger name, mitarbeiter, nom complet,
     nom prénom, nom et prénom, prénom nom, salarié, employé, collaborateur, nom,
     姓名, 中文姓名, 中文名, 员工, 名字"""
 _FIRST = "first name, given name, forename, legal first name, first, fname, vorname, prénom, 名"
 _LAST = """last name, surname, family name, legal last name, last, lname, nachname, familienname,
-    nom de famille, 姓"""
+    nom de famille, 姓, 姓氏"""
 _EMAIL = """work email, email work, work email address, company email, business email, primary work email,
     email primary work, email, email address, mail, email id, ad email, user principal name, e mail adresse,
     email professionnel, adresse email, adresse mail, courriel, 工作邮箱, 企业邮箱, 公司邮箱, 邮箱, 电子邮箱,
@@ -48,21 +49,21 @@ _PEOPLE = {
     "title": """job title, business title, position title, job titles, title, position, designation,
         job role, job, role, job name, title description, job profile, job class, stellenbezeichnung,
         berufsbezeichnung, jobtitel, stelle, funktion, beruf, intitulé du poste, poste, fonction, emploi,
-        职位, 岗位, 职务, 职位名称, 岗位名称, job id, job code""",
+        tätigkeit, 职位, 岗位, 职务, 职位名称, 岗位名称, job id, job code""",
     "department": """department name, dept name, department, dept, home department, department type, team,
         supervisory organization, org unit, agency name, agency, division, business unit, abteilung,
         bereich, département, service, équipe, 主部门, 部门, 部门名称, 所属部门, 所在部门, 1级部门,
         一级部门, department id, dept id, dept no""",
     "location": """work location, office location, location, location name, office, site, workplace,
-        work location borough, branch, city, standort, arbeitsort, büro, lieu de travail, lieu, bureau,
-        ville, 办公地点, 工作地点, 工作城市, 城市""",
+        work location borough, branch, city, city name, standort, arbeitsort, büro, lieu de travail, lieu,
+        bureau, ville, 办公地点, 工作地点, 工作城市, 城市""",
     "country": """work country, country, country code, country name, country region, country region name,
         land, pays, 国家""",
     "manager": """manager name, manager, line manager, reports to, reporting to, reporting manager,
         reports to name, direct manager, worker's manager, supervisor name, supervisor, boss,
         vorgesetzter, vorgesetzte, vorgesetzte r, führungskraft, responsable, responsable hiérarchique,
         supérieur, supérieur hiérarchique, 直属主管, 直属上级, 直接上级, 直属领导, 汇报对象, 上级, 主管,
-        经理""",
+        经理, n+1""",
     "manager_id": """manager's employee id, manager employee id, manager employee number, manager id,
         manager number, manager no, mgr id, mgr, supervisor id, reports to id, parent employee key,
         matricule responsable, 上级工号, 主管工号, 直属主管工号""",
@@ -72,13 +73,16 @@ _PEOPLE = {
         hired on, hiring date, date of joining, joining date, join date, date joined, joined, doj, hire dt,
         employment start date, employment date, agency start date, first day, eintrittsdatum, eintritt,
         einstellungsdatum, date d'embauche, date embauche, embauche, date d'entrée, date entrée,
-        date d'arrivée, 入职日期, 入职时间, 到岗日期, {_SOME_START}""",
+        date d'arrivée, date de recrutement, 入职日期, 入职时间, 到岗日期, 入司日期, 入司时间,
+        雇佣日期, {_SOME_START}""",
     "rehire_date": "rehire date, date of rehire, wiedereintritt",
     "service_date": """continuous service date, service date, seniority date, original hire date,
-        date first hired, first hire date, ersteintritt, date d'ancienneté, 首次入职日期""",
+        orig hire date, date first hired, first hire date, ersteintritt, date d'ancienneté,
+        首次入职日期""",
     "end_date": f"""termination date, date of termination, term date, date terminated, exit date,
         date of exit, leaving date, date of leaving, date left, separation date, relieving date,
         employment end date, last day of work, last working day, last day, austrittsdatum, austritt,
+        date of separation, departure date, last working date, last date worked,
         date de sortie, date sortie, date de départ, 离职日期, 离职时间, {_SOME_END}""",
     "status": """status, employment status, worker status, leave status as of june 30, statut,
         beschäftigungsstatus, 状态, 在职状态, user type""",
@@ -89,7 +93,8 @@ _PEOPLE = {
         salary amount, annual rt, monthly salary, monthly income, monthly pay, pay rate, compensation,
         pay, sal, jahresgehalt, monatsgehalt, gehalt, grundgehalt, bruttogehalt, salaire annuel,
         salaire annuel brut, salaire mensuel, salaire, salaire brut, salaire de base, rémunération, 年薪,
-        月薪, 月工资, 基本工资, 工资, 薪资, 薪水""",
+        salaire brut annuel, salaire brut mensuel, salaire mensuel brut, bruttolohn,
+        月薪, 月工资, 基本薪资, 基本工资, 工资, 薪资, 薪水""",
     "hourly_rate": "hourly rate, hourly pay, hourly wage, stundenlohn, taux horaire, 时薪",
     "currency": """currency, compensation currency, salary currency, currency code, währung, devise, 币种,
         货币""",
@@ -150,7 +155,7 @@ _BALANCE_COLUMN = re.compile(
     re.IGNORECASE,
 )
 
-_PREFIX = re.compile("^(?:employee|emp|staff|worker|current|mitarbeiter|员工)")
+_AFFIX = re.compile("^(?:employee|emp|staff|worker|current|mitarbeiter|员工)|(?<=date)key$")
 _BRACKET = re.compile(r"[(\[（]([^()\[\]（）]*)[)\]）]")
 # Any other remark could change the meaning, as in "Email (personal)".
 _REMARK = re.compile(
@@ -181,7 +186,7 @@ def recognise(kind: str, header: str) -> tuple[str, int] | None:
     if kind == "balances" and (leave := _BALANCE_COLUMN.fullmatch(header)):
         return BALANCE_OF + leave[1].lower(), 0
     plain = bare(header)
-    for form in (key(header), plain, _PREFIX.sub("", plain)):
+    for form in (key(header), plain, _AFFIX.sub("", plain)):
         if form in known:
             return known[form]
     pay = _BRACKET.sub(lambda remark: "" if _is_unit(remark[1]) else remark[0], header)

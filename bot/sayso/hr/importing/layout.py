@@ -212,7 +212,8 @@ def _misfit(name: str, values: list[str]) -> str | None:
         return 'no status that Sayso knows, such as "active" or "left"'
     if name in ("active", "left") and not keys & words.YES_NO.keys():
         return "neither yes nor no"
-    if name == "manager" and keys <= {"yes", "no", "y", "n", "true", "false"}:
+    # In a small company everyone may report to id 1, but only its head to 0.
+    if name == "manager" and keys <= words.YES_NO.keys() and (keys - {"0", "1"} or values.count("0") > 1):
         return "only yes and no"
     if name == "salary" and keys <= {"low", "medium", "high"}:
         return "bands and no amounts"

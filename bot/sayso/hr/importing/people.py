@@ -219,8 +219,11 @@ def _respect_changes(plan: Plan, record: Record, old: Row, row: Row, changes: Op
 def _note_oddities(plan: Plan, rows: list[Row], finder: Finder) -> None:
     findings, today = plan.table.findings, plan.table.today.isoformat()
     holders: dict[str, Row] = {}
+    starters: dict[tuple[str, str], Row] = {}
     reached_from: dict[str, str] = {}
     for row in rows:
+        if row["hire_date"] and starters.setdefault((row["name"], row["hire_date"]), row) is not row:
+            findings.note("Rows with the same name and hire date are taken for different people", row["name"])
         if row["email"] and not has_left(row, today) and holders.setdefault(row["email"], row) is not row:
             findings.note("People who share an email cannot be matched to a Slack account", row["email"])
         at = row["id"]

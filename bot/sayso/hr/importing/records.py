@@ -218,14 +218,11 @@ def full_name(record: Record, whole: str) -> tuple[str | None, list[str]]:
     )
     name, tags = words.split_name(record.get(whole) or "")
     # Beside "Vorname" or "Prénom", the column "Name" or "Nom" holds the surname.
-    if (
-        name
-        and first
-        and not last
-        and first.casefold() not in name.casefold().split()
-        and not name.endswith(first)
-    ):
+    if name and first and not last and not _holds(name, first):
         name, last = "", name
+    # Beside "Surname" or "姓氏", it holds the given name.
+    elif name and last and not first and not _holds(name, last):
+        name, first = "", name
     # In a joined table, "Name" may be a department's.
     if (
         name
@@ -238,3 +235,9 @@ def full_name(record: Record, whole: str) -> tuple[str | None, list[str]]:
     if name and first and last:
         tags.append(words.join_name(first, "", last))
     return name or words.join_name(first, middle, last) or None, tags
+
+
+def _holds(name: str, part: str) -> bool:
+    """Whether a name has this part already: as whole words, or anywhere in a script without spaces."""
+    name, part = fold(name), fold(part)
+    return f" {part} " in f" {name} " if part < "\u3400" else part in name and len(name) > len(part)

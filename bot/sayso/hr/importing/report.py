@@ -10,6 +10,7 @@ from sayso.hr.importing.plan import Plan, Row
 
 _SHOWN = 10
 _MAIN_FIELDS = {"people": ("email", "title", "department", "manager", "hire_date")}
+_EXIT_FIELDS = {"end_date", "status", "active", "left"}
 
 
 def describe(plan: Plan, *, everything: bool = False) -> Iterator[str]:
@@ -17,7 +18,7 @@ def describe(plan: Plan, *, everything: bool = False) -> Iterator[str]:
     table = plan.table
     yield f"Read {table.rows:,} rows ({table.layout.sheet.description}; header on line {table.layout.line})."
     yield from _mapping(plan)
-    notes = [*table.layout.remarks, *(_note(*note, most) for note in table.findings.notes.items())]
+    notes = [*_doubts(plan), *(_note(*note, most) for note in table.findings.notes.items())]
     yield from _section("Notes", notes, len(notes))
     added = [_label(plan, row) + _details(plan, row) for row in plan.added[:most]]
     yield from _section("To add", added, len(plan.added))
@@ -56,6 +57,21 @@ def _mapping(plan: Plan) -> Iterator[str]:
     main = _MAIN_FIELDS.get(plan.kind, ())
     if lacking := [name for name in main if not any(found.startswith(name) for found in layout.columns)]:
         yield f'  No column for: {", ".join(lacking)}. If there is one, add --map "COLUMN={lacking[-1]}".'
+
+
+def _doubts(plan: Plan) -> Iterator[str]:
+    layout = plan.table.layout
+    yield from layout.remarks
+    if layout.sheet.guessed:
+        rows = (*plan.added, *(new for _, new in plan.changed))
+        texts = (row.get(name) or "" for row in rows for name in ("name", "title", "department", "type"))
+        if example := next((text for text in texts if not text.isascii()), None):
+            yield f'The encoding is a guess. If "{example}" is garbled, name the right one with --encoding.'
+    if plan.kind == "people" and plan.added and not layout.columns.keys() & _EXIT_FIELDS:
+        yield (
+            "No column says who has left, so everyone who is added counts as employed. "
+            'If one does, add --map "COLUMN=end_date" (or status, active or left).'
+        )
 
 
 def _section(title: str, lines: list[str], total: int) -> Iterator[str]:

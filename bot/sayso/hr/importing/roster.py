@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from datetime import date
 
 from sayso.errors import SetupError
 from sayso.hr.importing import amounts, headers, words
 from sayso.hr.importing.finder import name_key
 from sayso.hr.importing.records import PAY, Record, Table, full_name
+from sayso.hr.names import fold
 
 _NOT_A_NICKNAME = re.compile(r"[\d@]|/.*/|^(?:he|she|they)/", re.IGNORECASE)
 
@@ -140,7 +141,7 @@ def _merge(table: Table, group: list[Record]) -> Record | None:
     current = _current_rows(table, group) if len(group) > 1 else group
     person = current[0]
     for record in current[1:]:
-        if field := _disagreement(person, record):
+        if field := ", ".join(_disagreements(person, record)):
             for each in group:
                 lines = f"lines {person['line']} and {record['line']}"
                 table.findings.fault(each["line"], f"{lines} are one person, but differ in {field}. Keep one")
@@ -175,19 +176,19 @@ def _current_rows(table: Table, group: list[Record]) -> list[Record]:
     return [record for record in group if (record.get(end) or date.max) == last]
 
 
-def _disagreement(one: Record, other: Record) -> str | None:
+def _disagreements(one: Record, other: Record) -> Iterator[str]:
     for field, value in other.items():
         differs = (
             field not in ("line", "aliases") and None not in (value, one.get(field)) and value != one[field]
         )
         if differs and not (field == "name" and name_key(value) == name_key(one[field])):
-            return field
-    return None
+            yield field
 
 
 def _add_history(table: Table, person: Record, group: list[Record]) -> None:
-    names = {name_key(record["name"]) for record in group if record.get("name")}
-    if len(names) > 1 and not set.intersection(*(set(name.split()) for name in names)):
+    names = [record["name"] for record in group if record.get("name")]
+    # A surname may change on marriage. A new given name is likelier an id that was used again.
+    if len(set(map(name_key, names))) > 1 and len({fold(name).partition(" ")[0] for name in names}) > 1:
         for record in group:
             table.findings.fault(record["line"], f'the id "{person.get("id")}" is given to different names')
     table.findings.note("Of a person's history, the current row is used", f"line {person['line']}")

@@ -34,6 +34,7 @@ PERIODS = _meanings(
 STATUSES = _meanings(
     active="active, a, current, employed, working, aktiv, beschäftigt, actif, en poste, présent, 在职, 在岗",
     employed="leave, on leave, leave of absence, loa, garden leave, parental leave, maternity leave,"
+    "on separation leave, gekündigt, freigestellt,"
     "paternity leave, sick leave, paid leave, unpaid leave, sabbatical, furlough, suspended, notice,"
     "on notice, notice period, leaving, offboarding, probation, probationary, full time, part time, ft, pt,"
     "permanent, regular, temporary, temp, seasonal, contract, contractor, intern, member, admin, owner,"
@@ -41,6 +42,7 @@ STATUSES = _meanings(
     "congé, préavis, période d'essai, cdi, cdd, 正式, 试用, 试用期, 实习, 待离职, 休假, 产假, 已转正",
     left="left, t, inactive, not active, terminated, voluntarily terminated, involuntarily terminated,"
     "terminated for cause, resigned, retired, former, ex employee, separated, ceased, exited, departed,"
+    "quit, fired, discharged, démission, licencié, retraité, 辞职, 辞退, 已退休,"
     "dismissed, laid off, deceased, deactivated, disabled, archived, offboarded, leaver, inaktiv,"
     "ausgeschieden, ausgetreten, inactif, sorti, sortie, parti, partie, 离职, 已离职, 退休, 已取消入职",
     future="future, future start, future hire, hired, pre hire, onboarding, not started, pending start,"
@@ -71,13 +73,16 @@ COURTESIES = frozenset(
 
 # "Null", "Nan" and "Na" are names, and "NA" is a region, so text has fewer ways to be blank.
 _BLANK = frozenset({"NULL", "null", "(null)", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "-", "--", "—", "–"})
-BLANK_VALUES = frozenset({"null", "none", "nil", "na", "n.a.", "nat", "<na>", "tbd", "?", "/", "无", "k.a."})
+BLANK_VALUES = frozenset(
+    {"null", "none", "nil", "na", "n.a.", "nat", "<na>", "tbd", "?", "/", "无", "k.a."}
+    | {"not provided", "no manager"}
+)
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|</?(?:b|i|p|br|em|span|strong) ?/?>|"
     "[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
 )
 _ENTITY = re.compile(r"&#?\w+;")
-_SUFFIX = re.compile(r"(?:jr|sr|ii|iii|iv|ph\.? ?d|m\.?d|mba|cpa|esq)\.?", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?:jr|sr|ii|iii|iv|ph\.? ?d|m\.?d|mba|cpa|cfa|pmp|s?phr|rn|esq)\.?", re.IGNORECASE)
 _TAG = re.compile(r"\s*[(（<]([^()（）<>]*)[)）>]")
 _HANZI = re.compile("[\u3400-\u9fff]+")
 
