@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import func, select, update
 
-from hr.acme import day, directory
+from hr.acme import add_person, day, directory
 from sayso import Change, ToolError
 from sayso.hr import tables
 
@@ -118,6 +118,20 @@ def test_an_exit_shows_nothing_until_it_is_past_and_then_hands_the_team_over(acm
     assert directory(acme, today="2026-04-01").person("dan").has_left
     assert reports(acme, "maya", "2026-04-01") == {"jose", "wei"}
     assert directory(acme, today="2026-04-01").manager_of("maya").id == "ceo"
+
+
+def test_a_jobs_public_card_shows_nothing_that_is_lined_up(acme):
+    def card(who, manager):
+        return hr(acme, None).change_job(who, title="Lead", manager=manager, effective=later, preview=True)
+
+    later = day("2026-06-01")
+    add_person(acme, "waits", "Walt Early", manager_id="soon")
+    assert "Futura" not in str(card("waits", "ceo"))
+    before = [card("maya", "ceo"), card("maya", "hana")]
+    hr(acme, "exit").offboard("dan", day("2026-03-31"))
+    hr(acme, "first").change_job("maya", title="Intern", effective=day("2026-05-01"))
+    hr(acme, "second").change_job("maya", title="Clerk", effective=day("2026-07-01"))
+    assert [card("maya", "ceo"), card("maya", "hana")] == before
 
 
 def test_putting_off_an_exit_puts_off_the_hand_over(acme):

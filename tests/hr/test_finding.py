@@ -65,6 +65,19 @@ def test_a_namesake_who_left_yields_in_a_question_but_not_in_a_change(acme):
         directory(acme).person("Otto Lang")
 
 
+def test_a_team_or_title_beside_a_name_tells_namesakes_apart(acme):
+    asker = directory(acme)
+    assert [asker.person(text).id for text in ("Alex Kim (Designer)", "alex kim in sales")] == ["ak1", "ak2"]
+    with pytest.raises(ToolError, match="Ask which is meant"):
+        asker.person("Maya Okafor in Sales")
+
+
+def test_a_manager_without_a_row_is_not_taken_for_a_typo(acme):
+    add_person(acme, "jo", "Jo Albert")
+    with pytest.raises(ToolError, match="Mo Albert is named as a manager"):
+        directory(acme).person("Albert, Mo", exact=False)
+
+
 def test_a_name_one_letter_from_another_is_its_own_person(acme):
     add_person(acme, "e", "Evan Stones")
     assert [directory(acme).person(name, False).id for name in ("Evan Stone", "Evan Stones")] == ["exit", "e"]
@@ -92,7 +105,16 @@ def test_me_says_how_to_link_an_account(acme):
 
 
 def test_a_future_hire_is_nobody_until_their_first_day(acme):
-    for text in ["soon", "soon@acme.example", "Nadia Futura", "Nadia Futuro", "Nadia", "Ann Futura"]:
+    add_person(acme, "idle", "Ida Dormant", title="Analyst", hire_date="2026-05-04", status="left")
+    for text in [
+        "Ida Dormant",
+        "soon",
+        "soon@acme.example",
+        "Nadia Futura",
+        "Nadia Futuro",
+        "Nadia",
+        "Ann Futura",
+    ]:
         with pytest.raises(ToolError, match="Nobody") as refusal:
             directory(acme, "hana").person(text, exact=False)
         assert "Analyst" not in str(refusal.value)

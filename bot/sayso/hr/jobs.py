@@ -113,14 +113,15 @@ def _plan_fields(view: View, person_id: str, wanted: dict[str, str], day: date |
     then = replace(view, today=effective).employee(person_id) or row
     plan = Plan([Change("Employee", after=str(to_person(row)))])
     for field, after in wanted.items():
-        before = getattr(then, field)
-        if before == after:
+        # A job's card is not private, and what is lined up may betray an exit, a hire or a quiet move.
+        is_private = field == "salary"
+        before, known = getattr(then, field), getattr(then if is_private else row, field)
+        if before == known == after:
             continue
-        shown = then.manager if field == "manager_id" else _shown(view, row, field, before)
+        shown = row.manager if field == "manager_id" else _shown(view, row, field, known)
         plan.lines.append(Change(_LABELS[field], shown, _shown(view, row, field, after)))
         plan.edits.append(Edit("people", person_id, field, before, after, effective))
-        # A new manager that is lined up may betray the old one's exit, and a job's card is not private.
-        if field != "manager_id":
+        if is_private:
             plan.lines += _later(view, row, field, effective)
     if not plan.edits:
         raise ToolError(f"{row.name}'s record already says that, so there is nothing to change.")
@@ -153,7 +154,7 @@ def _shown(view: View, row: Record, field: str, value: str | None) -> str | None
 def _employed(view: View, person_id: str, day: date) -> Record:
     check_near(view, day)
     row = view.employee(person_id)
-    if row is None or row.standing == "future":
+    if row is None or row.standing == "future" or (row.hire_date or view.today) > view.today:
         raise ToolError(f'No current employee has the id "{person_id}".')
     if row.standing == "left":
         raise ToolError(f"{row.name} has left, so their record cannot be changed here.")

@@ -17,13 +17,17 @@ _MENTION = re.compile(r"<@([A-Z0-9]+)(?:\|[^>]*)?>")
 _EMAIL = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
 # How `Person` prints, which a model may hand back whole after a choice.
 _PRINTED_ID = re.compile(r"(?:^|\(|, )id:? (.+?)\)?$", re.IGNORECASE)
+# How people tell namesakes apart: "Alex Kim (Design)", "Alex Kim in Sales".
+_DESCRIBED = re.compile(r"(.+?)(?: ?[(（]| in | from )(.+)")
 _LONGEST = 300
 _CHOICES = 8
 # Bounds the cost of a common name. Someone whom the limit hides is still found by email or id.
 _CANDIDATES = 12
 
 _people = current.people.c
-_SEEN = PEOPLE.where(_people.standing != "future").limit(_CANDIDATES)
+# Some systems mark a hire as inactive until their first day, which an import reads as "left".
+_STARTED = func.coalesce(_people.hire_date <= current.TODAY, _people.standing != "future")
+_SEEN = PEOPLE.where(_STARTED).limit(_CANDIDATES)
 _BY_ID = _SEEN.where(_people.id == bindparam("id"))
 _BY_EMAIL = _SEEN.where(_people.email == bindparam("email"))
 _BY_SLACK_ID = _SEEN.where(bindings.c.slack_id == bindparam("slack_id"))
@@ -45,7 +49,19 @@ def find(view: View, text: str, *, exact: bool) -> Person:
     sure, near = names.searches(text)
     if rows := _by_keys(view, sure):
         return _only(text, rows, exact)
-    rows = _by_keys(view, near) or _by_spelling(view, text)
+    if (described := _DESCRIBED.fullmatch(text)) and (
+        rows := _by_keys(view, names.searches(described[1])[0])
+    ):
+        wanted = names.fold(described[2])
+        fitting = [row for row in rows if wanted in map(names.fold, (row.department or "", row.title or ""))]
+        if fitting and len(rows) < _CANDIDATES:
+            return _only(text, fitting, exact)
+        raise NobodyError(f'Ask which is meant by "{text}", then use the id: {_choice(rows)}')
+    rows = _by_keys(view, near)
+    # A manager who has no row is still a better match than a typo.
+    if not rows and (managers := managers_without_a_row(view, text)):
+        raise NobodyError(f"{managers[0]} is named as a manager, but has no record of their own.")
+    rows = rows or _by_spelling(view, text)
     if rows and exact:
         raise NobodyError(f'Nobody is named exactly "{text}". Ask which is meant: {_choice(rows)}')
     if rows:
@@ -53,6 +69,15 @@ def find(view: View, text: str, *, exact: bool) -> Person:
     if rows := _by_keys(view, [names.PART + word for word in reversed(names.fold(text).split()[-4:])]):
         raise NobodyError(f'Nobody named "{text}" is in the directory. Similar names: {_choice(rows)}')
     raise NobodyError(f'Nobody matching "{text}" is in the directory. Try a full name or an email.')
+
+
+def managers_without_a_row(view: View, text: str) -> list[str]:
+    """The spellings of this name under which current employees have a manager who is not linked."""
+    named = select(_people.manager_name).where(
+        _people.manager_name.is_not(None), _people.standing == "active"
+    )
+    sure = names.searches(text)[0]
+    return [name for (name,) in view.rows(named.distinct()) if names.searches(name)[0] == sure]
 
 
 def own_record(view: View) -> Record:

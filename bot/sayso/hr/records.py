@@ -52,7 +52,10 @@ class Pay:
 
     def __str__(self) -> str:
         amount = f"{self.amount:,.2f}".removesuffix(".00")
-        return " ".join(filter(None, (amount, self.currency, self.period and f"per {self.period}")))
+        money = (
+            f"{self.currency}{amount}" if self.currency in ("$", "¥") else f"{amount} {self.currency or ''}"
+        )
+        return money.strip() + (f" per {self.period}" if self.period else "")
 
 
 @dataclass(frozen=True)

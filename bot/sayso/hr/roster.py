@@ -84,7 +84,6 @@ def _under(view: View, manager: str) -> ColumnElement[bool]:
         return reports_to(matching.find(view, manager, exact=True).id)
     except matching.NobodyError:
         # A manager who has no row is still a better match than a guess.
-        sure = names.searches(manager)[0]
-        if found := [name for name in values_of(view, "manager_name") if names.searches(name)[0] == sure]:
+        if found := matching.managers_without_a_row(view, manager):
             return _people.manager_id.is_(None) & _people.manager_name.in_(found)
     return reports_to(matching.find(view, manager, exact=False).id)
