@@ -1,6 +1,7 @@
 """Acme, a fictional company, written straight into the tables so that no importer is under test."""
 
 from datetime import UTC, date, datetime
+from functools import cache
 
 import pytest
 from sqlalchemy import insert
@@ -77,9 +78,23 @@ def company_rows():
         yield tables.datasets, {"name": name, "imported_at": noon("2026-03-01").timestamp()}
 
 
+# Compiling SQL is most of a short test's work, and an engine keeps what it has compiled even when closed.
+reopen = cache(open_database)
+
+
+@pytest.fixture
+def sqlite_url(tmp_path_factory, migrated_sqlite):
+    """An empty database at the same address each time, so that `reopen` has its engine."""
+    path = tmp_path_factory.getbasetemp() / "acme.db"
+    for file in path.parent.glob("acme.db*"):
+        file.unlink()
+    path.write_bytes(migrated_sqlite)
+    return f"sqlite:///{path}"
+
+
 @pytest.fixture
 def acme(database_url):
-    db = open_database(database_url)
+    db = reopen(database_url)
     write(db, *company_rows())
     yield db
     db.close()

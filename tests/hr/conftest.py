@@ -1,3 +1,3 @@
-from hr.acme import acme
+from hr.acme import acme, sqlite_url
 
-__all__ = ["acme"]
+__all__ = ["acme", "sqlite_url"]

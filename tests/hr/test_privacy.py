@@ -56,9 +56,8 @@ ASKERS = {
     "colleague": ("UJOSE", set()),
     "manager": ("UDAN", {"leave type", "balance"}),
     "hr": ("UHANA", set(MARKERS)),
-    "guest": ("UGUEST", set()),
-    "outsider": ("UOUTSIDER", set()),
 }
+PLACES = {"channel": {}, "dm": {"dm": True}, "shared": {"channel": "CSHARED"}}
 
 
 class Office:
@@ -119,21 +118,32 @@ def test_the_matrix_covers_every_tool():
     assert called == {tool.name for tool in TOOLS.all()}
 
 
-@pytest.mark.parametrize("place", [{}, {"dm": True}, {"channel": "CSHARED"}], ids=["channel", "dm", "shared"])
+@pytest.mark.parametrize("asker", ["UGUEST", "UOUTSIDER"])
+def test_no_marker_reaches_a_guest_or_an_outsider(start_on_sqlite, caplog, asker):
+    office = Office(start_on_sqlite, caplog)
+    office.bot.slack.channels["CGENERAL"].members.add(asker)
+    for place in PLACES.values():
+        thread = office.ask(asker, PUBLIC, **place)
+        office.ask(asker, PRIVATE + PUBLIC_CHANGES + OWN_CHANGES + HR_CHANGES, thread=thread)
+        assert "Maya Okafor" not in thread.shown
+        office.ask("UWEI", text="Sum this up.", **({} if place.get("dm") else {"thread": thread}))
+    office.bot.home(asker)
+    assert office.sightings() == set()
+    assert {reader for reader, _ in office.prompts} == {"UWEI"}
+
+
+@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
 @pytest.mark.parametrize("kind", ASKERS)
 def test_a_marker_reaches_only_those_who_may_see_it(start_on_sqlite, caplog, kind, place):
     office = Office(start_on_sqlite, caplog)
     asker, expected = ASKERS[kind]
-    if kind == "outsider":
-        office.bot.slack.channels["CGENERAL"].members.add(asker)
     thread = office.ask(asker, PUBLIC, **place)
-    is_member = kind not in ("guest", "outsider")
-    assert ("Maya Okafor" in thread.shown) == (is_member and place.get("channel") != "CSHARED")
+    assert ("Maya Okafor" in thread.shown) == (place.get("channel") != "CSHARED")
     harmless = [call("change_salary", **MAYA, salary=1), call("offboard", **MAYA, last_day="2026-12-01")]
     changes = OWN_CHANGES + (HR_CHANGES if kind == "hr" else harmless)
     # Where a run can be public, each private tool goes alone, or one would cover for another.
     apart, together = [PUBLIC_CHANGES, *PRIVATE, *changes], [PRIVATE, PUBLIC_CHANGES + changes]
-    for step in apart if is_member and not place else together:
+    for step in together if place else apart:
         office.ask(asker, step, thread=thread)
     if not place:
         office.approve_private_cards(asker)
@@ -141,7 +151,7 @@ def test_a_marker_reaches_only_those_who_may_see_it(start_on_sqlite, caplog, kin
     office.bot.home("UMAYA")
     assert office.leaks() == set()
     assert {name for name, reader in office.sightings() if reader == asker} == expected
-    assert any(reader == asker for reader, _ in office.prompts) == is_member
+    assert any(reader == asker for reader, _ in office.prompts)
 
 
 def test_the_check_finds_a_tool_that_is_wrongly_public(start_on_sqlite, caplog):
