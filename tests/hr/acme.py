@@ -8,6 +8,7 @@ from sqlalchemy import insert
 
 from sayso import User
 from sayso.hr import Directory, names, tables
+from sayso.store import db as store
 from sayso.store.schema import open_database
 from sayso.toolkit.loader import load_tools
 
@@ -79,12 +80,18 @@ def company_rows():
 
 
 # Compiling SQL is most of a short test's work, and an engine keeps what it has compiled even when closed.
-reopen = cache(open_database)
+_ENGINES = {name: cache(getattr(store, name)) for name in ("_sqlite_engine", "_postgres_engine")}
+
+
+@pytest.fixture(autouse=True)
+def shared_engines(monkeypatch):
+    for name, make in _ENGINES.items():
+        monkeypatch.setattr(store, name, make)
 
 
 @pytest.fixture
 def sqlite_url(tmp_path_factory, migrated_sqlite):
-    """An empty database at the same address each time, so that `reopen` has its engine."""
+    """An empty database at the same address each time, so that its engine is shared."""
     path = tmp_path_factory.getbasetemp() / "acme.db"
     for file in path.parent.glob("acme.db*"):
         file.unlink()
@@ -94,7 +101,7 @@ def sqlite_url(tmp_path_factory, migrated_sqlite):
 
 @pytest.fixture
 def acme(database_url):
-    db = reopen(database_url)
+    db = open_database(database_url)
     write(db, *company_rows())
     yield db
     db.close()

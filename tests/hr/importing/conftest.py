@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from sqlalchemy import insert, select
 
-from hr.acme import reopen
-from sayso.cli import exports, imports, main
+from sayso.cli import main
 from sayso.hr import tables
+from sayso.store.schema import open_database
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Office:
     """A People Ops lead at the command line."""
 
     def __init__(self, url, capsys):
-        self.db = reopen(url)
+        self.db = open_database(url)
         self.capsys = capsys
 
     def run(self, *arguments):
@@ -76,8 +76,6 @@ class Office:
 
 def _office(url, capsys, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", url)
-    for command in (imports, exports):
-        monkeypatch.setattr(command, "open_database", reopen)
     office = Office(url, capsys)
     yield office
     office.db.close()
