@@ -72,11 +72,11 @@ def _defuse_line(line: str) -> str:
         part = _SLACK_LINK.sub(_show_slack_link, part) if "|" in part else part
         if number % 2:
             # Whether this is code depends on backticks in other lines, so an address is not trusted here.
-            part = re.sub(r"\]\((?=\s*(?:$|<|\S*[:/&\\]))", "] (", part)
+            part = re.sub(r"\]\((?=\s*+(?:$|<|\S{0,200}[:/&\\]))", "] (", part)
         else:
             part = _LINK.sub(_show_link, part).replace("](", "] (")
         parts[number] = part
-    line = re.sub(r"^([\s>*+\-\d.)]*\[?[^\[\]]*\]):", rf"\1{_BREAK}:", "".join(parts))
+    line = re.sub(r"^([\s>*+\-\d.)]*+\[?[^\[\]]*+\]):", rf"\1{_BREAK}:", "".join(parts))
     # What is left of a labelled link: one that spans lines or code.
     line = re.sub(r"<(?=(?:[a-zA-Z][\w+.-]*:|[@#])[^\s<>|]*\|)", f"<{_BREAK}", line)
     return _BARE_PING.sub(f"@{_BREAK}", _BROADCAST.sub(f"<{_BREAK}", line))

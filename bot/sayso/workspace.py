@@ -30,6 +30,8 @@ class Said:
     author: str
     text: str
     bot_name: str | None = None
+    has_attachments: bool = False
+    """A forwarded message or an unfurled link: words that its author did not write."""
     is_own: bool = False
     key: str | None = None
     """Of the outbox row, if Sayso wrote it."""

@@ -4,6 +4,7 @@ from mcp import types
 from mcp_server import Tickets
 from sayso.toolkit.mcp.schema import InputSchema, Unusable
 from sayso.toolkit.mcp.tool import text_of
+from sayso.toolkit.schema import acceptable
 
 POINT = {"type": "object", "properties": {"x": {"type": "integer"}}}
 UNKNOWN = "there is no such argument"
@@ -58,7 +59,7 @@ def test_a_remote_reference_is_not_fetched():
 
 def test_the_model_gets_a_plainer_schema_than_calls_are_held_to():
     schema = InputSchema(taking({"type": "array", "title": "A"}, anyOf=[{"required": ["a"]}]))
-    assert schema.offered == taking({"type": "array", "items": {}})
+    assert acceptable(schema.offered) == taking({"type": "array", "items": {}})
     assert list(schema.faults({})) == [""]
 
 

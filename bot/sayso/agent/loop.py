@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from sayso import limits
 from sayso.agent import endings, prompt
 from sayso.agent.model import Model
 from sayso.agent.step import Step
-from sayso.approvals import timers
+from sayso.approvals import moves, timers
 from sayso.approvals.execution import Executor
 from sayso.approvals.gate import Gate
 from sayso.hr.identity import datasets
@@ -52,6 +53,9 @@ class Loop:
     def _next(self, lane: Lane, tx: Tx) -> _Job | None:
         thread = [(run, calls.of_run(tx, run.id) if run.steps else []) for run in runs.open_in(tx, lane.name)]
         for run, own in thread:
+            # The policy may have made a tool private during a wait.
+            if not run.sensitive and any(self._gate.is_private(call.tool) for call in own):
+                moves.make_private(tx, run, own)
             for call in own:
                 timers.fire(tx, run, call)
             if reads := [call for call in own if call.state == "started" and not call.is_change]:
@@ -69,6 +73,11 @@ class Loop:
                 # Later runs wait behind it, to keep the thread in order.
                 times.append(run.retry_at)
                 break
+            # Counted beforehand, so that a step which kills the process is not paid for again and again.
+            runs.save(tx, run, attempts=run.attempts + 1)
+            if run.attempts > limits.ATTEMPTS_PER_STEP:
+                endings.give_up(tx, run, "fault", "the step was interrupted each time")
+                continue
             known = None if run.steps else prompt.from_rows(tx, run)
             step = Step(self._gate, self._model, run, own, runs.transcript(tx, run), datasets(tx), known)
             return run, step.take

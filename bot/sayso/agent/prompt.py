@@ -25,6 +25,7 @@ INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 _MESSAGES = 50
 _MESSAGE_CHARACTERS = 2_000
 _MENTIONS = 20
+_DM_SECONDS = 12 * 3600
 _MENTION = re.compile(r"<@([UW][A-Z0-9]+)>")
 
 
@@ -56,8 +57,7 @@ async def start(gate: Gate, run: Run, user: User, known: Known) -> Start:
     """Raises `LookupFailed` if Slack may answer later."""
     sections = []
     try:
-        has_past = run.is_dm or run.thread_ts is not None
-        history = await gate.workspace.history(run.channel, run.thread_ts) if has_past else []
+        history = await gate.workspace.history(run.channel, run.thread_ts) if run.has_past else []
     except LookupFailed as error:
         if not error.lasting:
             raise
@@ -97,12 +97,11 @@ def from_rows(tx: Tx, run: Run) -> Known:
         other = runs.get(tx, call.run_id)
         state = "outcome unknown" if call.state == "unknown" else "waiting for approval"
         # The answer may be read by a whole channel, so it gets no more than that channel has seen.
-        if other.sensitive or (other.reply_place.is_dm and not run.is_dm):
+        if other.sensitive or not (run.is_dm or other.reply_place.address == run.channel):
             waiting.append(f"- A private request: {state}")
         else:
             waiting.append(f"- {call.shown.title}: {state}")
-    has_past = run.is_dm or run.thread_ts is not None
-    answers = outbox.earlier_answers(tx, run.origin, _MESSAGES) if has_past else []
+    answers = outbox.earlier_answers(tx, run.origin, _MESSAGES) if run.has_past else []
     return Known(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers)
 
 
@@ -111,11 +110,15 @@ def _lines(run: Run, history: list[Said], earlier: list[outbox.EarlierAnswer]) -
     answers = {answer.key: answer for answer in earlier}
     lines = []
     for said in history:
+        # A DM never ends. Without a horizon, each answer would hand on the marks of all before it.
+        if run.thread_ts is None and float(said.ts) < float(run.ts) - _DM_SECONDS:
+            continue
         if said.is_own:
             if answer := answers.pop(said.key or "", None):
                 lines.append(_Line("", answer.body, answer.sources, answer.sensitive, "You"))
         elif said.text and _before(said.ts, run.ts):
-            lines.append(_Line(said.author, said.text, [said.author], label=said.bot_name))
+            sources = [said.author, "attachment"] if said.has_attachments else [said.author]
+            lines.append(_Line(said.author, said.text, sources, label=said.bot_name))
     unsent = [answer for answer in answers.values() if not answer.is_sent]
     return lines + [_Line("", answer.body, answer.sources, answer.sensitive, "You") for answer in unsent]
 

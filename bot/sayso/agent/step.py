@@ -20,7 +20,6 @@ from sayso.store.records import Call, Run
 from sayso.toolkit.context import User
 from sayso.workspace import LookupFailed
 
-_LOOKUP_ATTEMPTS = 8
 _NOT_A_MEMBER = "Sorry, I can only help full members of this workspace, not guests or other organisations."
 
 
@@ -60,6 +59,7 @@ class Step:
     async def _transcript(self, user: User) -> Transcript:
         if self.known is None:
             opening, *turns = self.stored
+            self.run.outside = sorted(set(self.run.outside).union(*map(admission.quoted_people, self.calls)))
             results = {call.id: admission.describe(call) for call in self.calls}
             return Transcript(Opening(**opening), [Turn.from_json(turn) for turn in turns], results)
         start = await prompt.start(self.gate, self.run, user, self.known)
@@ -70,9 +70,8 @@ class Step:
 
     async def _propose(self, user: User, turn: Turn) -> list[Proposal]:
         gate, run = self.gate, self.run
-        named = [tool for call in turn.calls if (tool := gate.toolbox.get(call.name))]
         # Before any call is gated, so that no card or refusal of this step reaches the channel.
-        if any(gate.policy.rule(tool).private for tool in named):
+        if any(gate.is_private(call.name) for call in turn.calls):
             run.private = run.sensitive = True
         propose = partial(admission.propose, gate, run, user, self.datasets)
         return await asyncio.gather(
@@ -81,10 +80,10 @@ class Step:
 
     def _defer(self, error: LookupFailed, tx: Tx) -> None:
         run = self.run
-        if error.lasting or run.attempts + 1 >= _LOOKUP_ATTEMPTS:
+        if error.lasting or run.attempts >= limits.ATTEMPTS_PER_STEP:
             endings.give_up(tx, run, "slack", str(error))
         else:
-            runs.save(tx, run, attempts=run.attempts + 1, retry_at=tx.now + min(2**run.attempts, 30))
+            runs.save(tx, run, retry_at=tx.now + min(2 ** (run.attempts - 1), 30))
 
     def _save_failure(self, opening: Opening, error: ModelError, tx: Tx) -> None:
         self._save_run(tx, opening)
@@ -106,12 +105,15 @@ class Step:
         if proposals:
             self._admit(tx, proposals)
         elif turn.calls:
-            endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", "calls that could not be run")
+            dropped = ", ".join(call.name for call in turn.calls[: limits.CALLS_PER_STEP])
+            endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", f"not run: {dropped}")
         elif not turn.text or "<tool_call>" in turn.text:
             # The tag is a call that the server failed to parse; the text beside it is a guess.
             endings.give_up(tx, run, "unusable", "no answer")
+        elif turn.is_cut:
+            endings.answer(tx, run, f"{turn.text}\n\n{phrases.phrase('cut', run.text)}")
         else:
-            endings.answer(tx, run, turn.text + f"\n\n{phrases.phrase('cut', run.text)}" * turn.is_cut)
+            endings.answer(tx, run, turn.text)
 
     def _save_run(self, tx: Tx, opening: Opening, **changes: Any) -> None:
         run = self.run

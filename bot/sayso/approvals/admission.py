@@ -6,13 +6,14 @@ from typing import Any
 
 from sayso import limits
 from sayso.approvals import moves, states
+from sayso.approvals.entry import cut
 from sayso.approvals.gate import Gate, Refusal
 from sayso.approvals.policy import Rule
 from sayso.errors import ToolError
 from sayso.store import calls, outbox
 from sayso.store.db import Tx
 from sayso.store.records import Call, Place, Run, Terms
-from sayso.toolkit.base import InvalidArguments
+from sayso.toolkit.base import InvalidArguments, Tool
 from sayso.toolkit.context import User
 from sayso.workspace import LookupFailed
 
@@ -37,6 +38,7 @@ async def propose(
     gate: Gate, run: Run, user: User, datasets: frozenset[str], proposal: Proposal, arguments: str
 ) -> Proposal:
     """Fill in the proposal's terms, or its error."""
+    tool = None
     try:
         if proposal.position >= limits.CALLS_PER_STEP:
             raise ToolError(f"One step may hold {limits.CALLS_PER_STEP} calls. Ask for this one in the next.")
@@ -45,12 +47,14 @@ async def propose(
         if tool.needs and tool.needs not in datasets:
             raise ToolError(f"No {tool.needs} data has been imported, so {tool.name} cannot be used.")
         proposal.is_external = tool.external
-        terms = await gate.assess(tool, given, user, proposal.id)
+        # The preview of an external tool may well call out too, so it waits for the confirmation.
+        preview = not states.could_leak(run, tool.external)
+        terms = await gate.assess(tool, given, user, proposal.id, preview=preview)
     except InvalidArguments as error:
         proposal.error = f"Invalid arguments. {error}. Correct them and call again."
     except (ToolError, Refusal) as error:
         proposal.error, proposal.tell_requester = str(error), isinstance(error, Refusal)
-        proposal.asked = _canonical(gate, proposal.tool, arguments)
+        proposal.asked = _canonical(tool, given) if tool else None
     except LookupFailed as error:
         proposal.error = f"A look-up failed ({error}), so nothing was run. Try again later."
         proposal.tell_requester = True
@@ -105,7 +109,7 @@ def _judge(tx: Tx, run: Run, call: Call, proposal: Proposal, earlier: list[Call]
         call.result = describe(twin) if twin.run_id == run.id and twin.step < call.step else _status(twin)
         return
     if terms is None or proposal.rule is None:
-        call.result = proposal.error
+        call.result = cut(proposal.error)
         return
     waits = bool(terms.quorum or confirm)
     if waits and sum(other.state != "unknown" for other in unsettled) >= limits.OPEN_REQUESTS_PER_PERSON:
@@ -155,6 +159,12 @@ def describe(call: Call) -> str:
     return text
 
 
+def quoted_people(call: Call) -> set[str]:
+    """Whose words `describe` passes on to the model."""
+    rejecter = call.decided_by if call.state == "rejected" and call.result else None
+    return {person for person in (rejecter, call.edited_by) if person and person != call.requester}
+
+
 def _status(twin: Call) -> str:
     if twin.state == "unknown":
         return "Not asked again: the same request was run earlier, and its outcome is still unknown."
@@ -171,13 +181,10 @@ def _parse(arguments: str) -> dict[str, Any]:
     return given
 
 
-def _canonical(gate: Gate, name: str, arguments: str) -> dict[str, Any] | None:
+def _canonical(tool: Tool, given: dict[str, Any]) -> dict[str, Any] | None:
     """The arguments of a refused call, as far as they can be had, so that a repeat of it is known."""
-    tool = gate.toolbox.get(name)
     try:
-        shown = (
-            tool and len(arguments) <= limits.ARGUMENT_CHARACTERS and tool.validate(_parse(arguments)).shown
-        )
-        return json.loads(json.dumps(shown, allow_nan=False)) if isinstance(shown, dict) else None
+        shown = tool.validate(given).shown
+        return shown if len(json.dumps(shown, allow_nan=False)) <= limits.ARGUMENT_CHARACTERS else None
     except Exception:
         return None

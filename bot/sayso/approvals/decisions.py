@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from sayso.approvals import moves, states
@@ -45,6 +47,15 @@ class Click:
     """Where a note to the clicker goes."""
 
 
+@dataclass(frozen=True)
+class _Edit:
+    terms: Terms
+    places: list[Place]
+    is_stale: bool
+    """The facts had moved on from the card that the editor was looking at."""
+    is_by_voter: bool
+
+
 class Decisions:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
@@ -84,55 +95,43 @@ class Decisions:
         self, click: Click, call: Call, changed: dict[str, Any], cleared: set[str]
     ) -> dict[str, str]:
         """Make a new revision of a call that `check` returned. Gives the faults of the arguments, if any."""
-        old = call.shown
-        given = {k: v for k, v in {**old.given, **changed}.items() if k not in cleared}
+        given = {k: v for k, v in {**call.shown.given, **changed}.items() if k not in cleared}
         try:
             async with asyncio.timeout(_EDIT_SECONDS):
-                terms = await self._edited_terms(call, given)
-                run = await self._db.read(lambda tx: runs.get(tx, call.run_id))
-                places = await self._gate.card_places(run, terms.voters)
+                edit = await self._assess_edit(click, call, given)
         except InvalidArguments as error:
-            return error.faults
+            faults = error.faults
         except (ToolError, Refusal) as error:
-            why = str(error)
-            await self._db.write(lambda tx: _record_refusal(tx, click, call, why))
-            return {"": why}
+            faults = {"": str(error)}
         except (LookupFailed, TimeoutError):
-            return {"": "The checks took too long or could not be made. Nothing was changed; try again."}
-        if terms.arguments == old.arguments:
-            return {"": "Nothing is different. Change a value, or close this dialog."}
+            faults = {"": "The checks took too long or could not be made. Nothing was changed; try again."}
+        else:
+            await self._rule(click, partial(_apply_edit, click.user_id, edit))
+            return {}
+        await self._db.write(lambda tx: _record_refusal(tx, click, call, " ".join(faults.values())))
+        return faults
 
-        def apply(tx: Tx, run: Run, call: Call) -> None:
-            by_requester = click.user_id == call.requester
-            confirm = call.confirm if by_requester else "edited"
-            moves.revise(tx, run, call, terms, places, edited_by=click.user_id, stale=False, confirm=confirm)
-            moves.record_terms(tx, run, call, "edited", click.user_id)
-            if click.user_id in terms.voters:
-                moves.vote(tx, run, call, click.user_id)
-            if by_requester:
-                _confirm(tx, run, call)
-                if not states.is_ready(call):
-                    others = [voter for voter in terms.voters if voter != click.user_id]
-                    moves.tell(tx, run, call, others, f"“{terms.title}” was edited, and waits for approval.")
-            else:
-                moves.ask_to_confirm(tx, run, call)
-            moves.approve_if_ready(tx, run, call)
-
-        await self._rule(click, apply)
-        return {}
-
-    async def _edited_terms(self, call: Call, given: dict[str, Any]) -> Terms:
-        old = call.shown
-        requester = await self._gate.people.user(call.requester, await self._db.read(datasets))
+    async def _assess_edit(self, click: Click, call: Call, given: dict[str, Any]) -> _Edit:
+        gate, old = self._gate, call.shown
+        run, known = await self._db.read(lambda tx: (runs.get(tx, call.run_id), datasets(tx)))
+        requester = await gate.people.user(call.requester, known)
         if requester is None:
             raise Refusal("The requester is no longer a full member of the workspace.")
-        tool = await self._gate.permitted(call.tool, requester)
-        terms = await self._gate.assess(tool, given, requester, call.id, call.escalated_to)
+        tool = await gate.permitted(call.tool, requester)
+        is_previewed = call.confirmed or not states.could_leak(run, tool.external)
+        assess = partial(gate.assess, tool, user=requester, call_id=call.id, preview=is_previewed)
+        terms = await assess(given, escalated_to=call.escalated_to)
+        if terms.arguments == old.arguments:
+            raise Refusal("Nothing is different. Change a value, or close this dialog.")
         if (terms.subject and terms.subject.id) != (old.subject and old.subject.id):
             raise Refusal("An edit cannot change whom the request is about. Ask anew for another person.")
         if _RISKS.index(terms.risk) < _RISKS.index(old.risk):
             raise Refusal("An edit cannot lower the risk. Withdraw or reject this, and ask anew.")
-        return terms
+        is_stale = True
+        with suppress(InvalidArguments, ToolError, Refusal):
+            is_stale = (await assess(old.given, escalated_to=call.escalated_to)).changes != old.changes
+        places = await gate.card_places(run, terms.voters)
+        return _Edit(terms, places, is_stale, await gate.may_vote(click.user_id, call, terms))
 
     async def _rule(self, click: Click, apply: Callable[[Tx, Run, Call], None]) -> Call | None:
         try:
@@ -165,7 +164,12 @@ class Decisions:
         if click.action in ("confirm", "withdraw"):
             return None if is_requester else f"Only <@{call.requester}>, who asked, can {click.action} this."
         tool = self._gate.toolbox.get(call.tool)
-        if states.may_vote(user, call, also=self._gate.policy.rule(tool).approvers if tool else None):
+        today = self._gate.policy.rule(tool).approvers if tool else terms.approvers or ""
+        # Approvers whom the policy has replaced cannot end or alter a request. Their Approve is taken,
+        # since the recheck then voids it and sends the card to those who decide now.
+        is_harmless = click.action not in ("reject", "edit")
+        named = terms.approvers if is_harmless or states.is_still_named(terms.approvers, today) else None
+        if states.may_vote(user, call, [today, named]):
             return None
         # With no approvers, the requester is the one who can say how it ended.
         if is_requester and (click.action == "edit" or (terms.quorum == 0 and call.state == "unknown")):
@@ -176,7 +180,7 @@ class Decisions:
             return f"Only <@{call.requester}>, who asked, can decide this."
         if states.is_barred(user, call.requester, terms):
             return "You cannot decide a change about yourself."
-        approvers = terms.approvers or ""
+        approvers = named or today
         if approvers.startswith("@"):
             return f"Only <{approvers}> can decide this request."
         return f"Only people in the role {approvers} can decide this request, and I could not find you in it."
@@ -198,6 +202,24 @@ def _too_late(click: Click, call: Call) -> str | None:
     if click.action == "confirm" and (call.confirm is None or call.confirmed):
         return "This request needs no further confirmation from you."
     return None
+
+
+def _apply_edit(editor: str, edit: _Edit, tx: Tx, run: Run, call: Call) -> None:
+    terms, by_requester = edit.terms, editor == call.requester
+    confirm = call.confirm if by_requester else "edited"
+    moves.revise(tx, run, call, terms, edit.places, edited_by=editor, stale=edit.is_stale, confirm=confirm)
+    moves.record_terms(tx, run, call, "edited", editor)
+    # Nobody agrees, by editing, to facts that they have not seen.
+    if edit.is_by_voter and not edit.is_stale:
+        moves.vote(tx, run, call, editor)
+    if by_requester and not edit.is_stale:
+        _confirm(tx, run, call)
+    if not by_requester:
+        moves.ask_to_confirm(tx, run, call)
+    elif not states.is_ready(call):
+        others = [voter for voter in terms.voters if voter != editor]
+        moves.tell(tx, run, call, others, f"“{terms.title}” was edited, and waits for approval.")
+    moves.approve_if_ready(tx, run, call)
 
 
 def _confirm(tx: Tx, run: Run, call: Call) -> None:

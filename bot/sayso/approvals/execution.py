@@ -1,24 +1,21 @@
-"""The one place where tools are entered."""
+"""From approved to settled: the recheck, the start, time-outs and recovery."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pydantic_core import to_json
-
-from sayso import limits, metrics
 from sayso.approvals import moves, states
+from sayso.approvals.entry import Outcome, cut, enter
 from sayso.approvals.gate import Gate, Refusal
 from sayso.errors import ToolError
 from sayso.logs import log, log_fault
 from sayso.store import calls, runs
 from sayso.store.db import UNAVAILABLE, Tx
 from sayso.store.lanes import Lane, Save
-from sayso.store.records import Call, CallState, Place, Run, Terms
-from sayso.toolkit.base import Arguments, InDoubt, InvalidArguments, Tool
+from sayso.store.records import Call, Place, Run, Terms
+from sayso.toolkit.base import Arguments, InvalidArguments, Tool
 from sayso.toolkit.context import User
 from sayso.workspace import LookupFailed
 
@@ -36,13 +33,6 @@ class _Ready:
     user: User
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    state: CallState
-    result: str
-    seconds: float | None = None
-
-
 class Executor:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
@@ -58,19 +48,22 @@ class Executor:
         for call in reads:
             calls.save(tx, call, attempts=call.attempts + 1)
 
-        async def read(call: Call, user: User | None) -> _Outcome:
+        async def read(call: Call, user: User | None) -> Outcome:
             try:
                 ready = await self._ready(call, user)
             except (ToolError, Refusal, LookupFailed) as error:
-                return _Outcome("failed", str(error))
-            return await self._enter(call, ready) if call.attempts <= _ENTRIES else _Outcome("failed", _LOST)
+                return Outcome("failed", str(error))
+            # The policy or the tool may have changed during a restart.
+            if self._gate.policy.rule(ready.tool).risk != "read":
+                return Outcome("failed", "This tool now needs approval. Ask for it again.")
+            return await self._enter(call, ready) if call.attempts <= _ENTRIES else Outcome("failed", _LOST)
 
         async def job() -> Save:
             try:
                 user = await self._gate.people.user(run.user_id, datasets)
                 outcomes = await asyncio.gather(*(read(call, user) for call in reads))
             except LookupFailed as error:
-                outcomes = [_Outcome("failed", f"A look-up failed ({error}).")] * len(reads)
+                outcomes = [Outcome("failed", f"A look-up failed ({error}).")] * len(reads)
 
             def save(tx: Tx) -> None:
                 for call, outcome in zip(reads, outcomes, strict=True):
@@ -101,6 +94,7 @@ class Executor:
             today = await self._gate.assess(ready.tool, ready.given, ready.user, call.id, call.escalated_to)
             if today.arguments != shown.arguments:
                 raise ToolError("The person that it names is no longer the same record.")
+            standing = [await self._gate.may_vote(voter, call, today) for voter in call.votes]
         except (ToolError, Refusal, InvalidArguments) as error:
             return partial(_refuse, run, call, str(error))
         except LookupFailed as error:
@@ -108,8 +102,7 @@ class Executor:
                 return partial(_refuse, run, call, f"A look-up failed ({error}), so nothing was run.")
             return lambda tx: calls.save(tx, call, retry_at=tx.now + _RECHECK_AGAIN_AFTER)
 
-        standing = [voter for voter in call.votes if voter in today.voters]
-        if len(standing) < today.quorum or (moves.has_card(call) and today.changes != shown.changes):
+        if sum(standing) < today.quorum or (moves.has_card(call) and today.changes != shown.changes):
             places = await self._gate.card_places(run, today.voters)
             return lambda tx: self._ask_again(tx, run, call, ready.tool, today, places)
 
@@ -121,13 +114,21 @@ class Executor:
                 unseen: dict[str, Any] = {} if moves.has_card(call) else {"terms": today}
                 moves.move(tx, run, call, "started", attempts=1, retry_at=None, **unseen)
 
-        async def start() -> None:
-            await lane.write(mark_started)
+        return await self._change(lane, call, ready, mark_started)
+
+    async def _change(self, lane: Lane, call: Call, ready: _Ready, mark: Callable[[Tx], None]) -> Save:
+        """Commit that the tool is about to be entered, and only then enter it."""
+
+        async def to_the_end() -> None:
+            await lane.write(mark)
             if call.state == "started":
-                await self._settle(lane, call, await self._enter(call, ready))
+                outcome = await self._enter(call, ready)
+                # Left as started, an idempotent change is entered again on the loop's next turn.
+                if outcome.state != "unknown" or not _may_enter_again(call):
+                    await self._insist(partial(lane.testify, partial(_save, call, outcome)))
 
         if not self.closing:
-            await self._track(start())
+            await self._track(to_the_end())
         return None
 
     def _ask_again(self, tx: Tx, run: Run, call: Call, tool: Tool, today: Terms, places: list[Place]) -> None:
@@ -144,7 +145,7 @@ class Executor:
             moves.tell(tx, run, call, list(dict.fromkeys(people)), text)
 
     async def _recover(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
-        lost = partial(_save, call, _Outcome("unknown", _LOST))
+        lost = partial(_save, call, Outcome("unknown", _LOST))
         if not _may_enter_again(call):
             return lost
         try:
@@ -156,13 +157,7 @@ class Executor:
             calls.save(tx, call, attempts=call.attempts + 1)
             moves.record(tx, run, call, "reentered")
 
-        async def again() -> None:
-            await lane.write(mark_entered)
-            await self._settle(lane, call, await self._enter(call, ready))
-
-        if not self.closing:
-            await self._track(again())
-        return None
+        return await self._change(lane, call, ready, mark_entered) if ready.tool.idempotent else lost
 
     async def _ready(self, call: Call, user: User | None) -> _Ready:
         """Check the requester's permission, and rebuild exactly the arguments that were shown."""
@@ -173,9 +168,10 @@ class Executor:
             raise ToolError("The tool's arguments have been redefined since this was asked for. Ask again.")
         return _Ready(tool, *_as_shown(tool, call.shown), user)
 
-    async def _enter(self, call: Call, ready: _Ready) -> _Outcome:
+    async def _enter(self, call: Call, ready: _Ready) -> Outcome:
         timeout = self._gate.policy.rule(ready.tool).timeout
-        entry = asyncio.create_task(self._invoke(call, ready))
+        ctx = self._gate.context(ready.user, call.id, call.shown if ready.tool.risk != "read" else None)
+        entry = asyncio.create_task(enter(call, ready.tool, ready.arguments, ctx))
         try:
             await asyncio.wait([entry], timeout=timeout)
         except asyncio.CancelledError:
@@ -188,40 +184,12 @@ class Executor:
             self._track(self._await_late_result(call, entry))
         else:
             entry.cancel()
-        return _Outcome("unknown" if call.is_change else "failed", f"It did not finish within {timeout:g} s.")
+        return Outcome("unknown" if call.is_change else "failed", f"It did not finish within {timeout:g} s.")
 
-    async def _invoke(self, call: Call, ready: _Ready) -> _Outcome:
-        approved = call.shown if ready.tool.risk != "read" else None
-        began = time.monotonic()
-        state: CallState
-        try:
-            value = await ready.tool.invoke(
-                self._gate.context(ready.user, call.id, approved), ready.arguments
-            )
-            state, result = "done", _render(value, call.is_change)
-        except ToolError as error:
-            state, result = "failed", _cut(str(error) or "The tool gave no reason.")
-        except InDoubt as error:
-            state, result = "unknown" if call.is_change else "failed", _cut(str(error))
-        except (Exception, asyncio.CancelledError) as error:
-            task = asyncio.current_task()
-            if task and task.cancelling():
-                raise
-            log_fault(f"The tool {call.tool} raised", error)
-            state, result = "unknown" if call.is_change else "failed", "The tool hit an unexpected error."
-        seconds = time.monotonic() - began
-        metrics.tool_seconds.labels(call.tool).observe(seconds)
-        return _Outcome(state, result, seconds)
-
-    async def _await_late_result(self, call: Call, entry: asyncio.Task[_Outcome]) -> None:
+    async def _await_late_result(self, call: Call, entry: asyncio.Task[Outcome]) -> None:
         outcome = await entry
         if outcome.state != "unknown":
             await self._insist(partial(self._db.write, partial(_save, call, outcome)))
-
-    async def _settle(self, lane: Lane, call: Call, outcome: _Outcome) -> None:
-        # Left as started, an idempotent change is entered again on the loop's next turn.
-        if outcome.state != "unknown" or not _may_enter_again(call):
-            await self._insist(partial(lane.testify, partial(_save, call, outcome)))
 
     async def _insist(self, write: Callable[[], Awaitable[None]]) -> None:
         """Wait for the database, since this process is the only one that knows how the change ended."""
@@ -241,10 +209,10 @@ class Executor:
 
 
 def _refuse(run: Run, call: Call, reason: str, tx: Tx) -> None:
-    moves.move(tx, run, call, "refused", result=reason)
+    moves.move(tx, run, call, "refused", result=cut(reason))
 
 
-def _save(entered: Call, outcome: _Outcome, tx: Tx) -> None:
+def _save(entered: Call, outcome: Outcome, tx: Tx) -> None:
     call, run = calls.get(tx, entered.id), runs.get(tx, entered.run_id)
     if call is None:
         return
@@ -254,6 +222,10 @@ def _save(entered: Call, outcome: _Outcome, tx: Tx) -> None:
             _ask_what_happened(tx, run, call)
     elif call.decided_by and outcome.state != "unknown":
         moves.record(tx, run, call, "late_result", outcome=outcome.state, result=outcome.result)
+        if outcome.state != call.state:
+            truth = "did happen after all" if outcome.state == "done" else "did not happen after all"
+            text = f"a correction: “{call.shown.title}” {truth}. Its tool has only now answered."
+            moves.tell(tx, run, call, list(dict.fromkeys([call.decided_by, call.requester])), text)
 
 
 def _ask_what_happened(tx: Tx, run: Run, call: Call) -> None:
@@ -284,16 +256,3 @@ def _as_shown(tool: Tool, shown: Terms) -> tuple[dict[str, Any], Arguments]:
         except Exception as error:
             log_fault(f"A validator of {tool.name} raised", error)
     raise ToolError("The tool no longer takes the arguments as they were shown. Ask again.")
-
-
-def _render(value: object, is_change: bool) -> str:
-    if value is None or (isinstance(value, str | list | dict | tuple | set) and not value):
-        return "" if is_change else "Nothing found."
-    return _cut(value if isinstance(value, str) else to_json(value, serialize_unknown=True).decode())
-
-
-def _cut(text: str) -> str:
-    if len(text) <= limits.RESULT_CHARACTERS:
-        return text
-    kept = limits.RESULT_CHARACTERS
-    return f"{text[:kept]}\n[Cut: this is the first {kept:,} of {len(text):,} characters.]"

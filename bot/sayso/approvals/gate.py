@@ -19,11 +19,12 @@ from sayso.errors import ToolError
 from sayso.hr import Directory
 from sayso.logs import log_fault
 from sayso.store.db import Database
-from sayso.store.records import Place, Run, Subject, Terms
+from sayso.store.records import Call, Place, Run, Subject, Terms
 from sayso.threads import in_thread
-from sayso.toolkit.base import Arguments, InvalidArguments, Tool
+from sayso.toolkit.base import Arguments, InvalidArguments, Tool, is_cancelling
 from sayso.toolkit.context import Change, Context, User
 from sayso.toolkit.loader import Toolbox
+from sayso.toolkit.signature import in_order
 from sayso.workspace import LookupFailed, Workspace
 
 
@@ -48,6 +49,10 @@ class Gate:
             and tool.needs in (None, *datasets)
         ]
 
+    def is_private(self, name: str) -> bool:
+        tool = self.toolbox.get(name)
+        return tool is not None and self.policy.rule(tool).private
+
     async def permitted(self, name: str, user: User) -> Tool:
         """The tool, if this person may use it."""
         tool = self.toolbox.get(name)
@@ -60,17 +65,25 @@ class Gate:
         return tool
 
     async def assess(
-        self, tool: Tool, given: dict[str, Any], user: User, call_id: str, escalated_to: str | None = None
+        self,
+        tool: Tool,
+        given: dict[str, Any],
+        user: User,
+        call_id: str,
+        escalated_to: str | None = None,
+        *,
+        preview: bool = True,
     ) -> Terms:
         """Raises `InvalidArguments`, `ToolError`, `Refusal` or `LookupFailed`, and nothing else."""
         rule = self.policy.rule(tool)
         try:
             async with asyncio.timeout(rule.timeout):
                 terms, arguments = await self._describe(tool, rule, given, user, call_id)
-                if tool.risk != "read" or terms.risk != "read":
+                if preview and terms.risk != "read":
                     changes = await tool.changes(self.context(user, call_id), arguments)
                     rows = [[change.label, change.before, change.after] for change in changes]
-                    terms = replace(terms, changes=json.loads(to_json(rows, inf_nan_mode="strings")))
+                    dumped = json.loads(to_json(rows, inf_nan_mode="strings"))
+                    terms = replace(terms, changes=in_order(rows, dumped))
                 if display.size(display.lines(terms)) > limits.CARD_CHARACTERS:
                     raise Refusal(
                         f"“{tool.title}” would need a card of over {limits.CARD_CHARACTERS:,} characters, "
@@ -81,7 +94,9 @@ class Gate:
                 return terms
         except (InvalidArguments, ToolError, Refusal, LookupFailed):
             raise
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if is_cancelling():
+                raise
             log_fault(f"The checks of {tool.name} failed", error)
             raise ToolError(f"The checks before “{tool.title}” failed, so it was not run.") from None
 
@@ -158,6 +173,18 @@ class Gate:
         if len(voters) < rule.quorum:
             raise Refusal(self._too_few(terms, len(voters)))
         return replace(terms, voters=voters)
+
+    async def may_vote(self, user_id: str, call: Call, terms: Terms) -> bool:
+        """Whether this person's vote counts under these terms, as of now. Raises `LookupFailed`."""
+        user = await self.people.user(user_id)
+        if user is None or not terms.quorum or states.is_barred(user, call.requester, terms):
+            return False
+        if not {terms.approvers, call.escalated_to}.isdisjoint(states.audiences(user)):
+            return True
+        # A role that could not be looked up is missing above too, and must not pass for a no.
+        return any(
+            [await self.people.holds(user, role) for role in (terms.approvers, call.escalated_to) if role]
+        )
 
     async def voters(self, audience: str, requester: str, terms: Terms) -> list[str]:
         members = await self.people.members(audience)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sayso.approvals import display, states
 from sayso.approvals.policy import Rule
-from sayso.store import calls, lanes, outbox
+from sayso.store import calls, lanes, outbox, runs
 from sayso.store.db import Tx
 from sayso.store.records import OPEN, Call, CallState, Place, Run, Terms
 
@@ -103,6 +103,17 @@ def revise(tx: Tx, run: Run, call: Call, terms: Terms, places: list[Place], **ch
     fresh = {"votes": {}, "confirmed": False, "retry_at": None, "revision": call.revision + 1}
     update(tx, run, call, state="pending", terms=terms, **fresh, **changes)
     post_cards(tx, run, call, places)
+
+
+def make_private(tx: Tx, run: Run, its_calls: list[Call]) -> None:
+    """Move a run to DMs, with those of its cards that are still open."""
+    runs.save(tx, run, private=True, sensitive=True)
+    for call in its_calls:
+        if call.state in OPEN and has_card(call):
+            for card in outbox.of_call(tx, call.id):
+                if card.kind == "card" and card.state != "failed" and not card.is_dm:
+                    retire(tx, card.id, outbox.POINTER)
+            post_cards(tx, run, call, [run.reply_place, *(Place(voter, True) for voter in call.shown.voters)])
 
 
 def retire(tx: Tx, message_id: int, text: str) -> None:

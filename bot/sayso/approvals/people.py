@@ -10,6 +10,9 @@ from sayso.threads import in_thread
 from sayso.toolkit.context import User
 from sayso.workspace import LookupFailed, Profile, Workspace
 
+# Each costs a look-up, of which Slack allows some 100 a minute. The others can still vote.
+_ADDRESSED = 40
+
 
 class People:
     def __init__(self, db: Database, workspace: Workspace, policy: Policy) -> None:
@@ -54,14 +57,14 @@ class People:
         return False
 
     async def members(self, audience: str) -> list[Profile]:
-        """The full members in a role, or the one person that `@id` names."""
+        """The full members in a role, or the one person that `@id` names. Of a large group, only some."""
         entries = [audience[1:]] if audience.startswith("@") else self._policy.roles.get(audience, [])
         profiles: list[Profile | None] = []
         for entry in entries:
             if "@" in entry:
                 profiles.append(await self._workspace.profile_by_email(entry))
             else:
-                ids = sorted(await self._workspace.group(entry)) if _is_group(entry) else [entry]
+                ids = sorted(await self._workspace.group(entry))[:_ADDRESSED] if _is_group(entry) else [entry]
                 profiles += await self._workspace.profiles(ids)
         return list({profile.id: profile for profile in profiles if profile and profile.is_member}.values())
 

@@ -1,5 +1,6 @@
 """The rules of a call's life, as pure functions."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from sayso.store.records import Call, CallState, Run, Subject, Terms
@@ -23,9 +24,13 @@ def is_overdue(call: Call, now: float) -> bool:
     return call.state in ("pending", "approved") and call.expires_at is not None and call.expires_at <= now
 
 
+def could_leak(run: Run, is_external: bool) -> bool:
+    return is_external and run.sensitive and bool(run.outside)
+
+
 def why_confirm(run: Run, terms: Terms) -> Literal["leak", "outside"] | None:
     """Why a new call may not be its requester's own wish. Edits and votes add two more reasons later."""
-    if run.outside and terms.external and run.sensitive:
+    if could_leak(run, terms.external):
         return "leak"
     if run.outside and terms.risk == "low":
         return "outside"
@@ -53,9 +58,15 @@ def audiences(user: User) -> list[str]:
     return [f"@{user.id}", *sorted(user.roles)]
 
 
-def may_vote(user: User, call: Call, also: str | None = None) -> bool:
-    """`also` is the role that today's policy names, which the card may not know of yet."""
-    terms = call.shown
-    if terms.quorum == 0 or is_barred(user, call.requester, terms):
+def may_vote(user: User, call: Call, roles: Iterable[str | None]) -> bool:
+    """`roles` are the values of `Terms.approvers` that count for what this person is about to do."""
+    if call.shown.quorum == 0 or is_barred(user, call.requester, call.shown):
         return False
-    return not {terms.approvers, call.escalated_to, also}.isdisjoint(audiences(user))
+    return not {*roles, call.escalated_to}.isdisjoint(audiences(user))
+
+
+def is_still_named(approvers: str | None, by_policy: str) -> bool:
+    """Whether the approvers on a card are those that the policy means today."""
+    if by_policy in ("requester", "manager"):
+        return (approvers or "").startswith("@") or (by_policy, approvers) == ("manager", "hr")
+    return approvers == by_policy

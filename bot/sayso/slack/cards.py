@@ -91,7 +91,7 @@ def _remarks(call: Call) -> list[str]:
     remarks = []
     if call.state == "pending" and call.stale:
         remarks.append(
-            "🔄 *Things changed after this was approved,* so nothing ran. These are today's values."
+            "🔄 *Things have changed since this was first shown,* so nothing ran. These are today's values."
         )
     if call.state == "pending" and call.confirm and not call.confirmed:
         remarks.append(f"✋ <@{call.requester}> must confirm this, because {_WHY_CONFIRM[call.confirm]}.")

@@ -30,7 +30,8 @@ class SlackError(Exception):
         self.code = code
         self.in_doubt = in_doubt
         self.retry_after = retry_after
-        self.lasting = not (in_doubt or retry_after is not None or code in (*_MENDABLE, "unreachable"))
+        self.is_outage = code in (*_MENDABLE, "unreachable")
+        self.lasting = not (in_doubt or retry_after is not None or self.is_outage)
 
 
 class Client:

@@ -17,6 +17,7 @@ _BURST = 4
 # With the backoff below, about two hours.
 _ATTEMPTS = 20
 _LONGEST_PAUSE = 600
+_OUTAGE_PAUSE = 60
 # How far Slack's clock may be behind ours, when a message is looked for by its time.
 _SKEW = 600
 
@@ -188,6 +189,10 @@ def _record_error(lane: Lane, outgoing: Outgoing, error: SlackError, tx: Tx) -> 
         outbox.save(tx, message, state=state, retry_at=tx.now + error.retry_after)
         if _is_post(message):
             lane.paced_to = tx.now + error.retry_after + _BURST - 1
+    elif error.is_outage:
+        # No fault of this message, so it costs no attempt, however long it lasts.
+        pause = min(max(1, (tx.now - message.created_at) / 2), _OUTAGE_PAUSE)
+        outbox.save(tx, message, state=state, retry_at=tx.now + pause)
     elif error.lasting or message.attempts + 1 >= _ATTEMPTS:
         detours.give_up(tx, message, error.code)
     else:

@@ -40,7 +40,9 @@ async def view(gate: Gate, user_id: str, page: int) -> Json:
 
 def _sections(tx: Tx, gate: Gate, user: User) -> dict[str, list[list[Json]]]:
     addressed = calls.addressed_to(tx, states.audiences(user), _INBOX)
-    inbox = [call for call in addressed if states.may_vote(user, call) and _needs(call, user)]
+    inbox = [
+        call for call in addressed if states.may_vote(user, call, [call.approvers]) and _needs(call, user)
+    ]
     own = [call for call in calls.unsettled(tx, user.id) if call.id not in {other.id for other in inbox}]
     waiting = [_entry(call, user) for call in inbox]
     if len(addressed) == _INBOX:

@@ -163,7 +163,8 @@ class SlackWorkspace:
         text = readable("\n".join(dict.fromkeys(filter(None, texts))), own_id)
         name = (message.get("bot_profile") or {}).get("name") or message.get("username")
         label = None if message.get("user") and not name else f"{' '.join((name or 'An app').split())} (app)"
-        return Said(message["ts"], message.get("user") or bot_id or "unknown", text, label)
+        author = message.get("user") or bot_id or "unknown"
+        return Said(message["ts"], author, text, label, has_attachments=bool(message.get("attachments")))
 
     def _cached(self, kind: str, key: str, fetch: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         now = self._clock.now()

@@ -20,7 +20,9 @@ _UPDATE = Prepared(update(outbox).where(outbox.c.id == bindparam("message")))
 _GET = Prepared(select(outbox).where(outbox.c.id == bindparam("message")))
 _OF_CALL = Prepared(select(outbox).where(outbox.c.call_id == bindparam("call")).order_by(outbox.c.id))
 _POINTER = Prepared(
-    select(outbox.c.id).where(outbox.c.run_id == bindparam("run"), outbox.c.kind == "pointer")
+    select(outbox.c.id).where(
+        outbox.c.run_id == bindparam("run"), outbox.c.kind == "pointer", outbox.c.body == POINTER
+    )
 )
 _UNSENT = Prepared(
     select(outbox)

@@ -19,7 +19,7 @@ OPEN: tuple[CallState, ...] = ("pending", "approved", "started")
 
 # answer: the model's words, or a plain error.   card, part: an approval, and what did not fit on it.
 # notice: a line for those who read that place.   note: a line for one person alone.
-# pointer: the neutral line that stands in a channel for a private run.   double: a post to delete.
+# pointer: a line that gives nothing away, and so may stand in any channel.   double: a post to delete.
 MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double"]
 
 
@@ -58,6 +58,10 @@ class Run:
     created_at: float
     finished_at: float | None = None
     erased: bool = False
+
+    @property
+    def has_past(self) -> bool:
+        return self.is_dm or self.thread_ts is not None
 
     @property
     def origin(self) -> Place:

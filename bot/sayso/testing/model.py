@@ -11,6 +11,8 @@ from typing import Any
 
 from aiohttp import web
 
+from sayso.toolkit.schema import walk
+
 Json = dict[str, Any]
 
 
@@ -151,6 +153,10 @@ def _fault(request: Request, is_chat: bool) -> str | None:
         return "store is not false"
     if request.body.get("tools") == [] or not all(re.fullmatch(r"[\w-]{1,64}", n) for n in request.tools):
         return "the list of tools is empty or has a bad name"
+    for tool in request.body.get("tools", []):
+        nodes = walk(tool.get("function", tool)["parameters"])
+        if any(node.get("type") == "array" and "items" not in node for node in nodes):
+            return "an array's schema lacks items"
     waiting: list[str] = []
     seen: set[str] = set()
     for item, following in itertools.pairwise([*request.items, {}]):

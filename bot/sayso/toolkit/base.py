@@ -1,5 +1,6 @@
 """What the gate needs of a tool, whether it is a function or lives on an MCP server."""
 
+import asyncio
 import hashlib
 import json
 import re
@@ -9,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from sayso.toolkit.context import Change, Context
-from sayso.toolkit.schema import Schema, is_strict
+from sayso.toolkit.schema import Schema, acceptable, is_strict
 
 Risk = Literal["read", "low", "high"]
 Dataset = Literal["people", "projects", "leave", "balances", "pay"]
@@ -28,6 +29,12 @@ class InvalidArguments(Exception):
 
 class InDoubt(Exception):
     """The call may or may not have changed something. Like that of `ToolError`, its text is shown."""
+
+
+def is_cancelling() -> bool:
+    """Tells our own cancellation from a `CancelledError` that a tool merely let escape."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Tool(ABC):
 
     @abstractmethod
     async def invoke(self, ctx: Context, arguments: Arguments) -> object:
-        """Enter the tool. Only `sayso.approvals.execution` calls this."""
+        """Enter the tool. Only `sayso.approvals.entry` calls this."""
 
     async def changes(self, ctx: Context, arguments: Arguments) -> list[Change]:
         return []
@@ -91,6 +98,6 @@ class Tool(ABC):
         return {
             "name": self.name,
             "description": f"{self.description} E.g. {examples}" if examples else self.description,
-            "parameters": self.schema,
-            "strict": is_strict(self.schema),
+            "parameters": (parameters := acceptable(self.schema)),
+            "strict": is_strict(parameters),
         }

@@ -48,6 +48,7 @@ class Context:
     directory: "Directory"
     _workspace: "Workspace" = field(repr=False)
     _may_change: bool = field(repr=False)
+    _posted: list[str] = field(default_factory=list, repr=False)
 
     async def find_channel(self, channel: str) -> str:
         """The `#name` of a channel that `post` would accept. Raises `ToolError` for any other."""
@@ -60,3 +61,4 @@ class Context:
             raise ToolError("A read or a preview cannot post to Slack.")
         channel_id, _ = await self._workspace.find_channel(channel, self.user.id)
         await self._workspace.post(channel_id, text)
+        self._posted.append(channel_id)

@@ -1,5 +1,7 @@
 """JSON Schemas as a model should see them: short, and strict where they can be."""
 
+import copy
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,6 +53,17 @@ def compact(schema: Schema) -> Schema:
     return {**result, "$defs": definitions} if recursive else result
 
 
+def acceptable(schema: Schema) -> Schema:
+    """Without what makes a provider refuse the whole request. Calls are still held to the original."""
+    schema = copy.deepcopy(schema)
+    for node in walk(schema):
+        if node.get("type") == "array":
+            node.setdefault("items", {})
+        if re.search(r"\(\?<?[=!]", str(node.get("pattern"))):
+            del node["pattern"]
+    return schema
+
+
 def walk(schema: Any) -> Iterator[Schema]:
     """The schema and every schema inside it."""
     if isinstance(schema, dict):
@@ -68,8 +81,6 @@ def is_strict(schema: Schema) -> bool:
         if node.keys() - _STRICT_KEYWORDS or not node.keys() & {"type", "anyOf", "$ref"}:
             return False
         if "format" in node and node["format"] not in _STRICT_FORMATS:
-            return False
-        if node.get("type") == "array" and "items" not in node:
             return False
         if node.get("type") == "object" and (
             node.get("additionalProperties") is not False

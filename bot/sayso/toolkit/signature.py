@@ -1,6 +1,7 @@
 """From a function's signature to the pydantic model of its arguments."""
 
 import inspect
+import json
 from collections.abc import Callable
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
@@ -47,7 +48,22 @@ class Signature:
             raise InvalidArguments(_by_argument(error.errors())) from None
         shown = model.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False)
         values = list(vars(model).values())
-        return Arguments(shown, dict(zip(self.names, [model] if self.takes_model else values, strict=True)))
+        return Arguments(
+            in_order(model, shown),
+            dict(zip(self.names, [model] if self.takes_model else values, strict=True)),
+        )
+
+
+def in_order(value: Any, dumped: Any) -> Any:
+    """`dumped`, the JSON form of `value`, with each set sorted: its order differs between processes."""
+    if isinstance(value, set | frozenset) and isinstance(dumped, list):
+        return sorted(dumped, key=json.dumps)
+    value = vars(value) if isinstance(value, BaseModel) else value
+    if isinstance(value, dict) and isinstance(dumped, dict) and len(value) == len(dumped):
+        return dict(zip(dumped, map(in_order, value.values(), dumped.values()), strict=True))
+    if isinstance(value, list | tuple) and isinstance(dumped, list) and len(value) == len(dumped):
+        return list(map(in_order, value, dumped))
+    return dumped
 
 
 def _fault(parameter: inspect.Parameter, hints: dict[str, Any]) -> str | None:

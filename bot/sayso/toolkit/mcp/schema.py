@@ -12,7 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from sayso.toolkit.schema import Schema, compact, walk
+from sayso.toolkit.schema import Schema, compact
 
 _SCHEMA_CHARACTERS = 30_000
 _FAULT_CHARACTERS = 300
@@ -123,9 +123,6 @@ def _for_the_model(schema: Schema) -> Schema:
     composed = [offered.pop(key) for key in (*_BRANCHES, "not", "enum", "$ref") if key in offered]
     if offered["type"] != "object" or (composed and not offered["properties"]):
         raise Unusable("its schema does not describe one object with named arguments")
-    for node in walk(offered):
-        if node.get("type") == "array":
-            node.setdefault("items", {})
     if "$defs" in schema and any(_references(offered)):
         offered["$defs"] = schema["$defs"]
     return offered
