@@ -84,6 +84,7 @@ class Settings(BaseModel):
     openai_model: str = DEFAULT_MODEL
     sayso_model_api: Literal["responses", "chat"] | None = None
     sayso_model_timeout: Duration = 60
+    sayso_model_temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     sayso_reasoning_effort: str | None = None
 
     database_url: Annotated[str, AfterValidator(_check_database)] = Field("sqlite:///sayso.db", repr=False)

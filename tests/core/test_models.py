@@ -199,3 +199,11 @@ def test_a_server_on_this_machine_is_not_reached_through_a_proxy(start_on_sqlite
     bot = start_on_sqlite([])
     bot.model.will("Hello.")
     assert bot.ask("hi").answer == "Hello."
+
+
+def test_a_temperature_is_sent_only_when_set(either):
+    either.model.will("One.", "Two.")
+    either.ask("hi")
+    either.restart(settings={"SAYSO_MODEL_TEMPERATURE": "0"})
+    either.ask("hi")
+    assert [request.body.get("temperature") for request in either.model.requests] == [None, 0]

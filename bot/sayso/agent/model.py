@@ -38,6 +38,7 @@ class Model:
         self._name = settings.openai_model
         self._api: Api = Responses() if settings.model_api == "responses" else ChatCompletions()
         self._effort = settings.sayso_reasoning_effort or _default_effort(settings)
+        self._temperature = settings.sayso_model_temperature
         self._clock = clock
         url = settings.openai_base_url or "https://api.openai.com/v1"
         is_direct = is_loopback(url) and url.startswith("http:")
@@ -83,6 +84,9 @@ class Model:
     async def _send(self, transcript: Transcript, tools: list[Tool]) -> Reply:
         definitions = [tool.definition for tool in tools]
         body = {"model": self._name, **self._api.request(transcript, self._origin, definitions, self._effort)}
+        # Newer hosted models refuse one. Ollama takes its absence for 1, whatever the Modelfile says.
+        if self._temperature is not None:
+            body["temperature"] = self._temperature
         began, attempt = time.monotonic(), 1
         while True:
             try:
