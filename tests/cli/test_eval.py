@@ -140,7 +140,8 @@ def test_the_configured_data_is_copied_without_its_approvals(start, database_url
 
 def test_what_cannot_be_scored_stops_with_its_cause(model, capsys):
     file = write(
-        "asker = 'who@example.com'\ncalls = [{ tool = 'nope' }, { tool = 'multiply', arguments = { c = 1 } }]",
+        "asker = 'who@example.com'\n"
+        "calls = [{ tool = 'nope' }, { tool = 'multiply', arguments = { c = 1 } }]",
         "calls = []",
         head="",
     )
@@ -246,3 +247,10 @@ def test_the_shipped_halves_are_balanced_and_fit_the_tools():
     assert tune == held_out
     assert tune.total() >= 20
     assert [fault for case in shipped for fault in cases.tool_faults(case, toolbox)] == []
+
+
+def test_the_fixed_part_of_the_prompt_stays_under_2500_tokens():
+    # Ollama counted 1,689 SmolLM3 tokens for 8,445 of these characters and a short request: 5 to a token.
+    # Servers differ in how they write schemas out, so this allows only 4.
+    tools = [{"type": "function", "function": tool.definition} for tool in load_tools().all()]
+    assert (len(INSTRUCTIONS) + len(json.dumps(tools, ensure_ascii=False))) / 4 < 2500

@@ -107,9 +107,12 @@ class Bench:
         outbox = tables.outbox.c
         said = select(outbox.body).where(outbox.run_id == run.id, outbox.kind == "answer").order_by(outbox.id)
         failure = next((m.values for m in trace.timeline(tx, run.id) if m.event == "unanswered"), None)
+        waits = any(call.state == "pending" for call in made)
+        if run.state != "answered" and not waits:
+            failure = failure or {"cause": run.state, "detail": f"the request was left {run.state}"}
         outcome = Outcome(
             calls=[self._made(call, written[call.id]) for call in made if not call.repeat],
-            waits=any(call.state == "pending" for call in made),
+            waits=waits,
             answer="\n".join(tx.conn.scalars(said)),
             failure=failure,
             model_calls=run.steps,
