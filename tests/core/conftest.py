@@ -3,9 +3,13 @@ import pytest
 from core.office import Office
 
 
+# Declaring its tools takes longer than most tests do.
+_OFFICE = Office()
+
+
 @pytest.fixture
 def office():
-    return Office()
+    return _OFFICE.reset()
 
 
 @pytest.fixture

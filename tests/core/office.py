@@ -10,13 +10,15 @@ from sayso import Change, Context, ToolError, tool
 
 
 class Office:
-    def __init__(self):
+    def reset(self):
         self.ran = []
         self.replicas = {"web": 2, "db": 1, "mail": 1}
         self.entered = 0
         self.gate = None
         self.trouble = None
+        return self
 
+    def __init__(self):
         @tool(risk="read", examples=["is {service} up"])
         def get_status(service: str) -> dict:
             """Whether a service is up."""

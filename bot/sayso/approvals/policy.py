@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -84,6 +85,7 @@ class Policy:
         self.roles = {"approvers": [], **file.roles}
         self.roles["approvers"] = list(dict.fromkeys([*approvers, *self.roles["approvers"]]))
         self.mcp = file.mcp
+        self._rules: WeakKeyDictionary[Tool, Rule] = WeakKeyDictionary()
         self.overruled = list(file.tools)
         self._overrides = {
             name: {key: value for key, value in section if value is not None}
@@ -92,6 +94,9 @@ class Policy:
 
     def rule(self, tool: Tool) -> Rule:
         """The author's options, as overruled by the operator."""
+        return self._rules.get(tool) or self._rules.setdefault(tool, self._work_out(tool))
+
+    def _work_out(self, tool: Tool) -> Rule:
         fields: dict[str, Any] = {
             key: getattr(tool, key) for key in ("allow", "approvers", "quorum", "private")
         }

@@ -1,6 +1,7 @@
 """`sayso run`."""
 
 import asyncio
+import gc
 import os
 import signal
 from contextlib import suppress
@@ -42,6 +43,9 @@ async def _serve(bot: App) -> None:
         with suppress(NotImplementedError):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     await bot.start()
+    # What has been loaded by now lives for ever, so the collector need not walk it again and again.
+    gc.collect()
+    gc.freeze()
     try:
         how = "Socket Mode" if bot.settings.slack_app_token else f"HTTP on port {bot.ports['PORT']}"
         log.info("Sayso is running over %s with %d tools", how, len(bot.toolbox.all()))
