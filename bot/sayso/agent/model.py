@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import ssl
 import time
 from dataclasses import replace
 from typing import Literal
@@ -41,11 +42,13 @@ class Model:
         self._temperature = settings.sayso_model_temperature
         self._clock = clock
         url = settings.openai_base_url or "https://api.openai.com/v1"
-        is_direct = is_loopback(url) and url.startswith("http:")
+        # A plain server on this machine needs no proxy, nor the certificates that are slow to load.
+        direct: Json = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+        transport = direct if is_loopback(url) and url.startswith("http:") else {}
         self._client = openai.AsyncOpenAI(
             api_key=settings.openai_api_key or "none",
             base_url=url,
-            http_client=openai.DefaultAioHttpClient(trust_env=not is_direct),
+            http_client=openai.DefaultAioHttpClient(**transport),
             timeout=openai.Timeout(settings.sayso_model_timeout, connect=3),
             # The SDK would retry an empty account, and would wait minutes if told to.
             max_retries=0,
