@@ -64,7 +64,7 @@ def test_a_tool_with_roles_of_its_own_runs_only_on_a_full_quorum_of_yeses(chat):
     output = chat(
         *("restart api", "y", "y"),
         *("restart db", "y", "n not at noon"),
-        *("restart flaky", "y", "y", "n"),
+        *("restart flaky", "y", "y", "y", "n"),
         *("restart web", "yes please", "/cards", "y"),
     )
     in_order(
@@ -72,6 +72,7 @@ def test_a_tool_with_roles_of_its_own_runs_only_on_a_full_quorum_of_yeses(chat):
         "The role oncall is played by Maya Okafor",
         "Restarted api.",
         "Reason: not at noon",
+        "As Maya Okafor: confirm?",
         "did it happen?",
         "Left waiting",
         "│ Service: web",
