@@ -34,10 +34,10 @@ async def check_demo():
         address = re.search(r"http://[\d.:]+", (await demo.stdout.readline()).decode())[0]
         async with aiohttp.ClientSession(address, raise_for_status=True) as session:
             page = await (await session.get("/")).text()
-            assets = re.findall(r'(?:src|href)="(/[^"]+)"', page)
+            assets = re.findall(r'(?:src|href)="/?([^"#]+)"', page)
             assert "Sayso" in page and assets
             for asset in assets:
-                assert await (await session.get(asset)).read()
+                assert await (await session.get(f"/{asset}")).read()
 
 
 async def check_run():

@@ -2,7 +2,6 @@ import pytest
 
 from core.office import Office
 
-
 # Declaring its tools takes longer than most tests do.
 _OFFICE = Office()
 
