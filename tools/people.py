@@ -31,7 +31,7 @@ _DEPARTMENTS_SHOWN = 12
     ],
 )
 def get_person(ctx: Context, employee_name: Name) -> str:
-    """One person's title, team, manager and email. Not dates or pay."""
+    """One person's title, team, manager and email. Not dates, pay or projects."""
     person = ctx.directory.person(employee_name, exact=False)
     facts = {
         "Title": person.title,

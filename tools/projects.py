@@ -29,7 +29,7 @@ from ._wording import answer, done, fit
     ],
 )
 def get_project_status(ctx: Context, project_name: str | None = None) -> str:
-    """A project's status, owner and due date; omit the name for all. Not for changes."""
+    """Look up a project's current status, owner and due date; omit the name for all. Not for changes."""
     found = ctx.directory.projects(project_name or None)
     if len(found) == 1:
         return answer(ctx, "projects", _line(found[0]), found[0].summary)
@@ -64,7 +64,7 @@ def update_project(
     due_date: date | None = None,
     summary: str | None = None,
 ) -> str:
-    """Change a project's record. Not for questions."""
+    """Change a project's record. Give only the fields to change. Not for questions."""
     return done(
         ctx.directory.update_project(
             project_name, status=status, owner=owner, due_date=due_date, summary=summary
