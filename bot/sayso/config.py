@@ -116,7 +116,12 @@ def is_loopback(url: str) -> bool:
 def load_dotenv() -> None:
     """Read `.env` into the environment, where tools find their own settings too."""
     for name, value in _read_dotenv(Path(".env")).items():
-        os.environ.setdefault(name, value)
+        try:
+            os.environ.setdefault(name, value)
+        except ValueError:
+            raise SetupError(
+                f".env: {name} holds a character that the environment cannot. Remove it, or set PYTHONUTF8=1."
+            ) from None
 
 
 def load_settings(*, slack: bool = False, model: bool = False) -> Settings:

@@ -108,3 +108,9 @@ def test_the_manifest_asks_for_just_the_scopes_that_the_tests_run_with(capsys, l
     assert set(manifest["oauth_config"]["scopes"]["bot"]) == lite.slack.scopes
     assert manifest["settings"]["socket_mode_enabled"] is False
     assert manifest["settings"]["interactivity"]["request_url"] == "https://bot.example.com/slack/events"
+
+
+def test_a_value_that_the_environment_cannot_hold_is_named():
+    Path(".env").write_text("SAYSO_DEFAULT_CITY=Oslo\0\nPORT=3000\n")
+    with pytest.raises(SetupError, match="SAYSO_DEFAULT_CITY holds a character"):
+        load_settings()

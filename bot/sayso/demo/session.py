@@ -1,19 +1,16 @@
 """One sitting of the demo: the real bot, wired to the stand-ins, with its state in a temporary folder."""
 
-import secrets
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from sayso.app import App
-from sayso.config import Settings, parse_settings
-from sayso.demo import company
+from sayso.config import parse_settings
+from sayso.demo import company, stage
 from sayso.demo.clock import MovableClock
 from sayso.demo.matcher import Matcher
 from sayso.demo.page.routes import Page
-from sayso.demo.slack import FakeSlack
 from sayso.errors import SetupError
 from sayso.toolkit.loader import load_tools
 
@@ -36,13 +33,12 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
     def today() -> date:
         return datetime.fromtimestamp(clock.now(), UTC).date()
 
-    slack = FakeSlack(clock.now)
-    slack.record = False
-    slack.bot_token, slack.app_token = (f"{kind}-{secrets.token_hex(16)}" for kind in ("xoxb", "xapp"))
+    slack = stage.stand_in(clock)
     company.populate(slack)
     page = Page(slack, clock, theirs.openai_model if has_model else None)
+    toolbox = load_tools(theirs.sayso_tools)
     if not has_model:
-        Matcher(load_tools(theirs.sayso_tools).all(), today).mount(slack.web_app)
+        Matcher(toolbox.all(), today).mount(slack.web_app)
 
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayso-demo-")))
@@ -53,23 +49,11 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
         stack.push_async_callback(slack.stop)
         address = f"http://127.0.0.1:{slack.port}/"
         matcher = {} if has_model else {"OPENAI_BASE_URL": f"{address}v1"}
-        bot = App(_settings(given | matcher, slack, folder), clock=clock)
-        stack.push_async_callback(bot.stop)
-        company.load_data(bot.db, today())
-        await bot.start()
-        await slack.connected()
+        policy = folder / "sayso.toml"
+        policy.write_text(company.POLICY + _REMINDERS, encoding="utf-8")
+        settings = parse_settings(given | matcher | {"SAYSO_CONFIG": str(policy)})
+        bot = await stack.enter_async_context(
+            stage.staged(settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today()))
+        )
         page.db = bot.db
         yield address
-
-
-def _settings(given: dict[str, str], slack: FakeSlack, folder: Path) -> Settings:
-    policy = folder / "sayso.toml"
-    policy.write_text(company.POLICY + _REMINDERS, encoding="utf-8")
-    ours = {
-        "SLACK_BOT_TOKEN": slack.bot_token,
-        "SLACK_APP_TOKEN": slack.app_token,
-        "SLACK_API_URL": slack.api_url,
-        "DATABASE_URL": f"sqlite:///{folder / 'sayso.db'}",
-        "SAYSO_CONFIG": str(policy),
-    }
-    return parse_settings(given | ours)
