@@ -59,6 +59,8 @@ class Database:
         self.clock = clock or Clock()
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
         self.on_wake: Callable[[str], None] = lambda lane: None
+        # Workers queue here and not for the thread, so an event or a click is never behind more than one.
+        self.workers_turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sayso-db")
 
     @contextmanager

@@ -80,7 +80,8 @@ class Lane:
                 raise Fenced
             return self._awake(tx, work)
 
-        return await self._db.write(fenced)
+        async with self._db.workers_turn:
+            return await self._db.write(fenced)
 
     async def testify(self, work: Callable[[Tx], T]) -> T:
         """Write what has happened in the world, which is true whichever worker holds the lane by now."""
