@@ -209,6 +209,34 @@ def test_a_step_that_never_gets_saved_is_not_paid_for_for_ever(lite):
     assert "Something went wrong on my side" in thread.answer
 
 
+def test_a_preview_that_ends_the_process_at_the_recheck_is_not_run_for_ever(start_on_sqlite):
+    previews, ran = [], []
+
+    @tool(risk="high")
+    def wipe() -> None:
+        """Wipe."""
+        ran.append(1)
+
+    @wipe.preview
+    async def _():
+        previews.append(1)
+        if len(previews) > 1:
+            await asyncio.Event().wait()
+        return []
+
+    bot = start_on_sqlite([wipe])
+    bot.model.will(call("wipe"), echo)
+    thread = bot.ask("wipe")
+    bot.click(thread.card, "Approve", wait=False)
+    for count in range(2, 10):
+        bot.until(lambda: len(previews) == count)  # noqa: B023
+        bot.stop()
+        bot.start()
+    bot.settle()
+    assert "interrupted each time" in thread.card.shown
+    assert (len(previews), ran) == (9, [])
+
+
 def test_a_fault_of_our_own_ends_the_run_with_a_plain_error(bot, monkeypatch):
     monkeypatch.setattr(endings, "answer", lambda *_: 1 / 0)
     bot.model.will(call("refund", amount=1), "Refunded.")

@@ -62,7 +62,7 @@ class Loop:
                 return run, self._executor.plan_reads(tx, run, reads, datasets(tx))
             for call in own:
                 if call.state == "started" or (call.state == "approved" and (call.retry_at or 0) <= tx.now):
-                    return run, partial(self._executor.resume, lane, run, call, datasets(tx))
+                    return run, self._executor.plan_call(tx, lane, run, call, datasets(tx))
                 if timers.is_escalation_due(call, tx.now):
                     return run, partial(timers.escalate, self._gate, run, call)
         times = [timers.next_time(call) for _, own in thread for call in own]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from sayso import limits
 from sayso.approvals import moves, states
 from sayso.approvals.entry import Outcome, cut, enter
 from sayso.approvals.gate import Gate, Refusal
@@ -73,10 +74,15 @@ class Executor:
 
         return job
 
-    async def resume(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
-        """Take on an approved call, or a change that was left started by a worker that is gone."""
-        take_on = self._start if call.state == "approved" else self._recover
-        return await take_on(lane, run, call, datasets)
+    def plan_call(
+        self, tx: Tx, lane: Lane, run: Run, call: Call, datasets: frozenset[str]
+    ) -> Callable[[], Awaitable[Save]]:
+        """The job that takes on an approved call, or a change left started by a worker that is gone."""
+        if call.state == "started":
+            return partial(self._recover, lane, run, call, datasets)
+        # Counted beforehand, so that a preview which kills the process does not kill it at every start.
+        calls.save(tx, call, attempts=call.attempts + 1)
+        return partial(self._start, lane, run, call, datasets)
 
     async def close(self, grace: float) -> None:
         """Start nothing more, and let running changes finish."""
@@ -89,6 +95,8 @@ class Executor:
 
     async def _start(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
         shown = call.shown
+        if call.attempts > limits.ATTEMPTS_PER_STEP:
+            return partial(_refuse, run, call, "Its last checks were interrupted each time. Nothing was run.")
         try:
             ready = await self._ready(call, await self._gate.people.user(call.requester, datasets))
             today = await self._gate.assess(ready.tool, ready.given, ready.user, call.id, call.escalated_to)
@@ -100,7 +108,7 @@ class Executor:
         except LookupFailed as error:
             if error.lasting or not moves.has_card(call):
                 return partial(_refuse, run, call, f"A look-up failed ({error}), so nothing was run.")
-            return lambda tx: calls.save(tx, call, retry_at=tx.now + _RECHECK_AGAIN_AFTER)
+            return lambda tx: calls.save(tx, call, attempts=0, retry_at=tx.now + _RECHECK_AGAIN_AFTER)
 
         if sum(standing) < today.quorum or (moves.has_card(call) and today.changes != shown.changes):
             places = await self._gate.card_places(run, today.voters)

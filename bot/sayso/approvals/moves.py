@@ -100,8 +100,8 @@ def revise(tx: Tx, run: Run, call: Call, terms: Terms, places: list[Place], **ch
         for card in outbox.of_call(tx, call.id):
             if card.kind == "card" and card.state != "failed":
                 retire(tx, card.id, "This request has changed. Its new card is below.")
-    fresh = {"votes": {}, "confirmed": False, "retry_at": None, "revision": call.revision + 1}
-    update(tx, run, call, state="pending", terms=terms, **fresh, **changes)
+    fresh = {"votes": {}, "confirmed": False, "attempts": 0, "retry_at": None}
+    update(tx, run, call, state="pending", revision=call.revision + 1, terms=terms, **fresh, **changes)
     post_cards(tx, run, call, places)
 
 
