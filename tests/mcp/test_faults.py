@@ -90,6 +90,7 @@ def test_a_read_that_goes_wrong_has_failed(bot, tickets, reply):
 
 
 def test_a_slow_change_is_unknown_and_its_silent_server_is_left_to_finish(connect, tickets, monkeypatch):
+    monkeypatch.setattr(server, "POLL_SECONDS", 3600)
     bot = connect('[tools.tickets__close]\ntimeout = "1s"')
     tickets.reply = "hold"
     thread = ask_to_close(bot)
@@ -101,9 +102,28 @@ def test_a_slow_change_is_unknown_and_its_silent_server_is_left_to_finish(connec
     bot.model.will(call("tickets__close", number=8), "Not now.")
     assert bot.ask("close 8").cards == []
     bot.until(lambda: bot.app.toolbox.is_down("tickets__close"))
+    monkeypatch.setattr(server, "LIST_SECONDS", 10)
     tickets.release()
     bot.until(lambda: "Done" in thread.card.shown)
     assert (len(tickets.calls), tickets.handshakes) == (1, 1)
+    bot.until(bot.app.toolbox.all)
+
+
+def test_a_slow_read_on_a_silent_server_is_left_to_finish(connect, tickets, monkeypatch):
+    monkeypatch.setattr(server, "POLL_SECONDS", 0.05)
+    bot = connect()
+    tickets.reply = "hold"
+    bot.model.will(call("tickets__search", text="printer"), lambda request: request.results[0])
+    thread = bot.ask("search", wait=False)
+    bot.until(lambda: tickets.calls)
+
+    with monkeypatch.context() as impatient:
+        impatient.setattr(server, "LIST_SECONDS", 0.05)
+        tickets.is_silent = True
+        bot.until(lambda: bot.app.toolbox.is_down("tickets__search"))
+    tickets.release()
+    bot.settle()
+    assert thread.answer == "late"
 
 
 def test_an_approved_change_waits_for_its_server_to_come_back(bot, tickets):

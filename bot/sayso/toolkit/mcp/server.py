@@ -25,7 +25,7 @@ LIST_SECONDS = 10
 # Not every server announces a changed list, and asking also shows that it is alive.
 POLL_SECONDS = 15
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
-# A server that does one thing at a time is silent during a change, and a restart would cut that short.
+# A server that does one thing at a time is silent during a call, and a restart would cut that short.
 BUSY_SECONDS = 600
 # The protocol's ways to turn a request down before running it.
 _TURNED_DOWN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
@@ -47,7 +47,7 @@ class Server:
         self._toolbox = toolbox
         self._client: Client | None = None
         self._listing: list[types.Tool] | None = None
-        self._changes_began: list[float] = []
+        self._calls_began: list[float] = []
         self._suspect = asyncio.Event()
         # Unlike cancelling the task, this lets the SDK finish ending the server's process.
         self._life = anyio.CancelScope()
@@ -84,10 +84,9 @@ class Server:
     async def call(self, tool: RemoteTool, arguments: dict[str, Any]) -> str:
         """Send the call once. `ToolError` only where it is certain that nothing changed."""
         client = self._require(tool)
-        is_read = tool.risk == "read"
-        doubt = ToolError if is_read else InDoubt
-        began = -math.inf if is_read else anyio.current_time()
-        self._changes_began.append(began)
+        doubt = ToolError if tool.risk == "read" else InDoubt
+        began = anyio.current_time()
+        self._calls_began.append(began)
         try:
             # Not `client.call_tool`, which sends a call again when the server asks it to.
             result = await client.session.call_tool(tool.remote_name, arguments)
@@ -102,7 +101,10 @@ class Server:
             log.warning("The call of %s got no result: %s", tool.name, type(error).__name__)
             raise doubt(f"The server {self.name} gave no result, or the connection was lost.") from None
         finally:
-            self._changes_began.remove(began)
+            self._calls_began.remove(began)
+            if self._listing is None:
+                # It was only busy, so its tools need not wait for the next poll.
+                self._suspect.set()
         if result.is_error:
             # This covers "no such branch" and "timed out halfway" alike, so it does not say nothing changed.
             said = self._link.without_secrets(text_of(result)) or "(no reason given)"
@@ -137,7 +139,7 @@ class Server:
             try:
                 await self._refresh(client)
             except Exception as error:
-                busy_since = max(self._changes_began, default=-math.inf)
+                busy_since = max(self._calls_began, default=-math.inf)
                 if anyio.current_time() - busy_since > BUSY_SECONDS:
                     raise
                 self._withdraw()
