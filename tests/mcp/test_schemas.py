@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from mcp import types
 
@@ -61,6 +63,15 @@ def test_the_model_gets_a_plainer_schema_than_calls_are_held_to():
     schema = InputSchema(taking({"type": "array", "title": "A"}, anyOf=[{"required": ["a"]}]))
     assert acceptable(schema.offered) == taking({"type": "array", "items": {}})
     assert list(schema.faults({})) == [""]
+
+
+def test_definitions_that_refer_to_each_other_are_not_multiplied():
+    kinds = ["list", "item", "quote", "table", "row", "cell"]
+    block = {"anyOf": [{"$ref": f"#/$defs/{kind}"} for kind in kinds]}
+    schema = taking(block, **{"$defs": {kind: taking(block) for kind in kinds}})
+    assert len(json.dumps(InputSchema(schema).offered)) <= len(json.dumps(schema))
+    plain = taking({"$ref": "#/$defs/p"}, **{"$defs": {"p": POINT}})
+    assert InputSchema(plain).offered == taking(POINT)
 
 
 def test_a_result_is_its_text():

@@ -117,9 +117,25 @@ def _references(node: Any) -> Iterator[str]:
             yield from _references(child)
 
 
+def _multiplies(schema: Schema) -> bool:
+    """Whether a copy of each definition wherever it is used would be too much. A dozen can make millions."""
+    definitions, size = schema.get("$defs", {}), 0
+    waiting: list[tuple[Any, tuple[str, ...]]] = [({**schema, "$defs": {}}, ())]
+    while waiting and size <= _SCHEMA_CHARACTERS:
+        node, inside = waiting.pop()
+        size += len(json.dumps(node)) if inside else 0
+        names = (reference.removeprefix("#/$defs/") for reference in _references(node))
+        waiting += [(definitions[n], (*inside, n)) for n in names if n in definitions and n not in inside]
+    return size > _SCHEMA_CHARACTERS
+
+
 def _for_the_model(schema: Schema) -> Schema:
     """Without what would make a provider refuse the whole request. Calls are held to the original."""
-    offered = compact(copy.deepcopy(schema))
+    source = copy.deepcopy(schema)
+    if _multiplies(schema):
+        # With no definitions to put in their place, the references stay.
+        del source["$defs"]
+    offered = compact(source)
     composed = [offered.pop(key) for key in (*_BRANCHES, "not", "enum", "$ref") if key in offered]
     if offered["type"] != "object" or (composed and not offered["properties"]):
         raise Unusable("its schema does not describe one object with named arguments")
