@@ -184,6 +184,23 @@ def test_servers_that_hang_or_cannot_start_cost_only_their_own_tools(tickets):
         asyncio.run(scenario(silent))
 
 
+@pytest.mark.parametrize(
+    ("status", "schema", "fix"),
+    [
+        (503, {"type": "object"}, "HTTP 503. The server is failing or overloaded"),
+        (404, {"type": "object"}, "HTTP 404. Check url"),
+        (200, {"type": "string"}, "such as a tool whose inputSchema is not of type object"),
+    ],
+)
+def test_a_server_that_is_down_comes_with_the_right_fix(tickets, status, schema, fix):
+    async def fault():
+        async with connected({"tickets": McpServer(url=tickets.url)}, Toolbox(), patience=30) as (down,):
+            return down.fault
+
+    tickets.status, tickets.tools[0]["inputSchema"] = status, schema
+    assert fix in asyncio.run(fault())
+
+
 def test_a_header_comes_from_the_environment_and_is_never_repeated(connect, tickets, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG, "sayso")
     monkeypatch.setenv("TICKETS_TOKEN", "s3cret-token")

@@ -13,6 +13,7 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
 from sayso.errors import SetupError
 
@@ -77,6 +78,11 @@ class Link:
         command, kind = self._section.command, type(error.__cause__ or error).__name__
         if command and isinstance(error, FileNotFoundError | PermissionError):
             return f"{command[0]} cannot be started ({kind}). Install it, or give its full path in command."
+        if isinstance(error, ValidationError):
+            return (
+                "Its answer breaks the protocol, such as a tool whose inputSchema is not of type object. "
+                "Update the server, or tell its makers."
+            )
         if command:
             return (
                 f"{command[0]} stopped, hangs or does not speak MCP ({kind}). "
@@ -84,6 +90,8 @@ class Link:
             )
         if self._status in (401, 403):
             return f"It answered HTTP {self._status}. Check the credentials in headers."
+        if self._status and (self._status == 429 or self._status >= 500):
+            return f"It answered HTTP {self._status}. The server is failing or overloaded: see its own log."
         if self._status:
             return f"It answered HTTP {self._status}. Check url, which usually ends in /mcp."
         return f"It gave no usable answer ({kind}). Check url, and that the server is running."
