@@ -103,6 +103,7 @@ def test_an_erased_run_shows_what_the_record_still_holds(url):
     printed = sayso("trace", 1)
     assert "has been erased" in printed
     assert "scale voted (UADA)" in printed
+    assert "result: scaled" in printed
     assert "SECRET" not in sayso("trace", 2, "--private")
 
 

@@ -49,7 +49,9 @@ def timeline(tx: Tx, run_id: int) -> list[Moment]:
         if call:
             add_steps(call.step)
             if row["event"] == call.state and call.seconds is not None:
-                values, seconds = {**values, "result": call.result}, call.seconds
+                # Once retention has erased the call's result, the record may still hold it.
+                result = values.get("result") if call.result is None else call.result
+                values, seconds = {**values, "result": result}, call.seconds
         elif row["event"] in ("answered", "unanswered"):
             add_steps(float("inf"))
         moments.append(
