@@ -107,6 +107,12 @@ def test_an_erased_run_shows_what_the_record_still_holds(url):
     assert "SECRET" not in sayso("trace", 2, "--private")
 
 
+def test_damaged_values_point_to_verify(url):
+    with closing(Database(url)) as db, db.writing() as tx:
+        tx.conn.exec_driver_sql("UPDATE audit_values SET data = '{' WHERE seq = 1")
+    assert "`sayso audit verify` names it" in sayso("trace", 1, status=1)
+
+
 def test_a_run_that_cannot_be_found_is_explained():
     assert "There is no run 99" in sayso("trace", 99, status=1)
     assert "Copy link" in sayso("trace", "9" * 30, status=1)

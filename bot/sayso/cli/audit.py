@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from json import JSONDecodeError
 from typing import Annotated, Any, Literal, get_args
 
 import typer
@@ -57,10 +56,7 @@ def list_rows(
     with existing_database() as tx:
         where = [*_between(tx.now, since, until), *_matching(tx, person, tool, state)]
         rows = (_disclosed(row, private) for row in audit.read(tx.conn, *where))
-        try:
-            {"table": _print_table, "csv": _print_csv, "jsonl": _print_lines}[form](rows)
-        except JSONDecodeError:
-            raise SetupError("The values of a row are damaged. `sayso audit verify` names it.") from None
+        {"table": _print_table, "csv": _print_csv, "jsonl": _print_lines}[form](rows)
 
 
 @_group.command()

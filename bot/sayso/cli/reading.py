@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 
 from sqlalchemy import select
@@ -27,7 +28,10 @@ def existing_database() -> Iterator[Tx]:
     if revision != latest_revision():
         raise SetupError(f"The database {location(url)} is from an older Sayso. Run `sayso migrate` first.")
     with closing(Database(url)) as db, db.reading() as tx:
-        yield tx
+        try:
+            yield tx
+        except JSONDecodeError:
+            raise SetupError("The values of a row are damaged. `sayso audit verify` names it.") from None
 
 
 def location(url: str) -> str:
