@@ -79,6 +79,14 @@ def test_roles_and_quorums(bot):
     assert "multiply: 2 approvals needed from approvers, which has just 2" in printed
 
 
+def test_a_large_group_stays_within_slacks_rate_limit(bot):
+    bot.slack.tier_limits = True
+    bot.slack.groups["SSTAFF"] = [bot.slack.add_user(f"U{n:03}", f"Person {n}").id for n in range(150)]
+    Path("sayso.toml").write_text('roles.staff = ["SSTAFF"]\ntools.multiply.allow = "staff"')
+    printed = doctor(bot, *WELL, status=0)
+    assert "Person 4 and 35 more. Another 110 in its groups were not looked up." in printed
+
+
 def test_mcp_faults(bot):
     with Tickets() as tickets, Tickets() as locked:
         locked.status = 401

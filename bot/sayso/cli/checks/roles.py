@@ -9,6 +9,8 @@ from sayso.toolkit.base import Tool
 from sayso.workspace import LookupFailed, Profile, Workspace
 
 _NAMES_SHOWN = 5
+# Slack allows some 100 look-ups a minute. The gate counts no more of a group towards a quorum either.
+_OF_A_GROUP = 40
 
 
 async def check(workspace: Workspace, policy: Policy, tools: list[Tool]) -> AsyncIterator[Finding]:
@@ -16,18 +18,22 @@ async def check(workspace: Workspace, policy: Policy, tools: list[Tool]) -> Asyn
     sizes: dict[str, int] = {}
     for role, entries in policy.roles.items():
         members: dict[str, str] = {}
+        unseen = 0
         for entry in entries:
             try:
-                found = await _members(workspace, entry)
+                found, rest = await _members(workspace, entry)
+                unseen += rest
                 fault = None if found else "it names no full member of the workspace. Correct or remove it"
             except LookupFailed as error:
-                found, fault = [], f"the look-up failed ({error}). Check the id, and the app's scopes"
+                fix = "Check the id, and the app's scopes" if error.lasting else "Try again in a minute"
+                found, fault = [], f"the look-up failed ({error}). {fix}"
             members |= {profile.id: profile.name for profile in found}
             if fault:
                 yield Finding("FAIL", "roles", f"{entry} in {role}: {fault}.")
         sizes[role] = len(members)
         if members:
-            yield Finding("ok", "roles", f"{role}: {_some(list(members.values()))}.")
+            more = f" Another {unseen:,} in its groups were not looked up." if unseen else ""
+            yield Finding("ok", "roles", f"{role}: {_some(list(members.values()))}.{more}")
 
     # One line for all the tools that share a fault.
     affected: dict[Finding, list[str]] = {}
@@ -40,13 +46,15 @@ async def check(workspace: Workspace, policy: Policy, tools: list[Tool]) -> Asyn
         yield Finding("ok", "quorums", "Every tool on offer has enough approvers.")
 
 
-async def _members(workspace: Workspace, entry: str) -> list[Profile]:
+async def _members(workspace: Workspace, entry: str) -> tuple[list[Profile], int]:
+    """The full members, and how many people of a large group were not looked up."""
+    ids: list[str] = []
     if "@" in entry:
         profiles = [await workspace.profile_by_email(entry)]
     else:
         ids = sorted(await workspace.group(entry)) if entry.startswith("S") else [entry]
-        profiles = [await workspace.profile(user_id) for user_id in ids]
-    return [profile for profile in profiles if profile and profile.is_member]
+        profiles = [await workspace.profile(user_id) for user_id in ids[:_OF_A_GROUP]]
+    return [profile for profile in profiles if profile and profile.is_member], len(ids[_OF_A_GROUP:])
 
 
 def _faults(rule: Rule, sizes: Mapping[str, int]) -> Iterator[Finding]:
