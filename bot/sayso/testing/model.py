@@ -102,14 +102,15 @@ class ScriptedModel:
         if fault is None and not self.steps and self.otherwise is None:
             fault = f"the script has no step for request {len(self.requests)} ({request.question!r})"
         if fault:
-            self.faults.append(fault)
-            return web.json_response(
-                {"error": {"message": fault, "type": "invalid_request_error"}}, status=400
-            )
+            return self._refuse(fault)
         step = self.steps.popleft() if self.steps else self.otherwise
         if callable(step):
-            step = step(request)
-            step = await step if inspect.isawaitable(step) else step
+            try:
+                step = step(request)
+                step = await step if inspect.isawaitable(step) else step
+            except Exception as error:
+                # As a 500 it would be retried with the next step, and the test would pass.
+                return self._refuse(f"a step of the script raised {error!r}")
         if isinstance(step, int):
             step = Raw({"error": {"message": "Scripted failure.", "type": "server_error"}}, step)
         if not isinstance(step, Raw):
@@ -120,6 +121,10 @@ class ScriptedModel:
         if isinstance(step.body, str):
             return web.Response(text=step.body, status=step.status, content_type="text/html")
         return web.json_response(step.body, status=step.status, headers=step.headers)
+
+    def _refuse(self, fault: str) -> web.Response:
+        self.faults.append(fault)
+        return web.json_response({"error": {"message": fault, "type": "invalid_request_error"}}, status=400)
 
 
 def _chat(text: str, calls: dict[str, Call]) -> Json:
