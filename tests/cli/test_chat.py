@@ -114,6 +114,13 @@ def test_text_is_never_markup_or_an_escape(chat, monkeypatch):
     assert "Sayso, to Maya Okafor:\n    [red]x[/blue] \\x1b[2J" in output
 
 
+def test_output_in_a_code_page_escapes_what_it_cannot_hold(chat, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+        chat("restart café", "n")
+    assert "\\u2502 Service: café" in out.buffer.getvalue().decode("cp1252")
+
+
 def test_a_faulty_start_is_one_plain_message(capsys):
     assert sayso(capsys, "chat", "--as", "alex") == (
         1,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from sayso import logs
+from sayso.cli import output
 from sayso.cli.terminal import screen
 from sayso.cli.terminal.dialogue import Dialogue, find_people, why_not_one
 from sayso.cli.terminal.keyboard import Keyboard
@@ -24,6 +25,7 @@ def chat(who: Annotated[str, typer.Option("--as", help="Who you are at first.")]
     if len(found) != 1:
         raise SetupError(screen.harmless(why_not_one(who, found)))
     logs.configure("warning")
+    output.write_leniently()
     keyboard = Keyboard()
     keyboard.serve(_chat(settings, keyboard, found[0]))
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sayso.cli import output
 from sayso.errors import SetupError
 from sayso.slack.manifest import manifest
 
@@ -26,4 +27,5 @@ def print_manifest(
     if not 0 < len(name) <= 35:
         raise SetupError("--name must be 1 to 35 characters long.")
     request_url = url and url.rstrip("/").removesuffix(_PATH) + _PATH
+    output.write_utf8()
     typer.echo(json.dumps(manifest(name, request_url), indent=2, ensure_ascii=False))

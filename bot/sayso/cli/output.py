@@ -40,6 +40,12 @@ def write_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8", newline="")
 
 
+def write_leniently() -> None:
+    """For output that a person reads: what its encoding lacks is escaped, and is no error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def without_logs() -> None:
     """For a command that reports faults itself. With no handler at all, Python would print warnings."""
     log.addHandler(logging.NullHandler())
