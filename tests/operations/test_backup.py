@@ -96,3 +96,11 @@ def test_a_missing_pg_dump_is_named(sayso, tmp_path, monkeypatch):
     code, said = sayso("postgres://sayso@127.0.0.1/sayso", "backup", "copy.dump")
 
     assert (code, "needs pg_dump" in said) == (1, True)
+
+
+def test_a_url_whose_options_hold_a_space_is_backed_up(sayso, postgres_url):
+    url = make_url(postgres_url).update_query_dict({"options": "-c search_path=public"})
+
+    code, said = sayso(url.render_as_string(False).replace("-c+", "-c%20"), "backup", "copy.dump")
+
+    assert (code, said.startswith("Wrote copy.dump")) == (0, True), said

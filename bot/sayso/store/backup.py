@@ -57,11 +57,14 @@ def _dump_postgres(url: URL, draft: Path) -> None:
     environ = os.environ | ({"PGPASSWORD": str(password)} if password else {})
     query = url.difference_update_query(["password"]).query
     public = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
+    # In the query SQLAlchemy writes a space as a plus sign, which libpq takes literally.
+    address, mark, parameters = public.render_as_string().partition("?")
+    dbname = address + mark + parameters.replace("+", "%20")
     # The job queue is rebuilt at the next start.
     options = ["--format=custom", "--no-password", "--exclude-schema=sayso_jobs", f"--file={draft}"]
     try:
         dump = subprocess.run(
-            ["pg_dump", *options, f"--dbname={public.render_as_string()}"],
+            ["pg_dump", *options, f"--dbname={dbname}"],
             env=environ,
             capture_output=True,
             text=True,
