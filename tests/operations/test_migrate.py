@@ -1,15 +1,19 @@
+import asyncio
+import socket
 from contextlib import closing
 from datetime import date
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import insert, select, update
+from sqlalchemy import insert, make_url, select, update
 
 from operations.waiting import assert_resumes, leave_waiting, scaler, verdict
 from sayso.demo import company
+from sayso.errors import SetupError
 from sayso.hr.tables import changes, people
 from sayso.store.db import Database
+from sayso.store.postgres import PostgresDispatcher
 from sayso.store.schema import latest_revision
 from sayso.store.tables import audit_values, metadata, runs, usage
 
@@ -33,6 +37,25 @@ def test_migrate_creates_the_schema_and_can_be_repeated(sayso):
 
     assert first == second == (0, f"sqlite:///new.db is up to date, at schema {latest_revision()}.\n")
     assert not any(contents("sqlite:///new.db").values())
+
+
+def test_migrate_names_the_database_without_its_secrets(sayso, postgres_url):
+    url = make_url(postgres_url).update_query_dict({"sslpassword": "hunter2"})
+
+    code, said = sayso(url.render_as_string(False), "migrate")
+
+    assert (code, url.database in said, "hunter2" in said) == (0, True, False)
+
+
+def test_a_queue_that_cannot_be_set_up_is_reported_without_secrets():
+    url = "postgresql://sayso@127.0.0.1:{}/sayso?password=hunter2"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with closing(Database(url.format(deaf.getsockname()[1]))) as db, pytest.raises(SetupError) as raised:
+            asyncio.run(PostgresDispatcher(db).start(None))
+
+    assert "Check DATABASE_URL" in str(raised.value)
+    assert "hunter2" not in str(raised.value)
 
 
 def test_the_migrations_build_exactly_the_tables_that_the_code_uses(database_url):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from sayso.cli.reading import location
 from sayso.config import load_settings
 from sayso.store.backup import back_up
 from sayso.store.schema import latest_revision, open_database
@@ -25,7 +26,8 @@ def migrate(
     url = load_settings().database_url
     if to is None:
         with closing(open_database(url)) as db:
-            typer.echo(f"{db.url!r} is up to date, at schema {latest_revision()}.")
+            name = repr(db.url) if db.is_sqlite else location(url)
+            typer.echo(f"{name} is up to date, at schema {latest_revision()}.")
         return
     copied = transfer(url, to.strip())
     typer.echo(f"Copied and compared {sum(copied.rows.values()):,} rows in {len(copied.rows)} tables.")

@@ -44,7 +44,10 @@ class PostgresDispatcher:
             await install(self._url)
         except QUEUE_ERRORS as error:
             cause = str(error).strip().partition("\n")[0]
-            raise SetupError(f"Cannot set up the job queue in {self._url!r}: {cause}.") from None
+            raise SetupError(
+                f"Cannot set up the job queue: {cause}. Check DATABASE_URL, whose user must be able to "
+                "create a schema."
+            ) from None
         self._work = work
         self._pump = asyncio.create_task(self._stay_connected())
 
