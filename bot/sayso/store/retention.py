@@ -21,4 +21,11 @@ def erase_some(tx: Tx, before: float) -> int:
     tx.conn.execute(update(calls).where(calls.c.run_id.in_(ids)).values(asked=None, terms=None, result=None))
     tx.conn.execute(update(outbox).where(outbox.c.run_id.in_(ids)).values(body=""))
     tx.conn.execute(update(runs).where(runs.c.id.in_(ids)).values(text="", erased=True))
-    return len(ids) + audit.erase_private(tx.conn, tx.now, before, _BATCH)
+    return len(ids) + _erase_notes(tx, before) + audit.erase_private(tx.conn, tx.now, before, _BATCH)
+
+
+def _erase_notes(tx: Tx, before: float) -> int:
+    """Those that belong to no run. They can still quote one: a refusal that went by DM does."""
+    ended = outbox.c.state.not_in(["queued", "sending"]) & (outbox.c.created_at < before)
+    old = select(outbox.c.id).where(outbox.c.run_id.is_(None), outbox.c.body != "", ended).limit(_BATCH)
+    return tx.conn.execute(update(outbox).where(outbox.c.id.in_(old)).values(body="")).rowcount
