@@ -2,7 +2,9 @@
 
 import json
 import logging
+import threading
 import traceback
+import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -21,6 +23,25 @@ def configure(level: str) -> None:
     # The libraries print whole payloads below this level.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     log.setLevel(level.upper())
+    # Python prints these two itself: not as JSON, and with text that may quote any value.
+    warnings.showwarning = _log_warning
+    threading.excepthook = _log_thread_fault
+
+
+def _log_warning(
+    message: Warning | str,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    file: object = None,
+    line: str | None = None,
+) -> None:
+    log.warning("Python gave a warning: %s", category.__name__, extra={"frames": [f"{filename}:{lineno}"]})
+
+
+def _log_thread_fault(fault: threading.ExceptHookArgs) -> None:
+    if fault.exc_value is not None and fault.exc_type is not SystemExit:
+        log_fault("A thread raised", fault.exc_value)
 
 
 def _frames(error: BaseException) -> list[str]:
