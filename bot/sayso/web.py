@@ -1,5 +1,7 @@
 """Our own HTTP endpoints: health, readiness and metrics."""
 
+import errno
+import os
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
@@ -17,6 +19,7 @@ _GAUGES = {
     "sayso_unknown_outcomes": ("Changes whose outcome nobody has recorded.", calls.c.state == "unknown"),
     "sayso_delivery_backlog": ("Messages not yet sent to Slack.", outbox.c.state.in_(["queued", "sending"])),
 }
+_HOST_SETTINGS = {"PORT": "SAYSO_HOST", "SAYSO_METRICS_PORT": "SAYSO_METRICS_HOST"}
 
 
 def health_routes(db: Database, slack_is_ready: Callable[[], Awaitable[bool]]) -> list[web.RouteDef]:
@@ -57,7 +60,11 @@ async def serve(routes: list[web.RouteDef], host: str, port: int, setting: str) 
     await runner.setup()
     try:
         await web.TCPSite(runner, host, port, backlog=1024).start()
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         await runner.cleanup()
-        raise SetupError(f"Cannot listen on {host}:{port}: {error.strerror}. Change {setting}.") from None
+        if isinstance(error, OSError) and error.errno in (errno.EADDRINUSE, errno.EACCES):
+            fix = f"{os.strerror(error.errno)}. Change {setting}"
+        else:
+            fix = f"{getattr(error, 'strerror', None) or error}. Change {_HOST_SETTINGS[setting]}"
+        raise SetupError(f"Cannot listen on {host}:{port}: {fix}.") from None
     return runner
