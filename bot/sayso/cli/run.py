@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,8 @@ app = typer.Typer()
 
 # Set by hosts whose disk is thrown away at each deploy, unless a volume is mounted.
 _HOSTS = ("DYNO", "RENDER", "RAILWAY_ENVIRONMENT", "FLY_APP_NAME", "K_SERVICE", "KUBERNETES_SERVICE_HOST")
+# Beyond the grace period: more than an orderly stop needs, and less than compose.yaml allows.
+_EXIT_SECONDS = 8
 
 
 @app.command()
@@ -38,10 +41,17 @@ def run() -> None:
 
 async def _serve(bot: App) -> None:
     stopping = asyncio.Event()
+
+    def stop() -> None:
+        if not stopping.is_set():
+            log.info("Stopping")
+            stopping.set()
+            _exit_within(bot.settings.sayso_grace + _EXIT_SECONDS)
+
     for number in (signal.SIGTERM, signal.SIGINT):
         # Windows has no such handlers; there, Ctrl-C cancels this task instead.
         with suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+            asyncio.get_running_loop().add_signal_handler(number, stop)
     await bot.start()
     # What has been loaded by now lives for ever, so the collector need not walk it again and again.
     gc.collect()
@@ -51,8 +61,21 @@ async def _serve(bot: App) -> None:
         log.info("Sayso is running over %s with %d tools", how, len(bot.toolbox.all()))
         await stopping.wait()
     finally:
-        log.info("Stopping")
+        stop()
         await bot.stop(bot.settings.sayso_grace)
+
+
+def _exit_within(seconds: float) -> None:
+    """Python would wait for ever for a tool's hung thread, a silent database or a socket that never opens."""
+
+    def leave() -> None:
+        log.warning("Something did not stop in time, so Sayso exits without it")
+        # As safe as a crash: all that matters is in rows.
+        os._exit(0)
+
+    timer = threading.Timer(seconds, leave)
+    timer.daemon = True
+    timer.start()
 
 
 def _will_vanish(database: Path) -> bool:
