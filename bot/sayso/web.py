@@ -1,5 +1,6 @@
 """Our own HTTP endpoints: health, readiness and metrics."""
 
+import asyncio
 import errno
 import os
 from collections.abc import Awaitable, Callable
@@ -19,6 +20,8 @@ _GAUGES = {
     "sayso_unknown_outcomes": ("Changes whose outcome nobody has recorded.", calls.c.state == "unknown"),
     "sayso_delivery_backlog": ("Messages not yet sent to Slack.", outbox.c.state.in_(["queued", "sending"])),
 }
+# As long as Slack waits for an acknowledgement.
+_READY_SECONDS = 3
 _HOST_SETTINGS = {"PORT": "SAYSO_HOST", "SAYSO_METRICS_PORT": "SAYSO_METRICS_HOST"}
 
 
@@ -30,8 +33,9 @@ def health_routes(db: Database, slack_is_ready: Callable[[], Awaitable[bool]]) -
         if not await slack_is_ready():
             return web.Response(status=503, text="not taking events from Slack\n")
         try:
-            await db.read(lambda tx: tx.conn.execute(select(calls.c.id).limit(1)).first())
-        except SQLAlchemyError:
+            async with asyncio.timeout(_READY_SECONDS):
+                await db.read(lambda tx: tx.conn.execute(select(calls.c.id).limit(1)).first())
+        except (SQLAlchemyError, TimeoutError):
             return web.Response(status=503, text="the database is not answering\n")
         return web.Response(text="ready\n")
 
