@@ -1,11 +1,15 @@
-"""SIGTERM always ends `sayso run`."""
+"""A stop gives work its time, and always ends the process."""
 
+import asyncio
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from faults.processes import Sayso, settings, until
+from sayso.store.db import Database
+from sayso.store.postgres import PostgresDispatcher
 from sayso.testing import call
 from sayso.testing.bot import ASKER, CHANNEL
 
@@ -57,3 +61,32 @@ def test_a_tool_that_hangs_in_a_pool_thread_does_not_prevent_the_exit(bot, sqlit
         bot.run(until((tmp_path / "began").exists))
 
         assert stop(bot, process) == 0
+
+
+def test_work_that_another_process_queued_gets_its_time_to_finish(postgres_url):
+    begun, finished = [], []
+
+    async def scenario(db):
+        dispatcher, go = PostgresDispatcher(db), asyncio.Event()
+
+        async def work(lane):
+            begun.append(lane)
+            await go.wait()
+            # Real work, such as a post to Slack, takes many turns of the loop.
+            await db.read(lambda tx: tx.conn.exec_driver_sql("SELECT count(*) FROM runs").all())
+            finished.append(lane)
+
+        await dispatcher.start(work)
+        await dispatcher._idle.wait()
+        with db.engine.begin() as conn:
+            conn.exec_driver_sql(
+                "SET LOCAL search_path = sayso_jobs; INSERT INTO procrastinate_jobs"
+                " (queue_name, task_name, lock) VALUES ('lanes', 'work', 'theirs')"
+            )
+        await until(lambda: begun)
+        go.set()
+        await dispatcher.stop(10)
+
+    with closing(Database(postgres_url)) as db:
+        asyncio.run(scenario(db))
+    assert finished == ["theirs"]

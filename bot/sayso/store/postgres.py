@@ -135,5 +135,6 @@ class PostgresDispatcher:
                 del self._latest[lane]
             self._stir()
 
+        self._idle.clear()
         self._running[job] = self._latest[lane] = asyncio.create_task(turn())
         self._running[job].add_done_callback(end)
