@@ -34,7 +34,17 @@ def _check_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("it is not a URL. Start it with http:// or https://")
+    try:
+        _ = parts.port
+    except ValueError:
+        raise ValueError("its port is not a number up to 65535. A slash may be missing after it") from None
     return url
+
+
+def _check_secret(secret: str) -> str:
+    if not (secret.isascii() and secret.isprintable()):
+        raise ValueError("it holds a character that no key has, such as a curly quote. Copy it again")
+    return secret
 
 
 def _check_database(url: str) -> str:
@@ -49,7 +59,7 @@ def _token(prefix: str, where: str) -> AfterValidator:
     def check(token: str) -> str:
         if not token.startswith(prefix):
             raise ValueError(f"it should start with {prefix}. {where}")
-        return token
+        return _check_secret(token)
 
     return AfterValidator(check)
 
@@ -79,7 +89,7 @@ class Settings(BaseModel):
     port: _Port | None = None
     sayso_host: str = "0.0.0.0"
 
-    openai_api_key: str | None = Field(None, repr=False)
+    openai_api_key: Annotated[str, AfterValidator(_check_secret)] | None = Field(None, repr=False)
     openai_base_url: _Url | None = None
     openai_model: str = DEFAULT_MODEL
     sayso_model_api: Literal["responses", "chat"] | None = None

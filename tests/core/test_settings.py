@@ -49,6 +49,21 @@ def test_a_line_of_dotenv_that_cannot_be_read_is_named():
         load_settings()
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "says"),
+    [
+        ("OPENAI_BASE_URL", "http://localhost:11434v1", "its port is not a number"),
+        ("SLACK_API_URL", "http://localhost:99999/api/", "its port is not a number"),
+        ("OPENAI_API_KEY", "“hunter2”", "curly quote"),
+        ("SLACK_BOT_TOKEN", "xoxb-hunter2\u200b", "no key has"),
+    ],
+)
+def test_a_typo_that_would_break_the_client_is_named_at_the_start(name, value, says):
+    with pytest.raises(SetupError, match=f"{name}: .*{says}") as raised:
+        parse_settings({name: value})
+    assert "hunter2" not in str(raised.value)
+
+
 def test_the_example_env_lists_every_setting_and_loads():
     example = (ROOT / ".env.example").read_text()
     docs = (ROOT / "docs/configuration.md").read_text()

@@ -31,7 +31,7 @@ def track_parcel(number: int) -> str:
 
 
 async def check(settings: Settings, broken: set[str], tools: list[Tool]) -> AsyncIterator[Finding]:
-    if faulty := broken & {"OPENAI_BASE_URL", "SAYSO_MODEL_API"}:
+    if faulty := broken & {"OPENAI_API_KEY", "OPENAI_BASE_URL", "SAYSO_MODEL_API"}:
         yield Finding("skip", "model", f"Mend {' and '.join(sorted(faulty))} first.")
         return
     if not (settings.openai_api_key or settings.openai_base_url):
