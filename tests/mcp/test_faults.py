@@ -10,7 +10,7 @@ import pytest
 from mcp_server import Tickets, listed, said
 from sayso.approvals.policy import McpServer
 from sayso.errors import SetupError, ToolError
-from sayso.testing import call
+from sayso.testing import ASKER, call
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp import connected, server
 
@@ -199,6 +199,13 @@ def test_a_server_that_is_down_comes_with_the_right_fix(tickets, status, schema,
 
     tickets.status, tickets.tools[0]["inputSchema"] = status, schema
     assert fix in asyncio.run(fault())
+
+
+def test_a_private_tool_stays_private_while_its_server_is_down(tickets, start_on_sqlite):
+    tickets.status = 503
+    bot = start_on_sqlite([], policy=f"{tickets.policy}\n[tools.tickets__close]\nprivate = true")
+    assert [said.shown for said in ask_to_close(bot).messages][-1:] == ["I'll answer by direct message."]
+    assert bot.dm(ASKER).answers == ["That is how it ended."]
 
 
 def test_a_header_comes_from_the_environment_and_is_never_repeated(connect, tickets, monkeypatch, caplog):

@@ -51,7 +51,8 @@ class Gate:
 
     def is_private(self, name: str) -> bool:
         tool = self.toolbox.get(name)
-        return tool is not None and self.policy.rule(tool).private
+        # While a server is down its tools are gone, but a call to one still names its subject.
+        return self.policy.rule(tool).private if tool else self.policy.makes_private(name)
 
     async def permitted(self, name: str, user: User) -> Tool:
         """The tool, if this person may use it."""

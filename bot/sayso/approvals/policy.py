@@ -96,6 +96,9 @@ class Policy:
         """The author's options, as overruled by the operator."""
         return self._rules.get(tool) or self._rules.setdefault(tool, self._work_out(tool))
 
+    def makes_private(self, name: str) -> bool:
+        return bool(self._overrides.get(name, {}).get("private"))
+
     def _work_out(self, tool: Tool) -> Rule:
         fields: dict[str, Any] = {
             key: getattr(tool, key) for key in ("allow", "approvers", "quorum", "private")
