@@ -10,6 +10,7 @@ from sayso import tool
 from sayso.store import retention
 from sayso.store.db import Database
 from sayso.testing import BYSTANDER, Bot, call
+from sayso.testing.model import Raw
 
 
 @tool(risk="read")
@@ -64,6 +65,15 @@ def test_the_list_has_the_newest_first():
     assert lines[-1].split()[3:] == ["URILEY", "answered", "3", "330", "scale", "web"]
     assert [run["id"] for run in json.loads(sayso("trace", "--json", "--person", BYSTANDER))] == [2]
     assert [run["id"] for run in json.loads(sayso("trace", "--json", "--limit", 1))] == [3]
+
+
+def test_context_that_was_too_long_to_send_is_marked(url):
+    with Bot([], settings={"DATABASE_URL": url}) as bot:
+        bot.model.will("First.", Raw({"error": {"code": "context_length_exceeded"}}, 400), "Second.")
+        bot.advance("1d")
+        bot.ask("two", thread=bot.ask("one"))
+    assert "not sent" not in sayso("trace", 4)
+    assert "not sent: the context, which was too long" in sayso("trace", 5)
 
 
 def test_a_run_is_shown_in_order():

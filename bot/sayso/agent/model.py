@@ -56,6 +56,7 @@ class Model:
         self._origin = f"{settings.model_api} {self._name} {self._client.base_url.host}"
 
     async def ask(self, transcript: Transcript, tools: list[Tool]) -> Turn:
+        shorter = None
         try:
             reply = await self._send(transcript, tools)
         except ModelError as error:
@@ -79,6 +80,7 @@ class Model:
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
             is_cut=reply.is_cut,
+            lacked_context=shorter is not None,
         )
 
     async def close(self) -> None:

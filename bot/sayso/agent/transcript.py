@@ -44,6 +44,8 @@ class Turn:
     input_tokens: int
     output_tokens: int
     is_cut: bool = False
+    lacked_context: bool = False
+    """The prompt was too long, so this reply was made without the opening's context."""
 
     def to_json(self) -> Json:
         return {**vars(self), "calls": [asdict(call) for call in self.calls]}

@@ -21,8 +21,8 @@ app = typer.Typer()
 _HIDDEN = "(hidden)"
 # All that is shown of a private run. A value that is not named here stays hidden.
 _HARMLESS = {
-    *("step", "origin", "tools", "input_tokens", "output_tokens", "is_cut", "channel", "ts"),
-    *("revision", "risk", "approvers", "quorum", "action", "outcome", "cause", "detail"),
+    *("step", "origin", "tools", "input_tokens", "output_tokens", "is_cut", "lacked_context"),
+    *("channel", "ts", "revision", "risk", "approvers", "quorum", "action", "outcome", "cause", "detail"),
 }
 _INDENT = " " * 14
 _LINK = re.compile(r"/archives/(\w+)/p([0-9]+)([0-9]{6})\b")
@@ -175,6 +175,7 @@ def _reply(values: dict[str, Any], numbers: dict[str, str], offered: list[str] |
     return {
         "tools offered": None if values["tools"] == offered else ", ".join(values["tools"]) or "none",
         "tokens": f"{values['input_tokens']:,} in, {values['output_tokens']:,} out ({values['origin']})",
+        "not sent": "the context, which was too long" if values.get("lacked_context") else None,
         "cut": "the reply reached the model's length limit" if values["is_cut"] else None,
         "text, never posted" if values["calls"] else "text": values["text"],
         **{f"call {numbers[call['id']]}": f"{call['name']} {call['arguments']}" for call in values["calls"]},
