@@ -16,6 +16,7 @@ from sayso.store.db import Database
 from sayso.store.postgres import PostgresDispatcher
 from sayso.store.schema import latest_revision
 from sayso.store.tables import audit_values, metadata, runs, usage
+from sayso.testing import Bot
 
 CHANGE = {"call_id": "c", "entity": "people", "entity_id": "p", "field": "title", "after": "Chef"}
 CHANGE |= {"effective": date(2026, 3, 2), "requester": "URILEY", "at": 0.1 + 0.2}
@@ -45,6 +46,30 @@ def test_migrate_names_the_database_without_its_secrets(sayso, postgres_url):
     code, said = sayso(url.render_as_string(False), "migrate")
 
     assert (code, url.database in said, "hunter2" in said) == (0, True, False)
+
+
+@pytest.mark.parametrize("command", ["migrate", "trace", "audit", "doctor"])
+def test_a_database_that_cannot_be_reached_is_named_without_its_secrets(sayso, command):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        place = f"postgresql://sayso@127.0.0.1:{deaf.getsockname()[1]}/sayso"
+        code, said = sayso(f"{place}?password=hunter2", command)
+
+    assert (code, place in said, "hunter2" in said) == (1, True, False)
+
+
+def test_a_url_whose_options_hold_a_space_serves_requests(postgres_url):
+    url = make_url(postgres_url).update_query_dict({"options": "-c search_path=public"})
+    with Bot([], settings={"DATABASE_URL": url.render_as_string(False).replace("-c+", "-c%20")}) as bot:
+        bot.model.will("Hello.")
+        assert bot.ask("hi").answer == "Hello."
+
+
+def test_a_client_encoding_in_the_environment_loses_no_text(postgres_url, monkeypatch):
+    monkeypatch.setenv("PGCLIENTENCODING", "LATIN1")
+    with Bot([], settings={"DATABASE_URL": postgres_url}) as bot:
+        bot.model.will("你好。")
+        assert bot.ask("你好").answer == "你好。"
 
 
 def test_a_queue_that_cannot_be_set_up_is_reported_without_secrets():

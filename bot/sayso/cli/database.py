@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.reading import location
 from sayso.config import load_settings
 from sayso.store.backup import back_up
+from sayso.store.db import location
 from sayso.store.schema import latest_revision, open_database
 from sayso.store.transfer import transfer
 

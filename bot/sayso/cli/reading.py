@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from json import JSONDecodeError
-from pathlib import Path
 
 from sqlalchemy import select
 
 from sayso.config import load_settings
 from sayso.errors import SetupError
 from sayso.hr.tables import bindings
-from sayso.store.db import Database, Tx, parse_url
+from sayso.store.db import Database, Tx, location
 from sayso.store.schema import latest_revision, stored_revision
 
 
@@ -32,14 +31,6 @@ def existing_database() -> Iterator[Tx]:
             yield tx
         except JSONDecodeError:
             raise SetupError("The values of a row are damaged. `sayso audit verify` names it.") from None
-
-
-def location(url: str) -> str:
-    """Without the password, which the query string can hold too."""
-    parsed = parse_url(url)
-    if parsed.get_backend_name() == "sqlite":
-        return str(Path(str(parsed.database)).absolute())
-    return repr(parsed.set(drivername="postgresql", query={}))
 
 
 def slack_id(tx: Tx, person: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL
 
 from sayso.errors import SetupError
-from sayso.store.db import parse_url
+from sayso.store.db import for_libpq, parse_url
 
 
 def back_up(database_url: str, file: Path) -> None:
@@ -57,14 +57,11 @@ def _dump_postgres(url: URL, draft: Path) -> None:
     environ = os.environ | ({"PGPASSWORD": str(password)} if password else {})
     query = url.difference_update_query(["password"]).query
     public = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
-    # In the query SQLAlchemy writes a space as a plus sign, which libpq takes literally.
-    address, mark, parameters = public.render_as_string().partition("?")
-    dbname = address + mark + parameters.replace("+", "%20")
     # The job queue is rebuilt at the next start.
     options = ["--format=custom", "--no-password", "--exclude-schema=sayso_jobs", f"--file={draft}"]
     try:
         dump = subprocess.run(
-            ["pg_dump", *options, f"--dbname={dbname}"],
+            ["pg_dump", *options, f"--dbname={for_libpq(public)}"],
             env=environ,
             capture_output=True,
             text=True,

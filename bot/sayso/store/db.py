@@ -116,6 +116,21 @@ def parse_url(text: str) -> URL:
     return url.set(drivername="sqlite")
 
 
+def location(url: str | URL) -> str:
+    """For messages: without the password, which the query string can hold too."""
+    parsed = parse_url(url) if isinstance(url, str) else url
+    if parsed.get_backend_name() == "sqlite":
+        return str(Path(str(parsed.database)).absolute())
+    return repr(parsed.set(drivername="postgresql", query={}))
+
+
+def for_libpq(url: URL) -> str:
+    """With the password. In the query SQLAlchemy writes a space as a plus, which libpq takes literally."""
+    text = url.set(drivername="postgresql").render_as_string(hide_password=False)
+    address, mark, parameters = text.partition("?")
+    return address + mark + parameters.replace("+", "%20")
+
+
 def _sqlite_engine(url: URL) -> Engine:
     path = Path(str(url.database))
     try:
@@ -139,10 +154,10 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgres_engine(url: URL) -> Engine:
+    # Without the second, a server that vanishes in a failover holds the database thread for minutes.
+    arguments = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "client_encoding": "utf8"}
     try:
-        return create_engine(
-            url, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True
-        )
+        return create_engine(url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
     except ImportError:
         raise SetupError(
             'DATABASE_URL names PostgreSQL, which needs an extra: pip install ".[postgres]" in the checkout.'

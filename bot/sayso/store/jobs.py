@@ -13,6 +13,8 @@ from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy import URL
 
+from sayso.store.db import for_libpq
+
 SCHEMA = "sayso_jobs"
 QUEUE_ERRORS = (psycopg.Error, ConnectorException)
 
@@ -99,8 +101,7 @@ class Queue:
 
 
 def _conninfo(url: URL) -> str:
-    plain = url.set(drivername="postgresql").render_as_string(hide_password=False)
-    return make_conninfo(plain, connect_timeout=5, tcp_user_timeout=10_000)
+    return make_conninfo(for_libpq(url), connect_timeout=5, tcp_user_timeout=10_000, client_encoding="utf8")
 
 
 async def _prepare(conn: psycopg.AsyncConnection[Any]) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from sayso import bundled
 from sayso.clock import Clock
 from sayso.errors import SetupError
-from sayso.store.db import Database, parse_url
+from sayso.store.db import Database, location, parse_url
 
 _LOCK_PATIENCE = 60
 
@@ -46,7 +46,7 @@ def latest_revision() -> str:
 
 def _cannot_open(db: Database, error: DBAPIError) -> SetupError:
     cause = str(error.orig).strip().splitlines()[0]
-    return SetupError(f"Cannot open the database {db.url!r}: {cause}. Check DATABASE_URL.")
+    return SetupError(f"Cannot open the database {location(db.url)}: {cause}. Check DATABASE_URL.")
 
 
 def _known_revisions() -> list[str]:
@@ -62,7 +62,7 @@ def _revision(db: Database) -> str | None:
         revision: str | None = tx.conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
     if revision is not None and revision not in _known_revisions():
         raise SetupError(
-            f"The database {db.url!r} has schema {revision}, which this Sayso does not know. "
+            f"The database {location(db.url)} has schema {revision}, which this Sayso does not know. "
             "Upgrade Sayso, or point DATABASE_URL at another database."
         )
     return revision

@@ -8,7 +8,7 @@ from sqlalchemy.exc import DBAPIError
 from sayso.demo.slack import FakeSlack
 from sayso.errors import SetupError
 from sayso.hr import tables
-from sayso.store.db import Database, parse_url
+from sayso.store.db import Database, location, parse_url
 from sayso.store.schema import latest_revision
 
 _BATCH = 5000
@@ -29,13 +29,15 @@ def copy_data(url: str, scratch: Database) -> None:
             source.conn.exec_driver_sql("BEGIN" if live.is_sqlite else snapshot)
             revision = source.conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
             if revision != latest_revision():
-                raise SetupError(f"The database {live.url!r} is of another version. Run `sayso migrate`.")
+                raise SetupError(
+                    f"The database {location(live.url)} is of another version. Run `sayso migrate`."
+                )
             for table in sorted(ours, key=tables.people.metadata.sorted_tables.index):
                 for rows in source.conn.execute(select(table)).partitions(_BATCH):
                     target.conn.execute(insert(table), [row._asdict() for row in rows])
     except DBAPIError as error:
         cause = str(error.orig).strip().splitlines()[0]
-        raise SetupError(f"Cannot read the database {live.url!r}: {cause}. {_ADVICE}") from None
+        raise SetupError(f"Cannot read the database {location(live.url)}: {cause}. {_ADVICE}") from None
     finally:
         live.close()
 
