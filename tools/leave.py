@@ -133,7 +133,7 @@ def request_leave(
     leave_type: str = "vacation",
     half_day: Annotated[bool, Field(description="Only half of the last day")] = False,
 ) -> str:
-    """Book time off for the person asking. Not for others."""
+    """Book time off for the person asking. Not for others. For one day, omit end_date. 年假 is vacation."""
     return done(ctx.directory.book_leave(start_date, end_date or start_date, leave_type, half_day=half_day))
 
 

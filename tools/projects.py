@@ -12,8 +12,9 @@ from ._wording import answer, done, fit
     risk="read",
     needs="projects",
     examples=[
-        "who owns {project_name}",
+        "how is the {project_name} project going",
         "{project_name}项目进展",
+        "who owns {project_name}",
         "what is the status of {project_name}",
         "what's the status of {project_name}",
         "status of {project_name}",
@@ -29,7 +30,7 @@ from ._wording import answer, done, fit
     ],
 )
 def get_project_status(ctx: Context, project_name: str | None = None) -> str:
-    """Look up a project's current status, owner and due date; omit the name for all. Not for changes."""
+    """Any question on a project: status, problems, owner, due date. Omit name for all. Not for changes."""
     found = ctx.directory.projects(project_name or None)
     if len(found) == 1:
         return answer(ctx, "projects", _line(found[0]), found[0].summary)

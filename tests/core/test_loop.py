@@ -159,6 +159,17 @@ def test_calls_past_the_limit_of_a_step_get_an_error(lite, office):
     ] * 2
 
 
+@pytest.mark.parametrize(
+    ("text", "is_told"),
+    [("王芳是哪天入职的？", True), ("When did 王芳 start?", False), ("田中部長の入社日はいつ？", False)],
+)
+def test_only_a_chinese_request_comes_with_a_note_on_its_language(lite, text, is_told):
+    lite.model.will("Fine.")
+    lite.ask(text)
+    [request] = lite.model.requests
+    assert (request.question, "answer in Chinese" in request.text) == (text, is_told)
+
+
 def test_the_prompt_keeps_its_prefix_and_ends_with_the_askers_own_today(start_on_sqlite, office):
     bot = start_on_sqlite(office.tools, now=datetime(2026, 3, 2, 20, tzinfo=UTC))
     bot.slack.add_user(BYSTANDER, "林霞", tz="Asia/Shanghai")

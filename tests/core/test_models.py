@@ -1,6 +1,7 @@
 """Both wire formats, and the ways in which servers bend them."""
 
 import asyncio
+import json
 import socket
 
 import openai
@@ -116,10 +117,18 @@ def test_a_refusal_is_passed_on(either):
     assert either.ask("go").answer == "I can't help with that."
 
 
-@pytest.mark.parametrize("text", [None, "<think>hmm</think>", 'It is 5. <tool_call>{"name":'])
+@pytest.mark.parametrize(
+    "text", [None, "<think>hmm</think>", 'It is 5. <tool_call>{"name":', f"It is up. {json.dumps(DB)}"]
+)
 def test_an_answer_that_is_none_is_said_to_be(either, text):
     either.model.will(reply(either, text))
     assert "no usable answer" in either.ask("go").answer
+
+
+def test_json_that_names_no_tool_or_follows_a_result_is_an_answer(lite):
+    lite.model.will('{"name": "Ada"}', call("get_status", service="db"), f"Up, by {json.dumps(DB)}")
+    assert "Ada" in lite.ask("write some JSON").answer
+    assert lite.ask("is db up").answer.startswith("Up, by")
 
 
 @pytest.mark.parametrize("body", ["<html>Sign in</html>", {}, [], {"choices": [], "output": None}])

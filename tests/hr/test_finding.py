@@ -65,6 +65,13 @@ def test_a_namesake_who_left_yields_in_a_question_but_not_in_a_change(acme):
         directory(acme).person("Otto Lang")
 
 
+def test_a_project_taken_for_a_person_is_said_to_be_one(acme):
+    with pytest.raises(ToolError, match="is a project, not a person"):
+        directory(acme).person("the Atlas project", exact=False)
+    add_person(acme, "atlas1", "Atlas")
+    assert directory(acme).person("Atlas").id == "atlas1"
+
+
 def test_a_team_or_title_beside_a_name_tells_namesakes_apart(acme):
     asker = directory(acme)
     assert [asker.person(text).id for text in ("Alex Kim (Designer)", "alex kim in sales")] == ["ak1", "ak2"]

@@ -65,7 +65,7 @@ _OUTCOMES = {
 
 
 def phrase(name: str, request: str) -> str:
-    return _PHRASES[name][_is_chinese(request)]
+    return _PHRASES[name][is_chinese(request)]
 
 
 def outcomes(calls: list[Call], request: str) -> str:
@@ -74,11 +74,14 @@ def outcomes(calls: list[Call], request: str) -> str:
     for call in calls:
         if call.is_change and call.state in _OUTCOMES:
             reason = f" ({call.result})" if call.state == "rejected" and call.result else ""
-            lines.append(f"- **{call.shown.title}**: {_OUTCOMES[call.state][_is_chinese(request)]}{reason}")
+            lines.append(f"- **{call.shown.title}**: {_OUTCOMES[call.state][is_chinese(request)]}{reason}")
     return "\n".join(lines)
 
 
-def _is_chinese(text: str) -> bool:
-    # A Chinese name in an English sentence does not make it Chinese.
+def is_chinese(text: str) -> bool:
     text = re.sub(r"<[^>]*>", "", text)
+    # Japanese shares the characters, but has kana among them.
+    if re.search(r"[\u3041-\u3096\u30a1-\u30fa]", text):
+        return False
+    # A Chinese name in an English sentence does not make it Chinese.
     return len(re.findall(r"[\u4e00-\u9fff]", text)) > len(re.findall(r"[A-Za-z]+", text)) + 1

@@ -1,6 +1,7 @@
 """One model step of a run: ask, put the calls to the gate, and say what is to be saved."""
 
 import asyncio
+import re
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -107,13 +108,18 @@ class Step:
         elif turn.calls:
             dropped = ", ".join(call.name for call in turn.calls[: limits.CALLS_PER_STEP])
             endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", f"not run: {dropped}")
-        elif not turn.text or "<tool_call>" in turn.text:
-            # The tag is a call that the server failed to parse; the text beside it is a guess.
+        elif not turn.text or self._only_wrote_a_call(turn):
             endings.give_up(tx, run, "unusable", "no answer")
         elif turn.is_cut:
             endings.answer(tx, run, f"{turn.text}\n\n{phrases.phrase('cut', run.text)}")
         else:
             endings.answer(tx, run, turn.text)
+
+    def _only_wrote_a_call(self, turn: Turn) -> bool:
+        """A call that the server did not parse as one. The text beside it is a guess."""
+        # After a result, such JSON is mostly an aside in a real answer.
+        named = [] if self.calls else re.findall(r'"name":\s*"([\w-]+)"', turn.text)
+        return "<tool_call>" in turn.text or not set(named).isdisjoint(turn.tools)
 
     def _save_run(self, tx: Tx, opening: Opening, **changes: Any) -> None:
         run = self.run

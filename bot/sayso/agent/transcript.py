@@ -14,7 +14,7 @@ Json = dict[str, Any]
 class Opening:
     system: str
     context: str
-    """The thread so far and the asker's open requests. May be empty."""
+    """The thread so far, the asker's open requests and a note on the language. May be empty."""
     request: str
 
 

@@ -53,7 +53,14 @@ class Directory:
         With `exact=False`, pinyin, part of a name or a small typo will do if only one person fits.
         """
         with self._reading() as view:
-            return matching.find(view, text, exact=exact)
+            try:
+                return matching.find(view, text, exact=exact)
+            except matching.NobodyError:
+                if projects.exists(view, text):
+                    raise ToolError(
+                        f'"{text}" is a project, not a person. Look up the project now.'
+                    ) from None
+                raise
 
     def manager_of(self, employee_id: str) -> Person | None:
         """None if they have no manager, or the manager does not work here today."""

@@ -155,7 +155,7 @@ def _only(text: str, rows: Sequence[Record], exact: bool, note: str | None = Non
     if len(staying) == 1 and not exact and len(rows) < _CANDIDATES:
         others = _choice([row for row in rows if row.standing == "left"])
         return to_person(staying[0], f"{note or ''} Also matching: {others}".strip())
-    raise ToolError(f'Several people match "{text}". Ask which is meant, then use the id: {_choice(rows)}')
+    raise ToolError(f'Several people match "{text}": {_choice(rows)} Ask the user which one they mean.')
 
 
 def _choice(rows: Sequence[Record]) -> str:

@@ -20,6 +20,10 @@ def search(view: View, text: str | None) -> list[Project]:
     return [Project(row.name, row.owner, row.status, row.due_date, row.summary) for row in rows]
 
 
+def exists(view: View, text: str) -> bool:
+    return any(_bare(row.name) == _bare(text) for row in view.rows(_ALL))
+
+
 def named(view: View, text: str) -> Record:
     """The project of exactly this name, give or take the word "project"."""
     rows = _matching(view, text)
