@@ -8,13 +8,14 @@ from contextlib import closing, contextmanager
 
 import pytest
 from sqlalchemy import event, func, insert, select
+from sqlalchemy.exc import IntegrityError
 
 from sayso import tool
 from sayso.store import lanes
 from sayso.store.db import Database
 from sayso.store.lanes import Fenced, Lane
 from sayso.store.schema import latest_revision, open_database
-from sayso.store.tables import runs, usage
+from sayso.store.tables import runs, steps, usage
 from sayso.testing import Bot, call
 from sayso.testing.bot import ASKER, CHANNEL, Thread
 
@@ -30,14 +31,10 @@ def locked(db):
 @contextmanager
 def full(db):
     if db.is_sqlite:
-
-        def forbid_growth(connection, *_):
-            connection.execute("PRAGMA max_page_count = 1")
-
-        event.listen(db.engine, "checkout", forbid_growth)
+        # The limit belongs to a connection, and the database thread keeps its own.
+        asyncio.run(db.read(lambda tx: tx.conn.exec_driver_sql("PRAGMA max_page_count = 1").all()))
         yield
-        event.remove(db.engine, "checkout", forbid_growth)
-        db.engine.dispose()
+        asyncio.run(db.read(lambda tx: tx.conn.exec_driver_sql("PRAGMA max_page_count = 1000000").all()))
         return
     # A disk cannot be filled to order, so a trigger raises what the server would, as late as it could.
     with db.writing() as tx:
@@ -69,6 +66,22 @@ def test_an_event_that_cannot_be_stored_is_left_for_slack_to_send_again(start, t
     assert bot.run(slack.deliver(slack.event_for(message), retry=1)).acked
     bot.settle()
     assert Thread(slack, CHANNEL, message.ts).answers == ["Here I am."]
+
+
+def test_a_commit_that_fails_leaves_nothing_behind(sqlite_url):
+    def doomed(tx):
+        # SQLite keeps a transaction open when its commit fails this way.
+        tx.conn.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
+        tx.conn.execute(insert(usage).values(day=1, tokens=1))
+        tx.conn.execute(insert(steps).values(run_id=99, number=0, data={}, seconds=0, at=0))
+
+    async def scenario(db):
+        with pytest.raises(IntegrityError):
+            await db.write(doomed)
+        return await db.read(lambda tx: tx.conn.execute(select(usage)).all())
+
+    with closing(Database(sqlite_url)) as db:
+        assert asyncio.run(scenario(db)) == []
 
 
 def test_a_worker_whose_lane_was_claimed_cannot_write(database_url):

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 
 from sayso.clock import Clock
 from sayso.errors import SetupError
 from sayso.store import audit
+from sayso.store.prepared import Prepared
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
 _LOCK_WAIT_MS = 2500
 # A frozen process must not keep the write lock for longer than this.
 _IDLE_WRITER_MS = 5000
+_SQLITE_WRITE = Prepared(text("BEGIN IMMEDIATE"))
 _POSTGRES_WRITE = (
     f"SELECT set_config('lock_timeout', '{_LOCK_WAIT_MS}', true),"
     f" set_config('idle_in_transaction_session_timeout', '{_IDLE_WRITER_MS}', true),"
@@ -62,6 +64,7 @@ class Database:
         # Workers queue here and not for the thread, so an event or a click is never behind more than one.
         self.workers_turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sayso-db")
+        self._kept: Connection | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Tx]:
@@ -70,23 +73,19 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Tx]:
-        with self.engine.begin() as conn:
-            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_WRITE)
-            tx = Tx(conn, self.clock.now())
+        with self.engine.connect() as conn, self._locked(conn) as tx:
             yield tx
-            if tx.entries:
-                audit.append(conn, tx.now, tx.entries)
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         def hop() -> T:
-            with self.reading() as tx:
-                return work(tx)
+            with self._threads_connection() as conn, conn.begin():
+                return work(Tx(conn, self.clock.now()))
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, hop)
 
     async def write(self, work: Callable[[Tx], T]) -> T:
         def hop() -> tuple[T, Tx]:
-            with self.writing() as tx:
+            with self._threads_connection() as conn, self._locked(conn) as tx:
                 return work(tx), tx
 
         result, tx = await asyncio.get_running_loop().run_in_executor(self._thread, hop)
@@ -96,14 +95,43 @@ class Database:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
+        if self._kept:
+            self._kept.close()
         self.engine.dispose()
 
+    @contextmanager
+    def _locked(self, conn: Connection) -> Iterator[Tx]:
+        with conn.begin():
+            if self.is_sqlite:
+                _SQLITE_WRITE.run(conn)
+            else:
+                conn.exec_driver_sql(_POSTGRES_WRITE)
+            tx = Tx(conn, self.clock.now())
+            yield tx
+            if tx.entries:
+                audit.append(conn, tx.now, tx.entries)
 
-def parse_url(text: str) -> URL:
+    @contextmanager
+    def _threads_connection(self) -> Iterator[Connection]:
+        """The pool costs a tenth of a request's CPU. PostgreSQL needs it, to find a dead connection."""
+        if not self.is_sqlite:
+            with self.engine.connect() as conn:
+                yield conn
+            return
+        self._kept = self._kept or self.engine.connect()
+        try:
+            yield self._kept
+        except BaseException:
+            # As the pool would: a commit that fails can leave its transaction open.
+            self._kept.connection.rollback()
+            raise
+
+
+def parse_url(typed: str) -> URL:
     """A `DATABASE_URL` as people and hosts type it."""
     hint = "Use sqlite:///sayso.db or postgresql://user:password@host/database."
     try:
-        url = make_url(text)
+        url = make_url(typed)
     except (ArgumentError, ValueError):
         raise SetupError(f"DATABASE_URL is not a database URL. {hint}") from None
     backend = url.drivername.partition("+")[0]
@@ -126,8 +154,8 @@ def location(url: str | URL) -> str:
 
 def for_libpq(url: URL) -> str:
     """With the password. In the query SQLAlchemy writes a space as a plus, which libpq takes literally."""
-    text = url.set(drivername="postgresql").render_as_string(hide_password=False)
-    address, mark, parameters = text.partition("?")
+    written = url.set(drivername="postgresql").render_as_string(hide_password=False)
+    address, mark, parameters = written.partition("?")
     return address + mark + parameters.replace("+", "%20")
 
 
