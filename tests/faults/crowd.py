@@ -113,11 +113,15 @@ class Crowd:
             posts = [(*_about(message), message) for message in self._posts(thread)]
             faults += _thread_faults(posts, requests)
             cards = {number: message for kind, number, message in posts if kind == "card"}
+            answers = {number: message.shown for kind, number, message in posts if kind == "answer"}
             endings["plain errors"] += sum(post[:2] == ("answer", None) for post in posts)
             for request in requests:
                 card = cards.get(request.number)
                 state = card and re.search(r"\*(.+?):\*", card.text)[1]
-                endings[state or "No card"] += 1
+                ending = state or _without_a_card(request, answers.get(request.number))
+                endings[ending] += 1
+                if ending == "No card and no reason":
+                    faults.append(f"invoice {request.number}: it had no card, and no reason was given")
                 found = _request_faults(request, state, payments[request.number], rulings[request.number])
                 faults += [f"invoice {request.number}: {fault}" for fault in found]
         return faults, endings
@@ -131,6 +135,15 @@ def _about(message):
     if fields := next((block["fields"] for block in message.blocks if "fields" in block), None):
         return "card", int(fields[1]["text"])
     return "notice", None
+
+
+def _without_a_card(request, answer):
+    if answer is None:
+        # `_thread_faults` sees to it that there is a plain error instead.
+        return "Ended in a plain error"
+    if request.kind == "question":
+        return "Questions answered"
+    return "Refused, as a look-up failed" if "A look-up failed" in answer else "No card and no reason"
 
 
 def _thread_faults(posts, requests):
