@@ -3,15 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from sayso import limits
 from sayso.approvals.policy import Policy
 from sayso.hr.identity import employee_for
 from sayso.store.db import Database
 from sayso.threads import in_thread
 from sayso.toolkit.context import User
 from sayso.workspace import LookupFailed, Profile, Workspace
-
-# Each costs a look-up, of which Slack allows some 100 a minute. The others can still vote.
-_ADDRESSED = 40
 
 
 class People:
@@ -64,8 +62,8 @@ class People:
             if "@" in entry:
                 profiles.append(await self._workspace.profile_by_email(entry))
             else:
-                ids = sorted(await self._workspace.group(entry))[:_ADDRESSED] if _is_group(entry) else [entry]
-                profiles += await self._workspace.profiles(ids)
+                ids = sorted(await self._workspace.group(entry)) if _is_group(entry) else [entry]
+                profiles += await self._workspace.profiles(ids[: limits.PEOPLE_OF_A_GROUP])
         return list({profile.id: profile for profile in profiles if profile and profile.is_member}.values())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 
+from sayso import limits
 from sayso.approvals.policy import RELATIONS, Policy, Rule
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
@@ -9,8 +10,6 @@ from sayso.toolkit.base import Tool
 from sayso.workspace import LookupFailed, Profile, Workspace
 
 _NAMES_SHOWN = 5
-# Slack allows some 100 look-ups a minute. The gate counts no more of a group towards a quorum either.
-_OF_A_GROUP = 40
 
 
 async def check(workspace: Workspace, policy: Policy, tools: list[Tool]) -> AsyncIterator[Finding]:
@@ -53,8 +52,9 @@ async def _members(workspace: Workspace, entry: str) -> tuple[list[Profile], int
         profiles = [await workspace.profile_by_email(entry)]
     else:
         ids = sorted(await workspace.group(entry)) if entry.startswith("S") else [entry]
-        profiles = [await workspace.profile(user_id) for user_id in ids[:_OF_A_GROUP]]
-    return [profile for profile in profiles if profile and profile.is_member], len(ids[_OF_A_GROUP:])
+        profiles = [await workspace.profile(user_id) for user_id in ids[: limits.PEOPLE_OF_A_GROUP]]
+    unseen = len(ids[limits.PEOPLE_OF_A_GROUP :])
+    return [profile for profile in profiles if profile and profile.is_member], unseen
 
 
 def _faults(rule: Rule, sizes: Mapping[str, int]) -> Iterator[Finding]:
