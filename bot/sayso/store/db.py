@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 # Locked, full, down or cut off: the same transaction may succeed later.
 UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
+# Without the TCP time-out, a server that vanishes in a failover holds a connection for minutes.
+LIBPQ_OPTIONS: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "client_encoding": "utf8"}
 
 # Under Slack's three seconds, so that a locked database leaves an event unacknowledged in good time.
 _LOCK_WAIT_MS = 2500
@@ -182,10 +184,8 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgres_engine(url: URL) -> Engine:
-    # Without the second, a server that vanishes in a failover holds the database thread for minutes.
-    arguments = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "client_encoding": "utf8"}
     try:
-        return create_engine(url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
+        return create_engine(url, connect_args=LIBPQ_OPTIONS, hide_parameters=True, pool_pre_ping=True)
     except ImportError:
         raise SetupError(
             'DATABASE_URL names PostgreSQL, which needs an extra: pip install ".[postgres]" in the checkout.'

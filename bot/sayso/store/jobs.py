@@ -13,7 +13,7 @@ from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy import URL
 
-from sayso.store.db import for_libpq
+from sayso.store.db import LIBPQ_OPTIONS, for_libpq
 
 SCHEMA = "sayso_jobs"
 QUEUE_ERRORS = (psycopg.Error, ConnectorException)
@@ -101,7 +101,7 @@ class Queue:
 
 
 def _conninfo(url: URL) -> str:
-    return make_conninfo(for_libpq(url), connect_timeout=5, tcp_user_timeout=10_000, client_encoding="utf8")
+    return make_conninfo(for_libpq(url), **LIBPQ_OPTIONS)
 
 
 async def _prepare(conn: psycopg.AsyncConnection[Any]) -> None:
