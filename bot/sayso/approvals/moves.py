@@ -6,7 +6,7 @@ from sayso.approvals import display, states
 from sayso.approvals.policy import Rule
 from sayso.store import calls, lanes, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import OPEN, Call, CallState, Place, Run, Terms
+from sayso.store.records import OPEN, Call, CallState, Message, Place, Run, Terms
 
 
 def record(tx: Tx, run: Run, call: Call, event: str, actor: str | None = None, **values: Any) -> None:
@@ -97,9 +97,8 @@ def revise(tx: Tx, run: Run, call: Call, terms: Terms, places: list[Place], **ch
     """Make a new revision, which nobody has approved."""
     # Pages before a card cannot be rewritten in step with it, so such a card is posted afresh.
     if has_card(call) and max(len(display.pages(call.shown)), len(display.pages(terms))) > 1:
-        for card in outbox.of_call(tx, call.id):
-            if card.kind == "card" and card.state != "failed":
-                retire(tx, card.id, "This request has changed. Its new card is below.")
+        for card in _cards(tx, call):
+            retire(tx, card.id, "This request has changed. Its new card is below.")
     fresh = {"votes": {}, "confirmed": False, "attempts": 0, "retry_at": None}
     update(tx, run, call, state="pending", revision=call.revision + 1, terms=terms, **fresh, **changes)
     post_cards(tx, run, call, places)
@@ -110,8 +109,8 @@ def make_private(tx: Tx, run: Run, its_calls: list[Call]) -> None:
     runs.save(tx, run, private=True, sensitive=True)
     for call in its_calls:
         if call.state in OPEN and has_card(call):
-            for card in outbox.of_call(tx, call.id):
-                if card.kind == "card" and card.state != "failed" and not card.is_dm:
+            for card in _cards(tx, call):
+                if not card.is_dm:
                     retire(tx, card.id, outbox.POINTER)
             post_cards(tx, run, call, [run.reply_place, *(Place(voter, True) for voter in call.shown.voters)])
 
@@ -153,5 +152,10 @@ def tell(tx: Tx, run: Run, call: Call, people: list[str], text: str) -> None:
 
 
 def _card_addresses(tx: Tx, call: Call) -> set[str]:
+    return {card.address for card in _cards(tx, call)}
+
+
+def _cards(tx: Tx, call: Call) -> list[Message]:
+    """The copies of a call's card that are posted, or will be."""
     messages = outbox.of_call(tx, call.id)
-    return {message.address for message in messages if message.kind == "card" and message.state != "failed"}
+    return [message for message in messages if message.kind == "card" and message.state != "failed"]
