@@ -86,7 +86,8 @@ def test_shipped_cases_score_right_and_wrong_answers(model, capsys):
     saved = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
     assert [record["passed"] for record in saved] == [True, False, False, True, True]
     # The same day whenever it is run, and nothing of the case before, whose card was never answered.
-    system, *_ = model.requests[-1].items
+    system, note, _ = model.requests[-1].items
+    assert note["content"] == "(Call a tool if it needs any fact or change. Then answer in Chinese.)"
     assert "open requests" not in model.requests[-1].text
     assert "2026-03-02" in system["content"]
 
