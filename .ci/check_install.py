@@ -12,9 +12,9 @@ from pathlib import Path
 import aiohttp
 
 import sayso
-from sayso.demo.slack import FakeSlack
 from sayso.testing import call
 from sayso.testing.model import ScriptedModel
+from sayso.testing.slack import FakeSlack
 
 
 @asynccontextmanager

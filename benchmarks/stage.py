@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchmarks.model import Model, Plan
-from sayso.demo.slack import FakeSlack, Message, Reply
 from sayso.testing.model import Json
+from sayso.testing.slack import FakeSlack, Message, Reply
 
 APPROVER = "UAPPROVER"
 ASKERS = [f"UASKER{number}" for number in range(20)]

@@ -1,6 +1,6 @@
 """Sayso's public API: all that a tool's author needs."""
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.toolkit.context import Change, Context, User
 from sayso.toolkit.tool import tool
 

@@ -12,18 +12,18 @@ from sayso.agent.model import Model
 from sayso.approvals.execution import Executor
 from sayso.approvals.gate import Gate
 from sayso.approvals.policy import load_policy
-from sayso.clock import Clock
 from sayso.config import Settings
-from sayso.errors import SetupError
+from sayso.domain.clock import Clock
+from sayso.domain.errors import SetupError
+from sayso.scheduler.dispatch import Dispatcher, LocalDispatcher
+from sayso.scheduler.workers import Workers
 from sayso.slack.client import Client
 from sayso.slack.delivery import Delivery
 from sayso.slack.listeners import Listeners
 from sayso.slack.transport import Transport, identify
 from sayso.slack.workspace import SlackWorkspace
 from sayso.store import lanes
-from sayso.store.dispatch import Dispatcher, LocalDispatcher
 from sayso.store.schema import open_database
-from sayso.store.workers import Workers
 from sayso.toolkit.loader import Toolbox, load_tools
 
 _HTTP_PORT = 3000
@@ -117,7 +117,7 @@ class App:
     def _dispatcher(self) -> Dispatcher:
         if self.db.is_sqlite:
             return LocalDispatcher()
-        from sayso.store.postgres import PostgresDispatcher
+        from sayso.scheduler.postgres import PostgresDispatcher
 
         return PostgresDispatcher(self.db)
 

@@ -13,8 +13,8 @@ from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from sayso.clock import parse_duration
-from sayso.errors import SetupError
+from sayso.domain.clock import parse_duration
+from sayso.domain.errors import SetupError
 from sayso.store.db import parse_url
 
 DEFAULT_MODEL = "gpt-6.1-terra"

@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from sayso import metrics
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.store.db import Database, Tx
 from sayso.store.tables import calls, outbox
 

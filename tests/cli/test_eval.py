@@ -7,12 +7,12 @@ import pytest
 from cli.served import sayso, scripted_model
 from mcp_server import Tickets
 from sayso.agent.prompt import INSTRUCTIONS
-from sayso.cli.evals import cases
-from sayso.cli.evals.bench import SAMPLE_DAY
-from sayso.cli.evals.cases import Case
-from sayso.cli.evals.scoring import Made, Outcome, score
 from sayso.demo import company
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
+from sayso.evals import cases
+from sayso.evals.cases import Case
+from sayso.evals.runner import SAMPLE_DAY
+from sayso.evals.scoring import Made, Outcome, score
 from sayso.testing import call
 from sayso.toolkit.loader import load_tools
 

@@ -8,7 +8,7 @@ import pytest
 from sayso.approvals.policy import load_policy
 from sayso.cli import main
 from sayso.config import Settings, load_settings, parse_settings
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox
 
 ROOT = Path(__file__).parents[2]

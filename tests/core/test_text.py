@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from sayso import markdown
-from sayso.clock import parse_duration
+from sayso.domain.clock import parse_duration
 from sayso.slack.text import escape, readable, with_mentions
 
 BITS = [

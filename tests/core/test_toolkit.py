@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, Field, SecretStr
 
 from sayso import Context, tool
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.testing import call
 from sayso.toolkit.loader import load_tools
 

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from sayso import logs
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.testing import call
 
 HTTP = {"SLACK_APP_TOKEN": "", "PORT": "0"}

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from sayso.demo.session import running
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 
 VISIT = json.dumps({"user": "UMAYA", "place": "CGENERAL"})
 

@@ -12,7 +12,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from sayso.demo.slack import FakeSlack
+from sayso.testing.slack import FakeSlack
 
 
 def with_slack(test):

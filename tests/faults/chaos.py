@@ -20,11 +20,11 @@ from sqlalchemy import func, select
 
 from faults.crowd import Crowd
 from faults.processes import Cluster, Sayso, settings, until
-from sayso.demo.slack import FakeSlack
 from sayso.store import audit
 from sayso.store.db import Database
 from sayso.store.tables import calls, lanes
 from sayso.testing.model import ScriptedModel
+from sayso.testing.slack import FakeSlack
 
 _PROCESSES = 3
 # So many requests are let in on either side of a fault, however slow the machine.

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, closing
 import pytest
 
 from faults.processes import until
-from sayso.store import postgres
+from sayso.scheduler import postgres
+from sayso.scheduler.postgres import PostgresDispatcher
 from sayso.store.db import Database
-from sayso.store.postgres import PostgresDispatcher
 
 
 class Turns:

@@ -9,7 +9,7 @@ import pytest
 
 from mcp_server import Tickets, listed, said
 from sayso.approvals.policy import McpServer
-from sayso.errors import SetupError, ToolError
+from sayso.domain.errors import SetupError, ToolError
 from sayso.testing import ASKER, call
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp import connected, server

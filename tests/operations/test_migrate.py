@@ -10,10 +10,10 @@ from sqlalchemy import insert, make_url, select, update
 
 from operations.waiting import assert_resumes, leave_waiting, scaler, verdict
 from sayso.demo import company
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr.tables import changes, people
+from sayso.scheduler.postgres import PostgresDispatcher
 from sayso.store.db import Database
-from sayso.store.postgres import PostgresDispatcher
 from sayso.store.schema import latest_revision
 from sayso.store.tables import audit_values, metadata, runs, usage
 from sayso.testing import Bot

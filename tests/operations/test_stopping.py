@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 
 from faults.processes import Sayso, settings, until
+from sayso.scheduler.postgres import PostgresDispatcher
 from sayso.store.db import Database
-from sayso.store.postgres import PostgresDispatcher
 from sayso.testing import call
 from sayso.testing.bot import ASKER, CHANNEL
 

@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 
 from sayso import web
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from sayso.agent.transcript import Asked, Json, Transcript
-from sayso.store.records import storable
+from sayso.domain.records import storable
 
 _CHAT_FIELDS = {"role", "content", "tool_calls", "refusal", "annotations", "audio", "function_call"}
 

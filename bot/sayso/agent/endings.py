@@ -3,10 +3,10 @@
 from sayso import markdown, metrics
 from sayso.agent import phrases
 from sayso.approvals import moves
+from sayso.domain.records import OPEN, CallState, Run
 from sayso.logs import log
 from sayso.store import calls, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import OPEN, CallState, Run
 
 
 def answer(tx: Tx, run: Run, text: str) -> None:

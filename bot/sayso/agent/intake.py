@@ -1,10 +1,10 @@
 """Accepting a message: one run for it, however often it arrives."""
 
-from sayso import limits
 from sayso.config import Settings
+from sayso.domain import limits
+from sayso.domain.records import Run
 from sayso.store import lanes, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import Run
 
 
 def accept(tx: Tx, run: Run, settings: Settings) -> bool:

@@ -3,19 +3,19 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from sayso import limits
 from sayso.agent import endings, prompt
 from sayso.agent.model import Model
 from sayso.agent.step import Step
 from sayso.approvals import moves, timers
 from sayso.approvals.execution import Executor
 from sayso.approvals.gate import Gate
+from sayso.domain import limits
+from sayso.domain.records import OPEN, Run
 from sayso.hr.identity import datasets
 from sayso.logs import current_run, log_fault
 from sayso.store import calls, runs
 from sayso.store.db import UNAVAILABLE, Tx
 from sayso.store.lanes import Fenced, Lane, Save
-from sayso.store.records import OPEN, Run
 
 # A job does its slow work outside any transaction, and returns what is left to write.
 _Job = tuple[Run, Callable[[], Awaitable[Save]]]

@@ -12,10 +12,10 @@ import openai
 
 from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
 from sayso.agent.transcript import Json, Transcript, Turn
-from sayso.clock import Clock
 from sayso.config import Settings, is_loopback
+from sayso.domain.clock import Clock
+from sayso.domain.records import storable
 from sayso.logs import log
-from sayso.store.records import storable
 from sayso.toolkit.base import Tool
 
 Cause = Literal["down", "quota", "access", "bad_request", "too_long", "blocked"]

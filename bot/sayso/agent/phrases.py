@@ -2,8 +2,8 @@
 
 import re
 
-from sayso import limits
-from sayso.store.records import Call
+from sayso.domain import limits
+from sayso.domain.records import Call
 
 _DOCTOR = (
     "Whoever runs Sayso can find the cause with `sayso doctor`.",

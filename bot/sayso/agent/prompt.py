@@ -4,15 +4,15 @@ import json
 import re
 from dataclasses import dataclass
 
-from sayso import limits
 from sayso.agent import phrases
 from sayso.agent.transcript import Opening
 from sayso.approvals.gate import Gate
+from sayso.domain import limits
+from sayso.domain.records import Run
+from sayso.domain.workspace import LookupFailed, Said
 from sayso.store import calls, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import Run
 from sayso.toolkit.context import User
-from sayso.workspace import LookupFailed, Said
 
 # The same for every request, and first, so that providers can cache it.
 INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.

@@ -7,19 +7,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sayso import limits, metrics
+from sayso import metrics
 from sayso.agent import endings, intake, phrases, prompt
 from sayso.agent.model import Model, ModelError
 from sayso.agent.transcript import Json, Opening, Transcript, Turn
 from sayso.approvals import admission
 from sayso.approvals.admission import Proposal
 from sayso.approvals.gate import Gate
+from sayso.domain import limits
+from sayso.domain.records import Call, Run
+from sayso.domain.workspace import LookupFailed
 from sayso.store import outbox, runs
 from sayso.store.db import Tx
 from sayso.store.lanes import Save
-from sayso.store.records import Call, Run
 from sayso.toolkit.context import User
-from sayso.workspace import LookupFailed
 
 _NOT_A_MEMBER = "Sorry, I can only help full members of this workspace, not guests or other organisations."
 

@@ -4,18 +4,18 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from sayso import limits
 from sayso.approvals import moves, states
 from sayso.approvals.entry import cut
 from sayso.approvals.gate import Gate, Refusal
 from sayso.approvals.policy import Rule
-from sayso.errors import ToolError
+from sayso.domain import limits
+from sayso.domain.errors import ToolError
+from sayso.domain.records import Call, Place, Run, Terms
+from sayso.domain.workspace import LookupFailed
 from sayso.store import calls, outbox
 from sayso.store.db import Tx
-from sayso.store.records import Call, Place, Run, Terms
 from sayso.toolkit.base import InvalidArguments, Tool
 from sayso.toolkit.context import User
-from sayso.workspace import LookupFailed
 
 
 @dataclass

@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from sayso.approvals import moves, states
 from sayso.approvals.gate import Gate, Refusal
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
+from sayso.domain.records import Call, Place, Run, Terms
+from sayso.domain.workspace import LookupFailed
 from sayso.hr.identity import datasets
 from sayso.store import calls, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import Call, Place, Run, Terms
 from sayso.toolkit.base import InvalidArguments
 from sayso.toolkit.context import User
-from sayso.workspace import LookupFailed
 
 Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "happened", "did_not_happen"]
 

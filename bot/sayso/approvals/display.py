@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from sayso.store.records import Terms
+from sayso.domain.records import Terms
 
 # Sized to Slack: a section holds 3,000 characters, and a message about 13,000 in 50 blocks.
 _PIECE = 2_800

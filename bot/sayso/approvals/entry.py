@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
-from sayso import limits, metrics
-from sayso.errors import ToolError
+from sayso import metrics
+from sayso.domain import limits
+from sayso.domain.errors import ToolError
+from sayso.domain.records import Call, CallState
 from sayso.logs import log_fault
-from sayso.store.records import Call, CallState
 from sayso.toolkit.base import Arguments, InDoubt, Tool, is_cancelling
 from sayso.toolkit.context import Context
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sayso import limits
 from sayso.approvals import moves, states
 from sayso.approvals.entry import Outcome, cut, enter
 from sayso.approvals.gate import Gate, Refusal
-from sayso.errors import ToolError
+from sayso.domain import limits
+from sayso.domain.errors import ToolError
+from sayso.domain.records import Call, Place, Run, Terms
+from sayso.domain.workspace import LookupFailed
 from sayso.logs import log, log_fault
 from sayso.store import calls, runs
 from sayso.store.db import UNAVAILABLE, Tx
 from sayso.store.lanes import Lane, Save
-from sayso.store.records import Call, Place, Run, Terms
 from sayso.toolkit.base import Arguments, InvalidArguments, Tool
 from sayso.toolkit.context import User
-from sayso.workspace import LookupFailed
 
 _ENTRIES = 3
 _RECHECK_AGAIN_AFTER = 15

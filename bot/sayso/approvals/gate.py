@@ -11,21 +11,21 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic_core import to_json
 
-from sayso import limits
 from sayso.approvals import display, states
-from sayso.approvals.people import People
+from sayso.approvals.members import People
 from sayso.approvals.policy import Policy, Rule
-from sayso.errors import ToolError
+from sayso.domain import limits
+from sayso.domain.errors import ToolError
+from sayso.domain.records import Call, Place, Run, Subject, Terms
+from sayso.domain.workspace import LookupFailed, Workspace
 from sayso.hr import Directory
 from sayso.logs import log_fault
 from sayso.store.db import Database
-from sayso.store.records import Call, Place, Run, Subject, Terms
 from sayso.threads import in_thread
 from sayso.toolkit.base import Arguments, InvalidArguments, Tool, is_cancelling
 from sayso.toolkit.context import Change, Context, User
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.signature import in_order
-from sayso.workspace import LookupFailed, Workspace
 
 
 class Refusal(Exception):

@@ -4,9 +4,9 @@ from typing import Any
 
 from sayso.approvals import display, states
 from sayso.approvals.policy import Rule
+from sayso.domain.records import OPEN, Call, CallState, Message, Place, Run, Terms
 from sayso.store import calls, lanes, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import OPEN, Call, CallState, Message, Place, Run, Terms
 
 
 def record(tx: Tx, run: Run, call: Call, event: str, actor: str | None = None, **values: Any) -> None:

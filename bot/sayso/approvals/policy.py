@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from sayso.config import Duration, Member, Settings, explain, read_text
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.base import Risk, Tool
 from sayso.toolkit.loader import Toolbox
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from sayso.store.records import Call, CallState, Run, Subject, Terms
+from sayso.domain.records import Call, CallState, Run, Subject, Terms
+from sayso.domain.workspace import Profile
 from sayso.toolkit.context import User
-from sayso.workspace import Profile
 
 _UNRUN: set[CallState] = {"pending", "expired", "withdrawn", "refused"}
 MOVES: dict[CallState, set[CallState]] = {

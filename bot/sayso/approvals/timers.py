@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from sayso.approvals import moves, states
 from sayso.approvals.gate import Gate
+from sayso.domain.records import Call, Run
+from sayso.domain.workspace import LookupFailed
 from sayso.store import calls
 from sayso.store.db import Tx
 from sayso.store.lanes import Save
-from sayso.store.records import Call, Run
-from sayso.workspace import LookupFailed
 
 _LOOK_UP_AGAIN_AFTER = 60
 

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 
 _MODULES = {
     "demo": "demo",

@@ -14,12 +14,12 @@ from sqlalchemy import Column, ColumnElement, select
 
 from sayso.cli import output
 from sayso.cli.reading import existing_database, slack_id
-from sayso.clock import parse_duration
-from sayso.errors import SetupError
+from sayso.domain.clock import parse_duration
+from sayso.domain.errors import SetupError
+from sayso.domain.records import CallState
 from sayso.spreadsheet import safe_cell
 from sayso.store import audit, tables
 from sayso.store.db import Tx
-from sayso.store.records import CallState
 
 app = typer.Typer()
 _group = typer.Typer()

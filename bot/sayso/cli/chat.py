@@ -7,12 +7,12 @@ import typer
 from sayso import logs
 from sayso.cli import output
 from sayso.cli.terminal import screen
+from sayso.cli.terminal.chat import open_chat
 from sayso.cli.terminal.dialogue import Dialogue, find_people, why_not_one
 from sayso.cli.terminal.keyboard import Keyboard
-from sayso.cli.terminal.sitting import open_sitting
 from sayso.config import Settings, load_settings
-from sayso.demo import company, stage
-from sayso.errors import SetupError
+from sayso.demo import company, sandbox
+from sayso.domain.errors import SetupError
 
 app = typer.Typer()
 
@@ -32,7 +32,7 @@ def chat(who: Annotated[str, typer.Option("--as", help="Who you are at first.")]
 
 async def _chat(settings: Settings, keyboard: Keyboard, person: company.Person) -> None:
     has_model = bool(settings.openai_api_key or settings.openai_base_url)
-    async with open_sitting(settings, has_model) as sitting:
+    async with open_chat(settings, has_model) as terminal:
         screen.note(f"Sayso, at the fictional {company.NAME}. Your Slack and your database are not touched.")
         if has_model:
             screen.note(f"Model: {settings.openai_model} ({settings.model_api} API).")
@@ -42,8 +42,8 @@ async def _chat(settings: Settings, keyboard: Keyboard, person: company.Person) 
                 "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a model."
             )
         screen.note("Tools run for real: what you approve here in a tool of your own does happen.")
-        for role, holders in sitting.roles.items():
-            if role not in stage.SAMPLE_ROLES:
-                screen.note(f"The role {role} is played by {', '.join(map(sitting.name, holders))}.")
+        for role, holders in terminal.roles.items():
+            if role not in sandbox.SAMPLE_ROLES:
+                screen.note(f"The role {role} is played by {', '.join(map(terminal.name, holders))}.")
         screen.note(f"You are {person.name}, {person.title}. /as switches person; /help lists the commands.")
-        await Dialogue(sitting, keyboard, person.slack_id).hold()
+        await Dialogue(terminal, keyboard, person.slack_id).hold()

@@ -13,7 +13,7 @@ from sayso.cli import output
 from sayso.cli.checks import database, mcp, model, slack
 from sayso.cli.checks.finding import Finding
 from sayso.config import Settings, load_settings, parse_settings
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox, load_tools
 
 app = typer.Typer()

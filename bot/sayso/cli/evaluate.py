@@ -10,13 +10,13 @@ from typing import Annotated, TextIO
 import typer
 
 from sayso import logs
-from sayso.cli.evals import cases, report
-from sayso.cli.evals.bench import open_bench
-from sayso.cli.evals.cases import Case, CaseFile
-from sayso.cli.evals.scoring import Result, score
 from sayso.cli.terminal.screen import harmless
 from sayso.config import Settings, load_settings
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
+from sayso.evals import cases, report
+from sayso.evals.cases import Case, CaseFile
+from sayso.evals.runner import open_runner
+from sayso.evals.scoring import Result, score
 
 app = typer.Typer()
 
@@ -92,14 +92,14 @@ async def _run(
     chosen: list[Case],
     keep: Callable[[Result], None],
 ) -> None:
-    async with open_bench(settings, file, sample) as bench:
-        if faults := [fault for case in chosen for fault in bench.faults(case)]:
+    async with open_runner(settings, file, sample) as runner:
+        if faults := [fault for case in chosen for fault in runner.faults(case)]:
             raise cases.mend(path, faults)
         data = "the sample company" if sample else "a scratch copy of the data"
         _say(f"{settings.openai_model} ({settings.model_api} API), on {data}. No change will run.")
         for number, case in enumerate(chosen, 1):
             typer.echo(harmless(f"[{number}/{len(chosen)}] {case.id} "), nl=False)
-            outcome = await bench.run(case)
+            outcome = await runner.run(case)
             failure = outcome.failure
             if number == 1 and not outcome.model_calls and failure and failure["cause"] in _UNREACHABLE:
                 _say("")

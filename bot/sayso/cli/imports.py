@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.prompt import Prompt
 
 from sayso.config import load_settings
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr.importing import Options, Plan, apply, prepare
 from sayso.hr.importing.files import MAX_CELLS, MAX_MEGABYTES, MAX_ROWS
 from sayso.hr.importing.findings import Unsettled

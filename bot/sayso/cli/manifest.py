@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sayso.cli import output
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.slack.manifest import manifest
 
 app = typer.Typer()

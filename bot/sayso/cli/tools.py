@@ -16,7 +16,7 @@ from sayso import bundled
 from sayso.approvals.policy import Policy, Rule, load_policy
 from sayso.cli import output
 from sayso.config import load_settings
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.base import Tool
 from sayso.toolkit.loader import Toolbox, load_tools
 from sayso.toolkit.mcp import connected

@@ -10,10 +10,10 @@ from sqlalchemy import select
 
 from sayso.cli import output
 from sayso.cli.reading import existing_database, slack_id
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
+from sayso.domain.records import Run
 from sayso.store import runs, tables, trace
 from sayso.store.db import Tx
-from sayso.store.records import Run
 from sayso.store.trace import Moment
 
 app = typer.Typer()

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from sayso.clock import Clock
+from sayso.domain.clock import Clock
 
 
 class MovableClock(Clock):

@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from sayso.demo.slack import FakeSlack
 from sayso.hr import importing
 from sayso.store.db import Database
+from sayso.testing.slack import FakeSlack
 
 NAME = "Lanternfish Labs"
 

@@ -1,4 +1,4 @@
-"""One sitting of the demo: the real bot, wired to the stand-ins, with its state in a temporary folder."""
+"""The demo: the real bot, wired to the stand-ins, with its state in a temporary folder."""
 
 import tempfile
 from collections.abc import AsyncIterator, Mapping
@@ -7,11 +7,11 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from sayso.config import parse_settings
-from sayso.demo import company, stage
+from sayso.demo import company, sandbox
 from sayso.demo.clock import MovableClock
 from sayso.demo.matcher import Matcher
 from sayso.demo.page.routes import Page
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import load_tools
 
 # The visitor's own Slack, database and policy are never touched.
@@ -33,7 +33,7 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
     def today() -> date:
         return datetime.fromtimestamp(clock.now(), UTC).date()
 
-    slack = stage.stand_in(clock)
+    slack = sandbox.stand_in(clock)
     company.populate(slack)
     page = Page(slack, clock, theirs.openai_model if has_model else None)
     toolbox = load_tools(theirs.sayso_tools)
@@ -53,7 +53,7 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
         policy.write_text(company.POLICY + _REMINDERS, encoding="utf-8")
         settings = parse_settings(given | matcher | {"SAYSO_CONFIG": str(policy)})
         bot = await stack.enter_async_context(
-            stage.staged(settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today()))
+            sandbox.running(settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today()))
         )
         page.db = bot.db
         yield address

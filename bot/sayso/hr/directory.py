@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from sqlalchemy import select
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import current, jobs, leave, matching, plans, projects, roster
 from sayso.hr.records import Absence, Balance, Leave, Pay, People, Person, Project
 from sayso.hr.tables import datasets

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from sqlalchemy import select
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import current, matching, names, roster
 from sayso.hr.plans import Edit, Plan, check_near
 from sayso.hr.records import Pay

@@ -7,7 +7,7 @@ from functools import cache
 
 from sqlalchemy import ColumnElement, select
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import current, matching, names, roster, tables
 from sayso.hr.plans import Edit, Plan, check_near
 from sayso.hr.records import Absence, Balance, Leave

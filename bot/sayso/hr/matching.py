@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, func, select
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import current, names
 from sayso.hr.records import Person
 from sayso.hr.tables import bindings, name_keys

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import insert, select, update
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import tables
 from sayso.hr.tables import changes
 from sayso.hr.view import View

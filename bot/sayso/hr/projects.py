@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import select
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import current, identity, matching, names
 from sayso.hr.plans import Edit, Plan
 from sayso.hr.records import Project

@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlalchemy import ColumnElement, Text, func, select, type_coerce
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 from sayso.hr import current, matching, names
 from sayso.hr.records import People, Person
 from sayso.hr.view import PEOPLE, View, last_day, reports_to, to_person

@@ -2,8 +2,8 @@
 
 from sayso.approvals import display
 from sayso.approvals.display import Line
+from sayso.domain.records import Call
 from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section, when
-from sayso.store.records import Call
 
 _STATES = {
     "pending": ("⏳", "Waiting for approval"),

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
+from sayso.domain.records import Message
 from sayso.logs import current_run, log, log_fault
-from sayso.slack import detours, messages
+from sayso.slack import messages, rerouting
 from sayso.slack.client import Client, SlackError
 from sayso.slack.messages import Outgoing
 from sayso.store import calls, lanes, outbox, runs
 from sayso.store.db import Database, Tx
 from sayso.store.lanes import Fenced, Lane
-from sayso.store.records import Message
 
 # Slack allows one post a second in a channel, and short bursts.
 _BURST = 4
@@ -157,7 +157,7 @@ def _record_and_take(lane: Lane, outgoing: Outgoing, result: _Result, tx: Tx) ->
     if isinstance(result, _Sent):
         _record_sent(outgoing, result, tx)
     elif isinstance(result, _Shared):
-        detours.leave_shared_channel(tx, outbox.get(tx, outgoing.message.id))
+        rerouting.leave_shared_channel(tx, outbox.get(tx, outgoing.message.id))
     else:
         _record_error(lane, outgoing, result, tx)
     return _take(lane, tx)
@@ -194,7 +194,7 @@ def _record_error(lane: Lane, outgoing: Outgoing, error: SlackError, tx: Tx) -> 
         pause = min(max(1, (tx.now - message.created_at) / 2), _OUTAGE_PAUSE)
         outbox.save(tx, message, state=state, retry_at=tx.now + pause)
     elif error.lasting or message.attempts + 1 >= _ATTEMPTS:
-        detours.give_up(tx, message, error.code)
+        rerouting.give_up(tx, message, error.code)
     else:
         pause = min(2**message.attempts, _LONGEST_PAUSE)
         outbox.save(tx, message, state=state, attempts=message.attempts + 1, retry_at=tx.now + pause)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sayso.approvals import display
+from sayso.domain.records import Call
 from sayso.slack.text import Json, clip, context, escape, mrkdwn, plain, section
-from sayso.store.records import Call
 from sayso.toolkit.base import Tool
 
 _TYPED = 3000

@@ -5,12 +5,12 @@ import re
 
 from sayso.approvals import states
 from sayso.approvals.gate import Gate
+from sayso.domain.records import Call
 from sayso.hr.identity import datasets
 from sayso.slack import cards
 from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section, when
 from sayso.store import calls
 from sayso.store.db import Tx
-from sayso.store.records import Call
 from sayso.toolkit.base import Tool
 from sayso.toolkit.context import User
 

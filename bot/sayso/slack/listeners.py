@@ -14,13 +14,13 @@ from sayso.agent import intake
 from sayso.approvals.decisions import Action, Click, Decisions
 from sayso.approvals.gate import Gate
 from sayso.config import Settings
+from sayso.domain.records import Place, Run, storable
+from sayso.domain.workspace import LookupFailed
 from sayso.logs import log, log_fault
 from sayso.slack import dialogs, home
 from sayso.slack.client import Client, SlackError, library_log
 from sayso.slack.text import Json, readable
 from sayso.store import lanes
-from sayso.store.records import Place, Run, storable
-from sayso.workspace import LookupFailed
 
 _FROM_A_PERSON = (None, "thread_broadcast", "file_share")
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from sayso.domain.records import Call, Message, Run
 from sayso.slack import cards
 from sayso.slack.text import Json, clip, context, escape, mrkdwn, section, with_mentions
-from sayso.store.records import Call, Message, Run
 
 # Slack would otherwise fetch any address that a model wrote, which can leak data without a click.
 NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}

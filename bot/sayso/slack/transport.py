@@ -6,7 +6,7 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
 from sayso.config import Settings
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.slack.client import Client, SlackError, library_log
 from sayso.slack.text import Json
 

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 from sayso import markdown
-from sayso.clock import Clock
-from sayso.errors import ToolError
+from sayso.domain.clock import Clock
+from sayso.domain.errors import ToolError
+from sayso.domain.workspace import LookupFailed, Profile, Said
 from sayso.slack import messages
 from sayso.slack.client import Client, SlackError
 from sayso.slack.text import Json, readable
-from sayso.workspace import LookupFailed, Profile, Said
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.store.db import for_libpq, parse_url
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import bindparam, insert, or_, select, update
 
+from sayso.domain.records import OPEN, Call, Terms, storable
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared
-from sayso.store.records import OPEN, Call, Terms, storable
 from sayso.store.tables import calls
 
 _in_order = (calls.c.run_id, calls.c.step, calls.c.position)

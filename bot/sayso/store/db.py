@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 
-from sayso.clock import Clock
-from sayso.errors import SetupError
+from sayso.domain.clock import Clock
+from sayso.domain.errors import SetupError
 from sayso.store import audit
 from sayso.store.prepared import Prepared
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import bindparam, case, insert, select, update
 
+from sayso.domain.records import Message, MessageKind, Place, Run, storable
 from sayso.store import lanes
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared
-from sayso.store.records import Message, MessageKind, Place, Run, storable
 from sayso.store.tables import outbox, runs
 
 POINTER = "I'll answer by direct message."

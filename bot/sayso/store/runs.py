@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import bindparam, func, insert, select, text, update
 
+from sayso.domain.records import Run
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared
-from sayso.store.records import Run
 from sayso.store.tables import runs, steps, usage
 
 _INSERT = Prepared(insert(runs).returning(runs.c.id))

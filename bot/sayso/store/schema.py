@@ -8,8 +8,8 @@ from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from sayso import bundled
-from sayso.clock import Clock
-from sayso.errors import SetupError
+from sayso.domain.clock import Clock
+from sayso.domain.errors import SetupError
 from sayso.store.db import Database, location, parse_url
 
 _LOCK_PATIENCE = 60

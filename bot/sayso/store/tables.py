@@ -102,7 +102,7 @@ calls = Table(
     Column("revision", Integer, nullable=False),
     # The validated arguments as the model first asked for them, before any edit.
     Column("asked", _Json),
-    # What is shown and approved: see `sayso.store.records.Terms`. Null if the call never got that far.
+    # What is shown and approved: see `sayso.domain.records.Terms`. Null if the call never got that far.
     Column("terms", _Json),
     # A role, or one person's Slack id. Copied from the terms so that App Home can use an index.
     Column("approvers", Text),

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import select
 
+from sayso.domain.records import Run
 from sayso.store import audit, calls, tables
 from sayso.store.db import Tx
-from sayso.store.records import Run
 
 
 @dataclass(frozen=True)

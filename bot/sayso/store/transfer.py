@@ -12,7 +12,7 @@ from sqlalchemy import Connection, RowMapping, Table, func, insert, select
 from sqlalchemy.exc import DBAPIError
 
 import sayso.hr.tables  # noqa: F401 - it adds its tables to the metadata
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.store import audit
 from sayso.store.db import parse_url
 from sayso.store.schema import open_database

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sayso.app import App
-from sayso.clock import Clock, parse_duration
 from sayso.config import parse_settings
-from sayso.demo.slack import FakeSlack, Message, Reply, buttons, shown
+from sayso.domain.clock import Clock, parse_duration
 from sayso.store import audit, lanes
 from sayso.store.db import Database
 from sayso.testing.model import ScriptedModel
+from sayso.testing.slack import FakeSlack, Message, Reply, buttons, shown
 from sayso.toolkit.base import Tool
 from sayso.toolkit.loader import Toolbox
 

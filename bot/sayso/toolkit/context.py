@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
 
 if TYPE_CHECKING:
+    from sayso.domain.workspace import Workspace
     from sayso.hr import Directory
-    from sayso.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 
 from sayso import bundled
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.base import Tool
 
 _package_numbers = itertools.count()

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from sqlalchemy import insert, update
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr import importing, tables
 
 ROSTER = "id,name,email\n1,Al Roy,al@example.com\n2,Bo Chan,bo@example.com\n3,Bo Chan,\n"

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr import identity, importing
 from sayso.store import audit
 

@@ -8,7 +8,7 @@ from sqlalchemy import false, update
 from sqlalchemy.exc import DBAPIError
 
 from sayso.cli.checks.finding import Finding
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr.identity import datasets
 from sayso.store import tables
 from sayso.store.db import Database, location, parse_url

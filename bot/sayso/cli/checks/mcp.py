@@ -8,7 +8,7 @@ from sayso.approvals.policy import Policy
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
 from sayso.cli.tools import MCP_PATIENCE
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.base import Tool
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp import connected

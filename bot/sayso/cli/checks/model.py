@@ -8,8 +8,8 @@ from sayso.agent.model import Cause, Model, ModelError
 from sayso.agent.transcript import Opening, Transcript, Turn
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
-from sayso.clock import Clock
 from sayso.config import Settings
+from sayso.domain.clock import Clock
 from sayso.toolkit.base import Tool
 from sayso.toolkit.tool import tool
 

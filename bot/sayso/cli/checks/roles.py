@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 
-from sayso import limits
 from sayso.approvals.policy import RELATIONS, Policy, Rule
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
+from sayso.domain import limits
+from sayso.domain.workspace import LookupFailed, Profile, Workspace
 from sayso.toolkit.base import Tool
-from sayso.workspace import LookupFailed, Profile, Workspace
 
 _NAMES_SHOWN = 5
 

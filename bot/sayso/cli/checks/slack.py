@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack
 from sayso.approvals.policy import Policy
 from sayso.cli.checks import roles
 from sayso.cli.checks.finding import Finding
-from sayso.clock import Clock
 from sayso.config import Settings
-from sayso.errors import SetupError
+from sayso.domain.clock import Clock
+from sayso.domain.errors import SetupError
 from sayso.slack.client import Client
 from sayso.slack.manifest import SCOPES
 from sayso.slack.transport import check_app_token, identify

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from sayso.cli.terminal import screen
+from sayso.cli.terminal.chat import TerminalChat
 from sayso.cli.terminal.keyboard import Keyboard
-from sayso.cli.terminal.sitting import Sitting
 from sayso.demo import company
-from sayso.store.records import Call
+from sayso.domain.records import Call
 
 HELP = """\
 /as NAME   be someone else; /as alone lists the people and their roles
@@ -45,8 +45,8 @@ class _Question:
 
 
 class Dialogue:
-    def __init__(self, sitting: Sitting, keyboard: Keyboard, user: str) -> None:
-        self._sitting = sitting
+    def __init__(self, chat: TerminalChat, keyboard: Keyboard, user: str) -> None:
+        self._chat = chat
         self._keyboard = keyboard
         self._user = user
         self._put_off: set[str] = set()
@@ -54,39 +54,37 @@ class Dialogue:
 
     async def hold(self) -> None:
         while True:
-            waiting = [call for call in await self._sitting.waiting() if call.id not in self._put_off]
+            waiting = [call for call in await self._chat.waiting() if call.id not in self._put_off]
             if waiting:
                 line = await self._ask_about(waiting[0])
             else:
-                line = await self._keyboard.read(f"\n{self._sitting.name(self._user)}> ")
+                line = await self._keyboard.read(f"\n{self._chat.name(self._user)}> ")
             if line is None or line.lower() in ("/quit", "/exit"):
                 return
             if line.startswith("/"):
                 await self._obey(*line.partition(" ")[::2])
             elif line:
-                await self._sitting.say(self._user, line)
+                await self._chat.say(self._user, line)
 
     async def _ask_about(self, call: Call) -> str | None:
         """Gives back a line that was no answer, to be taken as any other."""
         if self._shown != (call.id, call.revision, call.state):
             self._shown = (call.id, call.revision, call.state)
-            self._sitting.show(call)
+            self._chat.show(call)
         question = _question(call)
-        line = await self._keyboard.read(f"As {self._sitting.name(question.user)}: {question.text} ")
+        line = await self._keyboard.read(f"As {self._chat.name(question.user)}: {question.text} ")
         if line and _YES.fullmatch(line):
-            clicked = await self._sitting.click(question.user, call, question.yes)
+            clicked = await self._chat.click(question.user, call, question.yes)
         elif line and (no := _NO.fullmatch(line)):
             reason = no[1] and no[1][:_REASON_CHARACTERS]
-            clicked = await self._sitting.click(question.user, call, question.no, reason)
+            clicked = await self._chat.click(question.user, call, question.no, reason)
         else:
-            self._put_off.update(
-                other.id for other in ([call] if line == "" else await self._sitting.waiting())
-            )
+            self._put_off.update(other.id for other in ([call] if line == "" else await self._chat.waiting()))
             screen.note("Left waiting. /cards asks again." if line is not None else "Nothing was decided.")
             return line
         if not clicked:
             self._put_off.add(call.id)
-            screen.note(f"{self._sitting.name(question.user)} has no such button for this card.")
+            screen.note(f"{self._chat.name(question.user)} has no such button for this card.")
         return ""
 
     async def _obey(self, command: str, rest: str) -> None:
@@ -100,18 +98,18 @@ class Dialogue:
                 else:
                     screen.note(why_not_one(rest.strip(), found))
             case "/new":
-                self._sitting.start_afresh(self._user)
+                self._chat.start_afresh(self._user)
                 screen.note("This is a new conversation.")
             case "/cards":
                 self._put_off, self._shown = set(), None
-                if not await self._sitting.waiting():
+                if not await self._chat.waiting():
                     screen.note("No card is waiting.")
             case _:
                 screen.note(HELP if command == "/help" else f"There is no command {command}.\n{HELP}")
 
     def _list_people(self) -> None:
         for person in company.PEOPLE:
-            roles = [role for role, holders in self._sitting.roles.items() if person.slack_id in holders]
+            roles = [role for role, holders in self._chat.roles.items() if person.slack_id in holders]
             held = f" [{', '.join(roles)}]" if roles else ""
             screen.note(f"{person.handle:8}{person.name}, {person.title}{held}")
 

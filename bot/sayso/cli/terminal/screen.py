@@ -5,7 +5,7 @@ import re
 import typer
 
 from sayso.demo.page.markup import Node, Reader
-from sayso.demo.slack.blocks import Json
+from sayso.testing.slack.blocks import Json
 
 # Control characters but for newline and tab, and the marks that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

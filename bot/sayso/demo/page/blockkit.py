@@ -1,7 +1,7 @@
 """Block Kit as trees of elements."""
 
 from sayso.demo.page.markup import Node, Reader, emojify, node
-from sayso.demo.slack.blocks import Json, block_id
+from sayso.testing.slack.blocks import Json, block_id
 
 _INPUT_TYPES = {"datepicker": "date", "timepicker": "time", "number_input": "number"}
 _INITIAL = ("initial_value", "initial_date", "initial_time", "initial_user")

@@ -14,8 +14,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.emoji import Emoji
 
-from sayso.demo.slack import FakeSlack
-from sayso.demo.slack.blocks import unescape
+from sayso.testing.slack import FakeSlack
+from sayso.testing.slack.blocks import unescape
 
 Node = str | dict[str, Any]
 

@@ -3,11 +3,11 @@
 import json
 
 from sayso.demo.page.markup import Reader
-from sayso.demo.slack.blocks import Json
+from sayso.domain.records import Run
 from sayso.store import calls, trace
 from sayso.store.db import Tx
-from sayso.store.records import Run
 from sayso.store.trace import Moment
+from sayso.testing.slack.blocks import Json
 
 _RUNS = 8
 # The tone and the title of each event. Any other is shown under its own name.

@@ -15,10 +15,10 @@ from sayso.demo.page import panel, prompts
 from sayso.demo.page.guard import guard
 from sayso.demo.page.markup import Reader
 from sayso.demo.page.screen import HOME, Screens
-from sayso.demo.slack import FakeSlack, Message, Reply
-from sayso.demo.slack.blocks import Json, escape
-from sayso.demo.slack.fake import Place
 from sayso.store.db import Database
+from sayso.testing.slack import FakeSlack, Message, Reply
+from sayso.testing.slack.blocks import Json, escape
+from sayso.testing.slack.fake import Place
 
 _STATIC = Path(__file__).with_name("static")
 # Named here because the system's own table may call a script text/plain, which browsers refuse.

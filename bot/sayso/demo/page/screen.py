@@ -5,8 +5,8 @@ from collections import defaultdict
 from sayso.demo import company
 from sayso.demo.page.blockkit import draw
 from sayso.demo.page.markup import Reader, emojify, node
-from sayso.demo.slack import Channel, FakeSlack, Message, User
-from sayso.demo.slack.blocks import Json
+from sayso.testing.slack import Channel, FakeSlack, Message, User
+from sayso.testing.slack.blocks import Json
 
 HOME = "home"
 _TITLES = {person.slack_id: person.title for person in company.PEOPLE}

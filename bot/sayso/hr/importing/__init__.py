@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr import tables
 from sayso.hr.importing import words
 from sayso.hr.importing.files import open_sheets

@@ -21,7 +21,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 
 MAX_ROWS = 120_000
 MAX_MEGABYTES = 100

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 
 
 class Unsettled(SetupError):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rapidfuzz import process
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr.importing import headers, words
 from sayso.hr.importing.files import BrokenQuote, Sheet
 from sayso.hr.importing.findings import Unsettled

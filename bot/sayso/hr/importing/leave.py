@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr import tables
 from sayso.hr.importing import headers, words
 from sayso.hr.importing.finder import Finder, has_left

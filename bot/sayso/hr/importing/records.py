@@ -8,7 +8,7 @@ from datetime import date
 from functools import cache, partial
 from typing import Any
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr.importing import amounts, dates, words
 from sayso.hr.importing.files import MAX_ROWS, SPLIT_IT, Number
 from sayso.hr.importing.findings import Findings

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from datetime import date
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr.importing import amounts, headers, words
 from sayso.hr.importing.finder import name_key
 from sayso.hr.importing.records import PAY, Record, Table, full_name

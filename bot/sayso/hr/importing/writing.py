@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Table, bindparam, delete, insert, select, update
 from sqlalchemy.exc import DBAPIError
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr import identity, names, tables
 from sayso.hr.importing.layout import AUTO
 from sayso.hr.importing.plan import Plan, Row, stamp

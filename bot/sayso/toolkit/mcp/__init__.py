@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 
 if TYPE_CHECKING:
     from sayso.approvals.policy import McpServer

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from mcp import Client, MCPError, types
 
-from sayso.errors import ToolError
+from sayso.domain.errors import ToolError
+from sayso.domain.workspace import LookupFailed
 from sayso.logs import log
 from sayso.toolkit.base import InDoubt
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp.link import Link
 from sayso.toolkit.mcp.schema import Unusable
 from sayso.toolkit.mcp.tool import RemoteTool, text_of
-from sayso.workspace import LookupFailed
 
 if TYPE_CHECKING:
     from sayso.approvals.policy import McpServer

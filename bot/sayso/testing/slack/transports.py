@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import aiohttp
 from aiohttp import web
 
-from sayso.demo.slack.blocks import Json
+from sayso.testing.slack.blocks import Json
 
 _MOST_CONNECTIONS = 10
 

@@ -9,11 +9,11 @@ from typing import Any, Literal
 import aiohttp
 from aiohttp import web
 
-from sayso.demo.slack import forms
-from sayso.demo.slack.api import WebApi
-from sayso.demo.slack.blocks import Json, buttons, find_buttons
-from sayso.demo.slack.transports import Reply, post_signed
-from sayso.demo.slack.workspace import Message
+from sayso.testing.slack import forms
+from sayso.testing.slack.api import WebApi
+from sayso.testing.slack.blocks import Json, buttons, find_buttons
+from sayso.testing.slack.transports import Reply, post_signed
+from sayso.testing.slack.workspace import Message
 
 Place = Message | Literal["home"]
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from sayso.demo.slack.blocks import Json, elements
-from sayso.demo.slack.errors import Refusal
+from sayso.testing.slack.blocks import Json, elements
+from sayso.testing.slack.errors import Refusal
 
 _MESSAGE_CHARACTERS = 13_200
 _MARKDOWN_CHARACTERS = 12_000

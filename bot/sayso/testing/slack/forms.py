@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sayso.demo.slack.blocks import Json, block_id
+from sayso.testing.slack.blocks import Json, block_id
 
 # For each element, where it keeps its first value and where a submission reports it.
 _KEYS = {

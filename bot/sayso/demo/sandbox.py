@@ -8,11 +8,11 @@ from pathlib import Path
 
 from sayso.app import App
 from sayso.approvals.policy import RELATIONS
-from sayso.clock import Clock
 from sayso.config import Settings
 from sayso.demo import company
-from sayso.demo.slack import FakeSlack
-from sayso.errors import SetupError
+from sayso.domain.clock import Clock
+from sayso.domain.errors import SetupError
+from sayso.testing.slack import FakeSlack
 from sayso.toolkit.loader import Toolbox
 
 SAMPLE_ROLES = {"approvers": company.APPROVERS, "hr": company.HR}
@@ -27,7 +27,7 @@ def stand_in(clock: Clock) -> FakeSlack:
 
 
 @asynccontextmanager
-async def staged(
+async def running(
     settings: Settings, slack: FakeSlack, clock: Clock, toolbox: Toolbox, fill: Callable[[App], None]
 ) -> AsyncIterator[App]:
     """`slack` is listening already. `fill` puts data in the new database before the bot starts."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from statistics import mean
 
-from sayso.cli.evals.scoring import Result
+from sayso.evals.scoring import Result
 
 _ANSWER_SHOWN = 300
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from sayso.cli.evals.cases import Case, Expected, pattern
+from sayso.evals.cases import Case, Expected, pattern
 
 NO_CALL = "(no call)"
 

@@ -8,10 +8,10 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from sayso.demo.slack import limits
-from sayso.demo.slack.blocks import Json
-from sayso.demo.slack.errors import Refusal, SlackError
-from sayso.demo.slack.workspace import Channel, Message, User, Workspace
+from sayso.testing.slack import limits
+from sayso.testing.slack.blocks import Json
+from sayso.testing.slack.errors import Refusal, SlackError
+from sayso.testing.slack.workspace import Channel, Message, User, Workspace
 
 T = TypeVar("T")
 Handler = Callable[[Workspace, Json], Json]

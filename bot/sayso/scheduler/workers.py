@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from sqlalchemy.exc import SQLAlchemyError
 
 from sayso.logs import log, log_fault
+from sayso.scheduler.dispatch import Dispatcher
 from sayso.store import lanes, retention
 from sayso.store.db import Database
-from sayso.store.dispatch import Dispatcher
 from sayso.store.lanes import Fenced, Lane
 
 _SWEEP_SECONDS = 0.5

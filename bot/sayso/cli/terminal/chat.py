@@ -8,17 +8,17 @@ from datetime import UTC, date, datetime
 from sayso.app import App
 from sayso.cli.terminal import screen
 from sayso.config import Settings
-from sayso.demo import company, stage
+from sayso.demo import company, sandbox
 from sayso.demo.clock import MovableClock
 from sayso.demo.matcher import Matcher
 from sayso.demo.page import panel
 from sayso.demo.page.markup import Reader
-from sayso.demo.slack import FakeSlack, Message
-from sayso.demo.slack.blocks import Json, escape, find_buttons
+from sayso.domain.records import Call
 from sayso.slack import cards
 from sayso.store import calls, lanes
 from sayso.store.db import Tx
-from sayso.store.records import Call
+from sayso.testing.slack import FakeSlack, Message
+from sayso.testing.slack.blocks import Json, escape, find_buttons
 from sayso.toolkit.loader import load_tools
 
 # The first asker comes first, so that she may use a tool whose role the sample company lacks.
@@ -29,14 +29,14 @@ _SHORT_WAIT = 10
 
 
 @asynccontextmanager
-async def open_sitting(settings: Settings, has_model: bool) -> AsyncIterator["Sitting"]:
+async def open_chat(settings: Settings, has_model: bool) -> AsyncIterator["TerminalChat"]:
     clock = MovableClock()
 
     def today() -> date:
         return datetime.fromtimestamp(clock.now(), UTC).date()
 
     toolbox = load_tools(settings.sayso_tools)
-    slack = stage.stand_in(clock)
+    slack = sandbox.stand_in(clock)
     company.populate(slack)
     if not has_model:
         Matcher(toolbox.all(), today).mount(slack.web_app)
@@ -45,16 +45,16 @@ async def open_sitting(settings: Settings, has_model: bool) -> AsyncIterator["Si
         matcher = {"openai_base_url": f"http://127.0.0.1:{slack.port}/v1", "sayso_model_api": "chat"}
         settings = settings.model_copy(update=matcher)
     try:
-        async with stage.staged(
+        async with sandbox.running(
             settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today())
         ) as bot:
-            stage.cast_roles(bot, stage.SAMPLE_ROLES, _SPARES)
-            yield Sitting(bot, slack, clock)
+            sandbox.cast_roles(bot, sandbox.SAMPLE_ROLES, _SPARES)
+            yield TerminalChat(bot, slack, clock)
     finally:
         await slack.stop()
 
 
-class Sitting:
+class TerminalChat:
     def __init__(self, bot: App, slack: FakeSlack, clock: MovableClock) -> None:
         self.roles = bot.policy.roles
         self._bot = bot
@@ -77,7 +77,7 @@ class Sitting:
     async def say(self, user: str, text: str) -> None:
         if user not in self._askers:
             self._askers.append(user)
-        await stage.say(self._slack, user, self._slack.dm(user), escape(text), self._threads.get(user))
+        await sandbox.say(self._slack, user, self._slack.dm(user), escape(text), self._threads.get(user))
         await self._settle(user)
 
     async def waiting(self) -> list[Call]:

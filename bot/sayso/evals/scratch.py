@@ -5,11 +5,11 @@ from pathlib import Path
 from sqlalchemy import Table, insert, select
 from sqlalchemy.exc import DBAPIError
 
-from sayso.demo.slack import FakeSlack
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.hr import tables
 from sayso.store.db import Database, location, parse_url
 from sayso.store.schema import latest_revision
+from sayso.testing.slack import FakeSlack
 
 _BATCH = 5000
 _ADVICE = "Check DATABASE_URL, or use --sample."

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from sayso import limits
 from sayso.config import explain, read_text
-from sayso.errors import SetupError
+from sayso.domain import limits
+from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox
 
 

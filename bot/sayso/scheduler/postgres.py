@@ -9,11 +9,11 @@ import asyncio
 import time
 from contextlib import suppress
 
-from sayso.errors import SetupError
+from sayso.domain.errors import SetupError
 from sayso.logs import log, log_fault
+from sayso.scheduler.dispatch import Work
+from sayso.scheduler.job_queue import QUEUE_ERRORS, Queue, install
 from sayso.store.db import Database
-from sayso.store.dispatch import Work
-from sayso.store.jobs import QUEUE_ERRORS, Queue, install
 
 # A process that is silent for this long loses its lanes to the others.
 _STALLED_SECONDS = 10

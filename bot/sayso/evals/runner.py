@@ -10,18 +10,18 @@ from typing import Any
 from sqlalchemy import select
 
 from sayso.app import App
-from sayso.cli.evals import scratch
-from sayso.cli.evals.cases import Case, CaseFile, tool_faults
-from sayso.cli.evals.disarmed import DisarmedToolbox
-from sayso.cli.evals.scoring import Made, Outcome
 from sayso.config import Settings
-from sayso.demo import company, stage
+from sayso.demo import company, sandbox
 from sayso.demo.clock import MovableClock
-from sayso.demo.slack import FakeSlack
-from sayso.demo.slack.blocks import escape
+from sayso.domain.records import Call
+from sayso.evals import scratch
+from sayso.evals.cases import Case, CaseFile, tool_faults
+from sayso.evals.disarmed import DisarmedToolbox
+from sayso.evals.scoring import Made, Outcome
 from sayso.store import calls, runs, tables, trace
 from sayso.store.db import Tx
-from sayso.store.records import Call
+from sayso.testing.slack import FakeSlack
+from sayso.testing.slack.blocks import escape
 from sayso.toolkit.loader import load_tools
 
 SAMPLE_DAY = date(2026, 3, 2)
@@ -33,13 +33,13 @@ _SPARES = [f"USPARE{number}" for number in range(1, 21)]
 
 
 @asynccontextmanager
-async def open_bench(settings: Settings, file: CaseFile, sample: bool) -> AsyncIterator["Bench"]:
+async def open_runner(settings: Settings, file: CaseFile, sample: bool) -> AsyncIterator["EvalRunner"]:
     clock = MovableClock()
     if today := file.today or (SAMPLE_DAY if sample else None):
         clock.advance(
             datetime(today.year, today.month, today.day, _HOUR, tzinfo=UTC).timestamp() - clock.now()
         )
-    slack = stage.stand_in(clock)
+    slack = sandbox.stand_in(clock)
     slack.rate_limits = False
 
     def fill(bot: App) -> None:
@@ -54,8 +54,8 @@ async def open_bench(settings: Settings, file: CaseFile, sample: bool) -> AsyncI
     toolbox = DisarmedToolbox(load_tools(settings.sayso_tools).all())
     await slack.start()
     try:
-        async with stage.staged(settings, slack, clock, toolbox, fill) as bot:
-            yield Bench(bot, slack, file, sample)
+        async with sandbox.running(settings, slack, clock, toolbox, fill) as bot:
+            yield EvalRunner(bot, slack, file, sample)
     finally:
         await slack.stop()
 
@@ -74,18 +74,18 @@ def _add_extras(slack: FakeSlack, file: CaseFile) -> None:
         slack.add_channel(slack.next_id("CEVAL"), name, members)
 
 
-class Bench:
+class EvalRunner:
     def __init__(self, bot: App, slack: FakeSlack, file: CaseFile, sample: bool) -> None:
         self._bot = bot
         self._slack = slack
         self._ids = {user.email: user.id for user in slack.users.values() if user.email}
         # Only the real Slack knows who is in a user group, so groups drop out here.
-        listed = stage.SAMPLE_ROLES if sample else bot.policy.roles
+        listed = sandbox.SAMPLE_ROLES if sample else bot.policy.roles
         holders = {}
         for role in {"hr", *listed, *file.roles}:
             entries = [*listed.get(role, ()), *file.roles.get(role, ())]
             holders[role] = [id_ for e in entries if (id_ := self._ids.get(e, e)) in slack.users]
-        stage.cast_roles(bot, holders, _SPARES)
+        sandbox.cast_roles(bot, holders, _SPARES)
 
     def faults(self, case: Case) -> Iterator[str]:
         if case.asker and case.asker not in self._ids:
@@ -96,7 +96,9 @@ class Bench:
         """Each case has a thread of its own, and ends at its answer or its first card."""
         began = time.monotonic()
         asker = self._ids[case.asker] if case.asker else _ANYONE
-        await stage.say(self._slack, asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {escape(case.request)}")
+        await sandbox.say(
+            self._slack, asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {escape(case.request)}"
+        )
         await self._bot.drain()
         return await self._bot.db.write(lambda tx: self._collect(tx, time.monotonic() - began))
 

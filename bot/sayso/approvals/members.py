@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from sayso import limits
 from sayso.approvals.policy import Policy
+from sayso.domain import limits
+from sayso.domain.workspace import LookupFailed, Profile, Workspace
 from sayso.hr.identity import employee_for
 from sayso.store.db import Database
 from sayso.threads import in_thread
 from sayso.toolkit.context import User
-from sayso.workspace import LookupFailed, Profile, Workspace
 
 
 class People:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from sayso.demo.slack import blocks as kit
-from sayso.demo.slack.blocks import Json
+from sayso.testing.slack import blocks as kit
+from sayso.testing.slack.blocks import Json
 
 _BOT_SCOPES = (
     *("app_mentions:read", "chat:write", "reactions:write", "im:write", "im:history"),

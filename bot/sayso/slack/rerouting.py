@@ -4,10 +4,10 @@ import re
 
 from sayso import metrics
 from sayso.approvals import moves
+from sayso.domain.records import Call, Message, Place, Run
 from sayso.logs import log
 from sayso.store import calls, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.records import Call, Message, Place, Run
 
 
 def leave_shared_channel(tx: Tx, message: Message) -> None:

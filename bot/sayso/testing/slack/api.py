@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from sayso.demo.slack.blocks import Json
-from sayso.demo.slack.errors import RateLimited, Refusal, SlackError
-from sayso.demo.slack.methods import METHODS, need_scope
-from sayso.demo.slack.transports import Sockets
-from sayso.demo.slack.workspace import Workspace
+from sayso.testing.slack.blocks import Json
+from sayso.testing.slack.errors import RateLimited, Refusal, SlackError
+from sayso.testing.slack.methods import METHODS, need_scope
+from sayso.testing.slack.transports import Sockets
+from sayso.testing.slack.workspace import Workspace
 
 Hook = Callable[[str, Json], Awaitable[None]]
 

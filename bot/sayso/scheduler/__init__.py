@@ -1,0 +1,1 @@
+"""Lanes, the jobs that are done in them, and getting both to a worker."""

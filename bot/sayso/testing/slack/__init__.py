@@ -1,0 +1,8 @@
+"""A stand-in for Slack on loopback: the Web API, Socket Mode, signed HTTP, and Slack's limits."""
+
+from sayso.testing.slack.blocks import buttons, shown
+from sayso.testing.slack.fake import FakeSlack
+from sayso.testing.slack.transports import Reply
+from sayso.testing.slack.workspace import Channel, Message, User
+
+__all__ = ["Channel", "FakeSlack", "Message", "Reply", "User", "buttons", "shown"]
