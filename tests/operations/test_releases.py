@@ -1,38 +1,53 @@
-"""Each folder in `fixtures` is a release's database with a waiting approval, and what it had posted.
+"""Each folder in `fixtures` is a release's database in the middle of things, and what it had posted.
 
 Once that release is out, its folder never changes: if this fails, write the migration.
 """
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from fixtures import company
+from fixtures.company import ask
 from operations.waiting import scaler
-from sayso.store import audit
-from sayso.testing import Bot
-from sayso.testing.bot import Thread
+from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER, Bot
+from sayso.testing.bot import CHANNEL, Thread
 
-RELEASES = sorted(path.parent for path in Path(__file__).parents[1].glob("fixtures/*/database.sql"))
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+# Those that `fixtures/make.py` made.
+RELEASES = sorted(path.parent for path in FIXTURES.glob("*/surface.json"))
+OLD = "sqlite:///old.db"
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_an_approval_that_a_release_left_waiting_is_resumed(release):
-    kept = json.loads((release / "slack.json").read_text(encoding="utf-8"))
+def restore(release):
     with closing(sqlite3.connect("old.db")) as old:
         old.executescript((release / "database.sql").read_text(encoding="utf-8"))
+    return json.loads((release / "slack.json").read_text(encoding="utf-8"))
+
+
+def replay(slack, messages):
+    for user in list(slack.users):
+        slack.dm(user)
+    for posted in messages:
+        slack.next_ts = lambda posted=posted: posted["ts"]
+        written = (posted[name] for name in ("user", "channel", "text", "thread_ts"))
+        message = slack.write(*written, only_for=posted.get("only_for"))
+        message.blocks, message.metadata = posted["blocks"], posted["metadata"]
+    del slack.next_ts
+
+
+def test_the_approval_that_0_1_0_left_waiting_is_resumed():
+    kept = restore(FIXTURES / "0.1.0")
     scale, done = scaler()
 
-    with Bot([scale], settings={"DATABASE_URL": "sqlite:///old.db"}) as bot:
-        for posted in kept["messages"]:
-            bot.slack.next_ts = lambda posted=posted: posted["ts"]
-            message = bot.slack.write(posted["user"], posted["channel"], posted["text"], posted["thread_ts"])
-            message.blocks, message.metadata = posted["blocks"], posted["metadata"]
-        del bot.slack.next_ts
+    with Bot([scale], settings={"DATABASE_URL": OLD}) as bot:
+        replay(bot.slack, kept["messages"])
         bot.advance("1h")
-        thread = Thread(bot.slack, message.channel, message.thread_ts)
+        thread = Thread(bot.slack, CHANNEL, kept["messages"][0]["ts"])
 
         bot.model.will("It runs 3 now.")
         bot.click(thread.card, "Approve")
@@ -41,5 +56,197 @@ def test_an_approval_that_a_release_left_waiting_is_resumed(release):
         assert "scale the gateway to 3" in bot.model.requests[0].question
         assert thread.answers == ["It runs 3 now."]
         assert "Done" in thread.card.shown
-        with bot.db.reading() as tx:
-            assert audit.verify(tx.conn, kept["audit_head"]).fault is None
+    company.command(OLD, "audit", "verify", "--head", kept["audit_head"])
+
+
+class Upgraded:
+    """Today's bot, started ten minutes after the release stopped."""
+
+    def __init__(self, kept, url):
+        self.kept, self.url = kept, url
+        settings = {"DATABASE_URL": url, "SAYSO_TOOLS": str(FIXTURES / "tools")}
+        now = datetime.fromtimestamp(kept["now"] + 600, UTC)
+        self.bot = Bot(policy=kept["policy"], settings=settings, now=now)
+        self.bot.model.otherwise = company.echo
+        replay(self.bot.slack, kept["messages"])
+        self.bot.slack.dialogs.update(kept["dialogs"])
+
+    def thread(self, name):
+        return Thread(self.bot.slack, CHANNEL, self.kept["threads"][name])
+
+    def click(self, name, label, by=APPROVER):
+        """Click the button as the release drew it, even if its card has been redrawn. Gives the card."""
+        place = self.kept["cards"].get(name)
+        card = self.bot.slack.find(*place) if place else self.thread(name).cards[0]
+        (posted,) = (m for m in self.kept["messages"] if (m["channel"], m["ts"]) == (card.channel, card.ts))
+        today, card.blocks = card.blocks, posted["blocks"]
+        payload = self.bot.slack.click_payload(by, card, label)
+        card.blocks = today
+        assert self.bot.run(self.bot.slack.interact(payload)).acked
+        self.bot.settle()
+        return card
+
+    def ran(self, word):
+        ledger = Path("ran.txt")
+        lines = ledger.read_text(encoding="utf-8").splitlines() if ledger.exists() else []
+        return [line for line in lines if word in line.split()]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def kept(request):
+    return restore(request.param)
+
+
+@pytest.fixture
+def upgrade(kept):
+    with ExitStack() as stack:
+
+        def start(url=OLD):
+            old = Upgraded(kept, url)
+            stack.enter_context(old.bot).settle()
+            stack.callback(company.command, url, "audit", "verify", "--head", kept["audit_head"])
+            return old
+
+        yield start
+
+
+def unsent_messages_go_out_once(old):
+    assert old.thread("answered").answers == ["Done. answered has 3 replicas"]
+    assert "Done" in old.thread("answered").card.shown
+    assert old.ran("answered") == []
+    # Slack had taken this one, but its reply was lost.
+    assert old.thread("landed").answers == ["Hello."]
+    (note,) = old.bot.notes(ASKER)
+    assert "Only people in the role hr can decide" in note
+
+    (card,) = old.thread("uncarded").cards
+    old.bot.click(card, "Approve")
+    assert old.ran("uncarded") == ["scale uncarded 3"]
+
+    (reminder,) = (message for message in old.thread("reminded").messages if "a reminder" in message.shown)
+    assert reminder.pings == {APPROVER, SECOND_APPROVER}
+    old.click("reminded", "Approve")
+    assert old.ran("rotate") == ["rotate signing"]
+
+
+def stored_sentences_still_show(old):
+    for name, state, reason in [
+        ("rejected", "Rejected", "Not during the sale, 请下周再试."),
+        ("locked", "Failed", "That service is locked until the audit ends."),
+        # The model had yet to hear of this one.
+        ("untold", "Rejected", "We have no room for three."),
+    ]:
+        thread = old.thread(name)
+        assert state in thread.card.shown
+        assert f"Reason: {reason}" in thread.card.shown
+        assert thread.card.buttons == []
+        (answer,) = thread.answers
+        assert reason in answer
+        assert reason in company.command(old.url, "audit", "--format", "jsonl")
+        assert reason in company.command(old.url, "trace", link(thread))
+        assert old.ran(name) == []
+
+
+def link(thread):
+    return f"https://example.slack.com/archives/{thread.channel}/p{thread.ts.replace('.', '')}"
+
+
+def built_in_changes_run_as_they_were_shown(old):
+    bot = old.bot
+    assert "Done" in old.click("job", "Approve", by=SECOND_APPROVER).shown
+    assert "Title: Design Lead" in ask(bot, ASKER, "get_person", employee_name="王芳").answer
+
+    assert "Done" in old.click("project", "Approve").shown
+    assert "status At risk" in ask(bot, ASKER, "get_project_status", project_name="Atlas").answer
+
+    assert "Done" in old.click("announcement", "Approve").shown
+    assert [message.shown for message in bot.slack.timeline(CHANNEL)].count("Cake at four.") == 1
+
+    assert "1 of 2 approvals" in old.click("exit for Ben", "Approve", by=SECOND_APPROVER).shown
+    assert "Done" in old.click("exit for Xia", "Approve", by=BYSTANDER).shown
+    ask(bot, APPROVER, "list_joiners_and_leavers")
+    assert "last day 2026-03-31" in bot.dm(APPROVER).answer
+
+
+def leave_is_booked_and_cancelled(old):
+    assert "Done" in old.click("leave", "Approve", by=BYSTANDER).shown
+    assert "Balance: 15 days" in old.bot.dm(ASKER).answer
+
+    assert "Done" in old.click("cancellation", "Confirm", by=ASKER).shown
+    ask(old.bot, ASKER, "get_leave")
+    assert "18 days left" in old.bot.dm(ASKER).answer
+
+
+def an_earlier_vote_counts(old):
+    card = old.click("half-voted", "Approve", by=BYSTANDER)
+    assert "Done" in card.shown
+    assert f"Approved by <@{SECOND_APPROVER}>" in card.shown
+    ask(old.bot, ASKER, "get_pay")
+    assert "99,000 USD" in old.bot.dm(ASKER).answer
+
+
+def an_edit_waits_for_its_requester(old):
+    old.click("edited", "Confirm", by=SECOND_APPROVER)
+    assert old.ran("edited") == []
+    card = old.click("edited", "Confirm", by=ASKER)
+    assert old.ran("edited") == ["scale edited 5"]
+    assert f"Edited by <@{APPROVER}>" in card.shown
+    assert "edited has 5 replicas" in old.thread("edited").answer
+
+
+def an_unknown_outcome_is_recorded_and_not_run_again(old):
+    assert ask(old.bot, ASKER, "scale", service="flaky", replicas=3).cards == []
+    card = old.click("flaky", "It happened")
+    assert "Done" in card.shown
+    assert f"Outcome recorded by <@{APPROVER}>" in card.shown
+    assert old.ran("flaky") == []
+
+
+def dialogs_that_were_open_are_taken(old):
+    assert old.bot.submit({"reason": "Too many."}, by=SECOND_APPROVER) == {}
+    card = old.thread("rejecting").card
+    assert f"Rejected by <@{SECOND_APPROVER}>" in card.shown
+    assert "Reason: Too many." in card.shown
+
+    assert old.bot.submit({"replicas": 4}, by=ASKER) == {}
+    old.click("editing", "Approve")
+    assert "has changed since you saw it" in old.bot.notes(APPROVER)[-1]
+    old.bot.click(old.thread("editing").card, "Approve")
+    assert old.ran("editing") == ["scale editing 4"]
+
+
+GOING_ON = [
+    unsent_messages_go_out_once,
+    stored_sentences_still_show,
+    built_in_changes_run_as_they_were_shown,
+    leave_is_booked_and_cancelled,
+    an_earlier_vote_counts,
+    an_edit_waits_for_its_requester,
+    an_unknown_outcome_is_recorded_and_not_run_again,
+    dialogs_that_were_open_are_taken,
+]
+
+
+@pytest.mark.parametrize("check", GOING_ON, ids=lambda check: check.__name__)
+def test_after_an_upgrade(upgrade, check):
+    check(upgrade())
+
+
+def test_all_of_it_goes_on_after_a_move_to_postgresql(empty_postgres_url, upgrade):
+    company.command(OLD, "migrate")
+    assert "The audit chain verifies" in company.command(OLD, "migrate", "--to", empty_postgres_url)
+    old = upgrade(empty_postgres_url)
+    for check in GOING_ON:
+        check(old)
+
+
+def test_what_waited_still_shows_in_home_and_expires_on_time(upgrade):
+    old = upgrade()
+    home = old.bot.home(ASKER).shown
+    assert "someone else edited it" in home
+    assert "Reason: The tool hit an unexpected error." in home
+
+    old.bot.advance("2d")
+    assert "Approve" in old.thread("job").card.buttons
+    old.bot.advance("1d")
+    assert "Expired" in old.thread("job").card.shown
