@@ -57,10 +57,16 @@ def test_policy_examples_load(page, monkeypatch):
     for example in EXAMPLES:
         tools |= {t.name: t for t in run_examples(example, monkeypatch).values() if isinstance(t, Tool)}
     for block in blocks(page, "toml"):
+        written = tomllib.loads(block.content)
         # Another program's file is only checked to be TOML.
-        if tomllib.loads(block.content).keys() & {"roles", "tools", "mcp"} or "sayso.toml" in block.content:
+        if written.keys() & {"roles", "tools", "mcp"} or "sayso.toml" in block.content:
             Path("sayso.toml").write_text(block.content, encoding="utf-8")
-            assert "approvers" in load_policy(parse_settings({}), Toolbox(tools.values())).roles
+            policy = load_policy(parse_settings({}), Toolbox(tools.values()))
+            assert policy.roles == {"approvers": [], **written.get("roles", {})}
+            assert policy.mcp.keys() == written.get("mcp", {}).keys()
+            for name in written.get("tools", {}).keys() & tools.keys():
+                for key in written["tools"][name].keys() & {"enabled", "allow", "approvers", "quorum"}:
+                    assert getattr(policy.rule(tools[name]), key) == written["tools"][name][key]
 
 
 def targets(page):
