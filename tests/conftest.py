@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import create_engine
 
-from sayso.store.db import parse_url
+from sayso.config import parse_url
 from sayso.store.schema import open_database
 from sayso.testing import Bot
 

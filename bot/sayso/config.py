@@ -12,10 +12,11 @@ from charset_normalizer import from_bytes
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 from sayso.domain.clock import parse_duration
 from sayso.domain.errors import SetupError
-from sayso.store.db import parse_url
 
 DEFAULT_MODEL = "gpt-6.1-terra"
 
@@ -45,6 +46,23 @@ def _check_secret(secret: str) -> str:
     if not (secret.isascii() and secret.isprintable()):
         raise ValueError("it holds a character that no key has, such as a curly quote. Copy it again")
     return secret
+
+
+def parse_url(typed: str) -> URL:
+    """A `DATABASE_URL` as people and hosts type it."""
+    hint = "Use sqlite:///sayso.db or postgresql://user:password@host/database."
+    try:
+        url = make_url(typed)
+    except (ArgumentError, ValueError):
+        raise SetupError(f"DATABASE_URL is not a database URL. {hint}") from None
+    backend = url.drivername.partition("+")[0]
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise SetupError(f"DATABASE_URL names {backend}, which Sayso cannot use. {hint}")
+    if not url.database or url.database == ":memory:":
+        raise SetupError(f"DATABASE_URL names no file, so approvals would not survive a restart. {hint}")
+    return url.set(drivername="sqlite")
 
 
 def _check_database(url: str) -> str:

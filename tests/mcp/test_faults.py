@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from mcp_server import Tickets, listed, said
-from sayso.approvals.policy import McpServer
 from sayso.domain.errors import SetupError, ToolError
 from sayso.testing import ASKER, call
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp import connected, server
+from sayso.toolkit.mcp.section import McpServer
 
 
 @pytest.fixture

@@ -6,15 +6,16 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sayso.config import Duration, Member, Settings, explain, read_text
 from sayso.domain.errors import SetupError
 from sayso.toolkit.base import Risk, Tool
 from sayso.toolkit.loader import Toolbox
+from sayso.toolkit.mcp.section import McpServer
 
 RELATIONS = ("requester", "manager")
 
@@ -40,23 +41,6 @@ class _ToolSection(_Section):
     expires: Duration | None = None
     remind: Duration | None = None
     escalate: Escalation | None = None
-
-
-class McpServer(_Section):
-    command: Annotated[list[str], Field(min_length=1)] | None = None
-    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    read: list[str] = []
-    # Values may say ${NAME}, so that secrets stay in the environment.
-    env: dict[str, str] = {}
-    headers: dict[str, str] = {}
-
-    @model_validator(mode="after")
-    def _one_transport(self) -> Self:
-        if (self.command is None) == (self.url is None):
-            raise ValueError("give either command or url")
-        if (self.env and self.url) or (self.headers and self.command):
-            raise ValueError("env goes with command, and headers with url")
-        return self
 
 
 class _File(_Section):

@@ -5,9 +5,10 @@ from pathlib import Path
 from sqlalchemy import Table, insert, select
 from sqlalchemy.exc import DBAPIError
 
+from sayso.config import parse_url
 from sayso.domain.errors import SetupError
 from sayso.hr import tables
-from sayso.store.db import Database, location, parse_url
+from sayso.store.db import Database, location
 from sayso.store.schema import latest_revision
 from sayso.testing.slack import FakeSlack
 

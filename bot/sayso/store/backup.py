@@ -9,8 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
+from sayso.config import parse_url
 from sayso.domain.errors import SetupError
-from sayso.store.db import for_libpq, parse_url
+from sayso.store.db import for_libpq
 
 
 def back_up(database_url: str, file: Path) -> None:

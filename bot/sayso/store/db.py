@@ -13,9 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, text
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
+from sayso.config import parse_url
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
 from sayso.store import audit
@@ -127,23 +128,6 @@ class Database:
             # As the pool would: a commit that fails can leave its transaction open.
             self._kept.connection.rollback()
             raise
-
-
-def parse_url(typed: str) -> URL:
-    """A `DATABASE_URL` as people and hosts type it."""
-    hint = "Use sqlite:///sayso.db or postgresql://user:password@host/database."
-    try:
-        url = make_url(typed)
-    except (ArgumentError, ValueError):
-        raise SetupError(f"DATABASE_URL is not a database URL. {hint}") from None
-    backend = url.drivername.partition("+")[0]
-    if backend in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if backend != "sqlite":
-        raise SetupError(f"DATABASE_URL names {backend}, which Sayso cannot use. {hint}")
-    if not url.database or url.database == ":memory:":
-        raise SetupError(f"DATABASE_URL names no file, so approvals would not survive a restart. {hint}")
-    return url.set(drivername="sqlite")
 
 
 def location(url: str | URL) -> str:

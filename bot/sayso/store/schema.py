@@ -8,9 +8,10 @@ from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from sayso import bundled
+from sayso.config import parse_url
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
-from sayso.store.db import Database, location, parse_url
+from sayso.store.db import Database, location
 
 _LOCK_PATIENCE = 60
 

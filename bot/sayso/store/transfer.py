@@ -12,9 +12,9 @@ from sqlalchemy import Connection, RowMapping, Table, func, insert, select
 from sqlalchemy.exc import DBAPIError
 
 import sayso.hr.tables  # noqa: F401 - it adds its tables to the metadata
+from sayso.config import parse_url
 from sayso.domain.errors import SetupError
 from sayso.store import audit
-from sayso.store.db import parse_url
 from sayso.store.schema import open_database
 from sayso.store.tables import metadata
 

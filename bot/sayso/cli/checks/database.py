@@ -8,10 +8,11 @@ from sqlalchemy import false, update
 from sqlalchemy.exc import DBAPIError
 
 from sayso.cli.checks.finding import Finding
+from sayso.config import parse_url
 from sayso.domain.errors import SetupError
 from sayso.hr.identity import datasets
 from sayso.store import tables
-from sayso.store.db import Database, location, parse_url
+from sayso.store.db import Database, location
 from sayso.store.schema import latest_revision, stored_revision
 
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox
+from sayso.toolkit.mcp.section import McpServer
 
 if TYPE_CHECKING:
-    from sayso.approvals.policy import McpServer
     from sayso.toolkit.mcp.server import Server
 
 
 @asynccontextmanager
 async def connected(
-    sections: Mapping[str, "McpServer"], toolbox: Toolbox, patience: float = 5
+    sections: Mapping[str, McpServer], toolbox: Toolbox, patience: float = 5
 ) -> AsyncIterator[list["Server"]]:
     """Keep the toolbox in step with these servers. One that needs over `patience` seconds joins later."""
     if not sections:

@@ -6,7 +6,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 from urllib.parse import urlsplit
 
 import httpx2
@@ -16,9 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
 from sayso.domain.errors import SetupError
-
-if TYPE_CHECKING:
-    from sayso.approvals.policy import McpServer
+from sayso.toolkit.mcp.section import McpServer
 
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 # Shorter values, such as "1" or "true", would be found in any text.
@@ -30,7 +28,7 @@ for _logger in ("mcp.client", "mcp.shared", "client"):
 
 
 class Link:
-    def __init__(self, name: str, section: "McpServer") -> None:
+    def __init__(self, name: str, section: McpServer) -> None:
         self._section = section
         self._status: int | None = None
         written = section.env | section.headers

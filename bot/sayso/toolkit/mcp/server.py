@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 from mcp import Client, MCPError, types
@@ -14,10 +14,8 @@ from sayso.toolkit.base import InDoubt
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp.link import Link
 from sayso.toolkit.mcp.schema import Unusable
+from sayso.toolkit.mcp.section import McpServer
 from sayso.toolkit.mcp.tool import RemoteTool, text_of
-
-if TYPE_CHECKING:
-    from sayso.approvals.policy import McpServer
 
 # A launcher such as npx may have to download the server first.
 CONNECT_SECONDS = 60
@@ -34,7 +32,7 @@ _TURNED_DOWN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 class Server:
     """Make it inside the event loop."""
 
-    def __init__(self, name: str, section: "McpServer", toolbox: Toolbox) -> None:
+    def __init__(self, name: str, section: McpServer, toolbox: Toolbox) -> None:
         self.name = name
         self.read = section.read
         self.tools: dict[str, RemoteTool] = {}

@@ -4,7 +4,7 @@ import copy
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
 from mcp import types
 
@@ -12,21 +12,27 @@ from sayso.toolkit.base import NAME, Arguments, InvalidArguments, Tool
 from sayso.toolkit.context import Change, Context
 from sayso.toolkit.mcp.schema import InputSchema, Unusable
 
-if TYPE_CHECKING:
-    from sayso.toolkit.mcp.server import Server
-
 # It is paid for in every request to the model.
 _DESCRIPTION_CHARACTERS = 1_000
+
+
+class _Server(Protocol):
+    name: str
+    read: list[str]
+
+    async def recheck(self, tool: "RemoteTool") -> None: ...
+
+    async def call(self, tool: "RemoteTool", arguments: dict[str, Any]) -> str: ...
 
 
 @dataclass(kw_only=True, eq=False)
 class RemoteTool(Tool):
     remote_name: str
-    _server: "Server"
+    _server: _Server
     _input: InputSchema
 
     @classmethod
-    def of(cls, server: "Server", listed: types.Tool) -> Self:
+    def of(cls, server: _Server, listed: types.Tool) -> Self:
         """Raises `Unusable`. The server's annotations are its own claims, and are not read."""
         name = f"{server.name}__{listed.name}"
         if not listed.name or not NAME.fullmatch(name):
