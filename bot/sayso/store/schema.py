@@ -1,11 +1,11 @@
 """Opening a database, which brings its schema up to date."""
 
 import re
-import time
 from pathlib import Path
 
 from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
+from tenacity import retry, retry_if_exception, stop_after_delay
 
 from sayso import bundled
 from sayso.config import parse_url
@@ -69,25 +69,23 @@ def _revision(db: Database) -> str | None:
     return revision
 
 
+def _is_locked(error: BaseException) -> bool:
+    return isinstance(error, OperationalError) and (
+        getattr(error.orig, "sqlstate", None) == "55P03"
+        or getattr(error.orig, "sqlite_errorname", None) == "SQLITE_BUSY"
+    )
+
+
+@retry(retry=retry_if_exception(_is_locked), stop=stop_after_delay(_LOCK_PATIENCE), reraise=True)
 def _upgrade(db: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config()
     config.set_main_option("script_location", str(bundled.folder("migrations")).replace("%", "%%"))
-    deadline = time.monotonic() + _LOCK_PATIENCE
-    while True:
-        try:
-            # Under the write lock, so that processes which start together migrate once.
-            with db.writing() as tx:
-                if not db.is_sqlite:
-                    tx.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-                config.attributes["connection"] = tx.conn
-                command.upgrade(config, "head")
-            return
-        except OperationalError as error:
-            busy = getattr(error.orig, "sqlstate", None) == "55P03" or (
-                getattr(error.orig, "sqlite_errorname", None) == "SQLITE_BUSY"
-            )
-            if not busy or time.monotonic() > deadline:
-                raise
+    # Under the write lock, so that processes which start together migrate once.
+    with db.writing() as tx:
+        if not db.is_sqlite:
+            tx.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        config.attributes["connection"] = tx.conn
+        command.upgrade(config, "head")

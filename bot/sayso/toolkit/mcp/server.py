@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 from mcp import Client, MCPError, types
+from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 
 from sayso.domain.errors import ToolError
 from sayso.domain.workspace import LookupFailed
@@ -52,18 +53,14 @@ class Server:
         toolbox.set_server(name, None)
 
     async def keep_connected(self) -> None:
-        pause = FIRST_PAUSE
+        retrying = AsyncRetrying(
+            retry=retry_if_result(lambda lasted: lasted < CONNECT_SECONDS + LONGEST_PAUSE),
+            wait=wait_exponential(FIRST_PAUSE, max=LONGEST_PAUSE),
+        )
         with self._life:
+            # After a connection that lasted, the pauses start again from the shortest.
             while True:
-                began = anyio.current_time()
-                try:
-                    await self._stay_connected()
-                except Exception as error:
-                    self._report(self._link.explain(error))
-                if anyio.current_time() - began > CONNECT_SECONDS + LONGEST_PAUSE:
-                    pause = FIRST_PAUSE
-                await anyio.sleep(pause)
-                pause = min(pause * 2, LONGEST_PAUSE)
+                await retrying(self._stay_connected)
 
     def stop(self) -> None:
         self._life.cancel()
@@ -119,17 +116,23 @@ class Server:
             raise ToolError("The tool's arguments have been redefined since this was asked for. Ask again.")
         return self._client
 
-    async def _stay_connected(self) -> None:
-        with anyio.fail_after(CONNECT_SECONDS) as connecting:
-            async with self._link.open() as client:
-                connecting.deadline = math.inf
-                self._client = client
-                try:
-                    await self._watch(client)
-                finally:
-                    # Before the link is closed, which can take seconds.
-                    self._client = None
-                    self._withdraw()
+    async def _stay_connected(self) -> float:
+        """Returns, once the connection is lost, the seconds that it lasted."""
+        began = anyio.current_time()
+        try:
+            with anyio.fail_after(CONNECT_SECONDS) as connecting:
+                async with self._link.open() as client:
+                    connecting.deadline = math.inf
+                    self._client = client
+                    try:
+                        await self._watch(client)
+                    finally:
+                        # Before the link is closed, which can take seconds.
+                        self._client = None
+                        self._withdraw()
+        except Exception as error:
+            self._report(self._link.explain(error))
+        return anyio.current_time() - began
 
     async def _watch(self, client: Client) -> None:
         while True:
