@@ -128,8 +128,13 @@ def test_a_process_taken_for_dead_joins_again_and_does_not_overtake_itself(db):
             dispatcher.wake("lane")
             await until(lambda: turns.begun)
             sql(db, "DELETE FROM sayso_jobs.procrastinate_workers")
-            await until(lambda: sql(db, "SELECT id FROM sayso_jobs.procrastinate_workers"))
-            dispatcher.wake("lane")
+            # As the process that took it for dead would.
+            sql(db, "SET LOCAL search_path = sayso_jobs; DELETE FROM procrastinate_jobs")
+            sql(
+                db,
+                "SET LOCAL search_path = sayso_jobs; INSERT INTO procrastinate_jobs"
+                " (queue_name, task_name, lock) VALUES ('lanes', 'work', 'lane')",
+            )
             dispatcher.wake("later")
             await until(lambda: turns.begun["later"])
             turns.go.set()
@@ -152,6 +157,38 @@ def test_running_work_outlives_a_lost_connection(db):
             assert (turns.running["before"], jobs(db, "before")) == (1, ["doing"])
 
     asyncio.run(scenario())
+
+
+def test_work_keeps_its_lock_while_the_worker_is_restarted(db, postgres_server, monkeypatch, caplog):
+    monkeypatch.setattr(postgres, "_HEARTBEAT_SECONDS", 0.05)
+    name = db.url.database
+    first_beat = "SELECT last_heartbeat FROM sayso_jobs.procrastinate_workers ORDER BY id LIMIT 1"
+
+    async def scenario():
+        turns = Turns()
+        async with dispatching(db, turns) as dispatcher:
+            dispatcher.wake("before")
+            await until(lambda: turns.begun)
+            db.engine.dispose()
+            postgres_server.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+            try:
+                postgres_server.exec_driver_sql(
+                    f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'"
+                )
+                await until(lambda: caplog.text.count("The job queue is not answering") > 1)
+            finally:
+                postgres_server.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+            await until(lambda: dispatcher.wake("after") or turns.begun["after"])
+            assert (turns.running["before"], jobs(db, "before")) == (1, ["doing"])
+            assert len(sql(db, "SELECT DISTINCT worker_id FROM sayso_jobs.procrastinate_jobs")) == 2
+            beat = sql(db, first_beat)
+            await until(lambda: sql(db, first_beat) > beat)
+            turns.go.set()
+            await until(lambda: not jobs(db, "before"))
+        assert turns.begun["before"] == 1
+
+    asyncio.run(scenario())
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_the_queue_of_another_procrastinate_is_replaced(db):

@@ -77,7 +77,6 @@ def test_work_that_another_process_queued_gets_its_time_to_finish(postgres_url):
             finished.append(lane)
 
         await dispatcher.start(work)
-        await dispatcher._idle.wait()
         with db.engine.begin() as conn:
             conn.exec_driver_sql(
                 "SET LOCAL search_path = sayso_jobs; INSERT INTO procrastinate_jobs"

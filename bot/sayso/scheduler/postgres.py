@@ -1,43 +1,48 @@
-"""Sharing lanes between processes, through Procrastinate's queue: one lock for each lane.
+"""Sharing lanes between processes, through Procrastinate: one lock for each lane.
 
-Its jobs say only "look at this lane", so any of them may be dropped: the sweep asks again. That is why
-a stalled job is deleted instead of retried. Its own worker is not used, because that one stops, and
-cancels what it is running, when the database restarts.
+Any job may be dropped, since the sweep asks again. Procrastinate's worker stops when the database goes
+away, so it is restarted, and a lane's work is a task of its own, which goes on meanwhile.
 """
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
+
+from procrastinate import App, JobContext, PsycopgConnector
+from procrastinate.jobs import Job
+from tenacity import AsyncRetrying, RetryCallState, wait_fixed
 
 from sayso.domain.errors import SetupError
 from sayso.logs import log, log_fault
 from sayso.scheduler.dispatch import Work
-from sayso.scheduler.job_queue import QUEUE_ERRORS, Queue, install
+from sayso.scheduler.job_queue import QUEUE_ERRORS, TASK, Queue, install, new_pool
 from sayso.store.db import Database
 
 # A process that is silent for this long loses its lanes to the others.
 _STALLED_SECONDS = 10
-_HEARTBEAT_SECONDS = 1
-# A process looks for a job whenever it adds or ends one, so this only finds what others left behind.
+_HEARTBEAT_SECONDS = 2
+# A new job is announced, but a released lock is not.
 _POLL_SECONDS = 0.5
 _MOST_LANES = 1000
-# A long queue must not hold up the heartbeat.
-_FETCHES_PER_ROUND = 50
 _GOODBYE_SECONDS = 2
+
+# It reports a lost connection as several errors, where one warning of ours will do.
+logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
 
 
 class PostgresDispatcher:
     def __init__(self, db: Database) -> None:
         self._url = db.url
+        self._app = App(connector=PsycopgConnector())
+        self._app.job_manager = self._queue = Queue(self._app.connector)
+        self._app.task(name=TASK, pass_context=True)(self._take)
         self._woken: set[str] = set()
-        self._running: dict[int, asyncio.Task[None]] = {}
-        self._latest: dict[str, asyncio.Task[None]] = {}
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._held: list[Job] = []
         self._stirred = asyncio.Event()
-        self._idle = asyncio.Event()
         self._is_stopping = False
-        self._worker: int | None = None
-        self._beat_at = 0.0
-        self._judge_at = 0.0
+        self._beat_at = self._judge_at = 0.0
 
     async def start(self, work: Work) -> None:
         try:
@@ -49,92 +54,109 @@ class PostgresDispatcher:
                 "create a schema."
             ) from None
         self._work = work
-        self._pump = asyncio.create_task(self._stay_connected())
+        self._pool = new_pool(self._url)
+        await self._pool.open()
+        await self._app.open_async(self._pool)
+        retrying = AsyncRetrying(
+            wait=wait_fixed(_POLL_SECONDS),
+            before_sleep=self._note_fault,
+            stop=lambda _: self._is_stopping and not self._running,
+        )
+        self._worker = asyncio.create_task(retrying.wraps(self._run_worker)())
+        self._tender = asyncio.create_task(retrying.wraps(self._tend)())
 
     def wake(self, lane: str) -> None:
         self._woken.add(lane)
-        self._stir()
-
-    async def stop(self, patience: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._idle.wait(), patience)
-        self._is_stopping = True
-        self._stir()
-        await self._cancel_work()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._pump, _GOODBYE_SECONDS)
-
-    def _stir(self) -> None:
-        self._idle.clear()
         self._stirred.set()
 
-    async def _cancel_work(self) -> None:
-        tasks = list(self._running.values())
-        for task in tasks:
+    async def stop(self, patience: float) -> None:
+        self._is_stopping = True
+        self._stirred.set()
+        await asyncio.wait([self._tender], timeout=patience)
+        # The worker goes first, so that no work begins after the rest has been cancelled.
+        for task in (self._worker, self._tender):
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                await asyncio.gather(self._worker, self._tender, return_exceptions=True)
+        for task in self._running.values():
+            task.cancel()
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
+        with suppress(TimeoutError, *QUEUE_ERRORS):
+            await asyncio.wait_for(self._release(), _GOODBYE_SECONDS)
+        await self._pool.close(timeout=1)
 
-    async def _stay_connected(self) -> None:
-        while not self._is_stopping:
-            try:
-                async with Queue(self._url) as queue:
-                    await self._serve(queue)
-            except Exception as error:
-                if isinstance(error, QUEUE_ERRORS):
-                    log.warning("The job queue is not answering: %s", type(error).__name__)
-                else:
-                    log_fault("The job queue was interrupted", error)
-                await asyncio.sleep(_POLL_SECONDS)
-                # The others could not send heartbeats either. Give them time before judging them dead.
-                self._beat_at, self._judge_at = 0, time.monotonic() + _STALLED_SECONDS
+    async def _run_worker(self) -> None:
+        await self._app.run_worker_async(
+            concurrency=_MOST_LANES,
+            fetch_job_polling_interval=_POLL_SECONDS,
+            update_heartbeat_interval=_HEARTBEAT_SECONDS,
+            # A worker prunes others as it starts, which is just when an outage has kept them all silent.
+            stalled_worker_timeout=86400,
+            shutdown_graceful_timeout=0,
+            install_signal_handlers=False,
+        )
+        raise ConnectionError("It returns only when its heartbeat or its listener has failed")
 
-    async def _serve(self, queue: Queue) -> None:
-        while not self._is_stopping:
+    async def _take(self, context: JobContext) -> None:
+        lane = str(context.job.lock)
+        self._held.append(context.job)
+        if lane in self._running:
+            # A process that was taken for dead can be handed a lane on which it is still working.
+            self.wake(lane)
+        else:
+            self._running[lane] = asyncio.ensure_future(self._work(lane))
+            self._running[lane].add_done_callback(lambda _: self._end(lane))
+        # Unlike a plain await, this leaves the work running when the worker cancels the job.
+        await asyncio.wait([self._running[lane]])
+
+    def _end(self, lane: str) -> None:
+        del self._running[lane]
+        self._stirred.set()
+
+    async def _tend(self) -> None:
+        """Add and release jobs. Returns when a stop finds nothing more to do."""
+        while True:
             self._stirred.clear()
-            await self._round(queue)
-            if not self._running and not self._stirred.is_set():
-                self._idle.set()
+            await self._beat()
+            # A lane that is running here waits, so that its next job is announced when its lock is free.
+            woken = self._woken - self._running.keys()
+            self._woken -= woken
+            if woken:
+                # A turn that is yet to begin, or begins meanwhile, answers the wake-up.
+                woken = woken - await self._queue.lanes("todo") - self._running.keys()
+            await self._release()
+            if woken:
+                await self._queue.add(woken)
+            if self._is_stopping:
+                free = await self._queue.lanes("todo") - await self._queue.lanes("doing")
+                if not (free or self._held or self._woken):
+                    return
             with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_SECONDS):
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
                     await self._stirred.wait()
-        if self._running:
-            await asyncio.wait(self._running.values())
-        if self._worker is not None:
-            await queue.leave(self._worker)
 
-    async def _round(self, queue: Queue) -> None:
-        now = time.monotonic()
-        if self._worker is None or now >= self._beat_at:
-            self._worker = await queue.beat(self._worker)
-            self._beat_at = now + _HEARTBEAT_SECONDS
-            if now >= self._judge_at:
-                await queue.drop_silent_workers(_STALLED_SECONDS)
-        woken, self._woken = self._woken, set()
-        await queue.release(self._worker, keep=list(self._running))
-        if woken:
-            await queue.add(woken)
-        for _ in range(_FETCHES_PER_ROUND):
-            job = await queue.take(self._worker) if len(self._running) < _MOST_LANES else None
-            if job is None or self._is_stopping:
-                return
-            self._begin(*job)
-        self._stir()
+    async def _release(self) -> None:
+        for job in [job for job in self._held if job.lock not in self._running]:
+            await self._queue.release(job)
+            self._held.remove(job)
 
-    def _begin(self, job: int, lane: str) -> None:
-        # A process that was taken for dead can be handed a lane on which it is still working.
-        earlier = self._latest.get(lane)
+    async def _beat(self) -> None:
+        if time.monotonic() < self._beat_at:
+            return
+        self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS
+        # The worker that took a job may have stopped since.
+        for worker in {job.worker_id for job in self._held if job.worker_id}:
+            await self._queue.update_heartbeat(worker)
+        if time.monotonic() >= self._judge_at:
+            for job in await self._queue.get_stalled_jobs(seconds_since_heartbeat=_STALLED_SECONDS):
+                await self._queue.release(job)
 
-        async def turn() -> None:
-            if earlier is not None:
-                await asyncio.wait([earlier])
-            await self._work(lane)
-
-        def end(task: asyncio.Task[None]) -> None:
-            del self._running[job]
-            if self._latest.get(lane) is task:
-                del self._latest[lane]
-            self._stir()
-
-        self._idle.clear()
-        self._running[job] = self._latest[lane] = asyncio.create_task(turn())
-        self._running[job].add_done_callback(end)
+    def _note_fault(self, attempt: RetryCallState) -> None:
+        error = attempt.outcome and attempt.outcome.exception()
+        if isinstance(error, (ConnectionError, *QUEUE_ERRORS)):
+            log.warning("The job queue is not answering: %s", type(error).__name__)
+        elif error:
+            log_fault("The job queue was interrupted", error)
+        # The others could not send heartbeats either. Give them time before judging them dead.
+        self._judge_at = time.monotonic() + _STALLED_SECONDS
