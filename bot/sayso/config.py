@@ -1,6 +1,7 @@
 """Settings, from the environment or `.env`."""
 
 import io
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from charset_normalizer import from_bytes
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -17,8 +17,13 @@ from sqlalchemy.exc import ArgumentError
 
 from sayso.domain.clock import parse_duration
 from sayso.domain.errors import SetupError
+from sayso.text_files import GUESSES, decode
 
 DEFAULT_MODEL = "gpt-6.1-terra"
+
+# A level of its own, so that a command which logs only errors still shows a doubt about its settings.
+_log = logging.getLogger(__name__)
+_log.setLevel(logging.WARNING)
 
 
 def check_member(entry: str) -> str:
@@ -145,7 +150,8 @@ def load_dotenv() -> None:
     """Read `.env` into the environment, where tools find their own settings too."""
     for name, value in _read_dotenv(Path(".env")).items():
         try:
-            os.environ.setdefault(name, value)
+            if not os.environ.get(name, "").strip():
+                os.environ[name] = value
         except ValueError:
             raise SetupError(
                 f".env: {name} holds a character that the environment cannot. Remove it, or set PYTHONUTF8=1."
@@ -182,9 +188,13 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    best = decode(data)
     if best is None:
         raise SetupError(f"{path} is not text. Save it as UTF-8.")
+    if guess := GUESSES.get(best.encoding):
+        _log.warning(
+            "%s is not UTF-8, so it was read as %s, which is a guess. Save it as UTF-8.", path, guess
+        )
     return io.StringIO(str(best), newline=None).read()
 
 

@@ -1,6 +1,9 @@
 """Settings and the policy file, as an operator types them."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +44,42 @@ def test_dotenv_is_read_as_editors_save_it(encoding, monkeypatch):
     settings = load_settings()
     assert settings.sayso_approvers == ("U1", "ada@example.com", "S2")
     assert (settings.openai_model, settings.port) == ("from-the-environment", None)
+
+
+@pytest.mark.parametrize("empty", ["", " "])
+def test_an_empty_variable_does_not_hide_dotenv(empty, monkeypatch):
+    monkeypatch.setenv("OPENAI_MODEL", empty)
+    Path(".env").write_text("OPENAI_MODEL=from-the-file")
+    assert load_settings().openai_model == "from-the-file"
+
+
+@pytest.mark.parametrize(
+    ("city", "encoding", "guess"),
+    [("上海", "gbk", "GBK"), ("Zürich", "cp1252", "CP1252"), ("上海", "utf-8", ""), ("上海", "utf-16", "")],
+)
+def test_dotenv_keeps_its_letters_and_a_guess_is_named(city, encoding, guess, caplog):
+    Path(".env").write_bytes(f"SAYSO_DEFAULT_CITY={city}\n".encode(encoding))
+    load_settings()
+    assert os.environ["SAYSO_DEFAULT_CITY"] == city
+    warning = f".env is not UTF-8, so it was read as {guess}, which is a guess. Save it as UTF-8."
+    assert caplog.messages == ([warning] if guess else [])
+
+
+def test_a_guess_is_shown_before_logging_is_set_up_and_at_any_level():
+    Path(".env").write_bytes("SAYSO_DEFAULT_CITY=上海\n".encode("gbk"))
+    Path("sayso.toml").write_bytes("# Équipe de Zürich\n[roles]\n".encode("cp1252"))
+    environ = os.environ | {
+        "SAYSO_LOG_LEVEL": "error",
+        "SLACK_BOT_TOKEN": "xoxb-1",
+        "SLACK_APP_TOKEN": "xapp-1",
+        "SLACK_API_URL": "http://127.0.0.1:1/",
+        "OPENAI_BASE_URL": "http://127.0.0.1:1/",
+        # Ends the start once both files have been read.
+        "DATABASE_URL": "sqlite:///no/such/folder.db",
+    }
+    run = subprocess.run([sys.executable, "-m", "sayso", "run"], env=environ, capture_output=True, text=True)
+    assert ".env is not UTF-8, so it was read as GBK" in run.stderr
+    assert "sayso.toml is not UTF-8, so it was read as CP1252" in run.stderr
 
 
 def test_a_line_of_dotenv_that_cannot_be_read_is_named():

@@ -13,7 +13,7 @@ EXPECTED = [("2", "Bo Chan", "2021-01-05"), ("1", "Zoë Müller", "2020-03-17")]
 @pytest.mark.parametrize(
     "content",
     [
-        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
         *(PLAIN.replace(",", mark) for mark in (";", "\t", "|", " , ")),
         PLAIN.replace("\n", "\r"),
         "sep=;\n" + PLAIN.replace(",", ";"),
@@ -38,18 +38,27 @@ def test_gbk_is_told_from_cp1252_without_help_from_the_header(office):
         ("Иван Петров", "cp1251"),
         ("Łucja Małek", "cp1250"),
         ("José Roy", "mac_roman"),
+        ("Ayşe Ak", "cp1254"),
         ("김하늘" * 7, "euc_kr"),
     ],
 )
-def test_another_encoding_is_refused_until_it_is_named(office, name, encoding):
+def test_another_encoding_is_refused_or_shown_as_a_guess_until_it_is_named(office, name, encoding):
     content = f"id,name\n1,{name}\n".encode(encoding)
-    assert "--encoding" in office.refusal(content)
+    assert "--encoding" in office.attempt(content).text
     assert "guess" not in office.load(content, "--encoding", encoding)
     assert office.people("name") == [(name,)]
 
 
-def test_an_encoding_that_cannot_be_told_from_cp1252_is_shown_as_a_guess(office):
-    assert 'If "Ayþe Ak" is garbled' in office.load("id,name\n1,Ayşe Ak\n".encode("cp1254"))
+def test_a_stray_byte_makes_utf_8_a_guess_and_its_line_can_be_found(office):
+    content = PLAIN.encode() + b"3,Ren\xe9 Roy,\n"
+    assert 'The encoding is a guess. If "ZoÃ« MÃ¼ller" is garbled' in office.attempt(content).text
+    assert "line 4: this is not UTF-8" in office.refusal(content, "--encoding", "utf-8")
+
+
+def test_the_only_accent_may_be_on_the_last_line_of_a_long_file(office):
+    rows = "".join(f"{number},Al Roy {number}\n" for number in range(1, 500))
+    office.load(f"id,name\n{rows}500,Renée Dubois\n".encode("cp1252"))
+    assert ("500", "Renée Dubois") in office.people("id", "name")
 
 
 def workbook(**sheets):
@@ -95,7 +104,6 @@ def test_a_stray_far_cell_is_refused_before_it_fills_the_memory(office):
         ("1,Bo Chan,Employee,1980-01-01\n2,Al Roy,Intern,1981-01-01\n", "no header row"),
         ("EmployeeNumber,JobRole\n1,Clerk\n", '--map "COLUMN=name"'),
         ('id,name,notes\n1,Bo Chan,"tall\n2,Al Roy,\n', "line 2: a quotation mark is not closed"),
-        (PLAIN.encode() + b"3,Ren\xe9 Roy,\n", "line 4: this is not UTF-8"),
         ("id,name,title,notes\n1,Al Roy,Clerk,\n2,Chan, Bo,Clerk,\n", "line 3: it has 5 cells"),
         ("id,name,title,team,notes\n1,Al Roy,Clerk,Sales,\n2,Bo Chan,Sales,\n", "line 3: it has 4 cells"),
         ("name,title,team\nSales,,\nAl Roy,Clerk,Sales\n", "line 2: it has only one cell"),

@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
-from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -22,6 +20,7 @@ from python_calamine import (
 )
 
 from sayso.domain.errors import SetupError
+from sayso.text_files import GUESSES, decode
 
 MAX_ROWS = 120_000
 MAX_MEGABYTES = 100
@@ -31,12 +30,7 @@ _MAX_UNPACKED = 250_000_000
 
 SPLIT_IT = "Leave out the columns that Sayso does not use, or split the file and import each part."
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# The letters of other code pages come out of cp1252 as signs or capitals inside words: "Wa³êsa", "JosŽ".
-_NOT_WESTERN = re.compile(
-    rb"[\xa3\xa5\xaf\xb3\xb9\xbc\xbe][a-z\xc0-\xff]{2}|[a-z][\x8a\x8e\x9f\xb3\xb9\xc0-\xd6]"
-)
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -69,26 +63,29 @@ def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
         size = path.stat().st_size
         if size > MAX_MEGABYTES * 1_000_000:
             raise SetupError(f"{path} has {size / 1e6:,.0f} MB; the limit is {MAX_MEGABYTES} MB. {SPLIT_IT}")
-        with path.open("rb") as file:
-            start = file.read(1 << 16)
+        data = path.read_bytes()
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    if not start.strip():
+    if not data.strip():
         raise SetupError(f"{path} is empty. Export it again.")
-    if start.startswith(_WORKBOOKS):
+    if data.startswith(_WORKBOOKS):
         return _workbook_sheets(path)
-    named = bool(encoding)
-    encoding = _known_encoding(encoding) if encoding else _detect_encoding(path, start)
-    label = "GBK" if encoding == "gb18030" else codecs.lookup(encoding).name.upper()
-    with path.open("rb") as file:
-        lines = sum(block.count(b"\n") for block in iter(partial(file.read, 1 << 20), b""))
+    if encoding:
+        encoding, guess = _known_encoding(encoding), None
+    elif (text := decode(data)) is not None:
+        encoding, guess = text.encoding, GUESSES.get(text.encoding)
+    else:
+        raise SetupError(
+            f"{path} is not a workbook, nor text in UTF-8, UTF-16, cp1252 or GBK. "
+            "Save it as XLSX or as CSV UTF-8, or name its encoding with --encoding."
+        )
     return [
         Sheet(
-            f"{label}, separated by {word}",
+            f"{guess or codecs.lookup(encoding).name.upper()}, separated by {word}",
             partial(_text_rows, path, encoding, mark),
             separator=mark,
-            lines=lines or None,
-            guessed=not named and not encoding.startswith("utf"),
+            lines=data.count(b"\n") or None,
+            guessed=guess is not None,
         )
         for mark, word in _SEPARATORS.items()
     ]
@@ -100,46 +97,6 @@ def _known_encoding(name: str) -> str:
     except LookupError:
         raise SetupError(f"--encoding {name} is not an encoding. Try utf-8, cp1252 or gbk.") from None
     return name
-
-
-def _detect_encoding(path: Path, start: bytes) -> str:
-    wide = start.count(0) * 50 > len(start) or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not wide:
-        # A long file's only accent may be on its last line.
-        with path.open("rb") as file:
-            sample = b"".join(islice((line for line in file if not line.isascii()), 500))
-    else:
-        # The cut may have fallen inside a character of four bytes.
-        sample = start if len(start) < 1 << 16 else start[: start.rfind(b"\n") // 4 * 4]
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    fitting = [name for match in matches for name in match.could_be_from_charset]
-    if wide:
-        fitting = [name for name in fitting if name.startswith(("utf_16", "utf_32"))]
-    elif "utf_8" in fitting or not sample:
-        return "utf_8"
-    else:
-        wanted = _code_page(sample)
-        # Text in UTF-8 with a few stray bytes would be garbled by any other encoding. Its reader names them.
-        if wanted != "gb18030" and re.search(rb"\xc3[\x80-\xbf]", sample):
-            return "utf_8"
-        fitting = [name for name in fitting if name == wanted]
-    if not fitting:
-        raise SetupError(
-            f"{path} is not a workbook, nor text in UTF-8, UTF-16, cp1252 or GBK. "
-            "Save it as XLSX or as CSV UTF-8, or name its encoding with --encoding."
-        )
-    return fitting[0]
-
-
-def _code_page(sample: bytes) -> str | None:
-    """GBK and cp1252 decode most files of any code page, so the text must also look like theirs."""
-    high = len(re.findall(rb"[\x81-\xfe]", sample))
-    if sum(map(len, re.findall(rb"[\x81-\xfe]{4,}", sample))) * 2 <= high:
-        return None if len(_NOT_WESTERN.findall(sample)) * 10 > high else "cp1252"
-    # Everyday Hanzi begin with a byte up to D7. Cyrillic and Arabic lie mostly above, and Hangul ends at C8.
-    leads = [pair[0] for pair in re.findall(rb"[\x81-\xfe].", sample)]
-    everyday = sum(0xA1 <= lead <= 0xD7 for lead in leads) * 3 >= len(leads) * 2
-    return "gb18030" if everyday and (len(leads) < 20 or max(leads) > 0xC8) else None
 
 
 def _text_rows(path: Path, encoding: str, separator: str) -> Rows:
