@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import signal
 import sys
 import time
@@ -36,6 +37,9 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="small sizes, for a first look")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="cpu: only these")
     parser.add_argument("--alone", dest="peers", action="store_const", const=[], help="cpu: no peers")
+    parser.add_argument(
+        "--against", type=os.path.abspath, metavar="DIR", help="cpu: another checkout of Sayso too"
+    )
     parser.add_argument(
         "--earlier", nargs="+", type=int, choices=(0, 40), default=[0, 40], help="cpu: messages in the thread"
     )

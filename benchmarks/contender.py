@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS_PYTHON = ROOT / ".venv-peers/bin/python"
 SAYSO = "sayso"
 PEERS = {"langgraph": "LangGraph", "openai_agents": "OpenAI Agents SDK", "pydantic_ai": "Pydantic AI"}
-TITLES = {SAYSO: "Sayso", **PEERS}
+BASELINE = "baseline"
+TITLES = {SAYSO: "Sayso", BASELINE: "Sayso, the other checkout", **PEERS}
 
 _START_SECONDS = 120
 _STOP_SECONDS = 30
@@ -63,7 +64,7 @@ async def running(
             stack.push_async_callback(server.stop)
         log, changes = folder / "output.log", folder / job.CHANGES
         changes.touch()
-        command = _sayso(folder) if name == SAYSO else [str(PEERS_PYTHON), "-m", f"benchmarks.peers.{name}"]
+        command = [str(PEERS_PYTHON), "-m", f"benchmarks.peers.{name}"] if name in PEERS else _sayso(folder)
         with log.open("w") as output:
             process = await asyncio.create_subprocess_exec(
                 *command, cwd=folder, env=_environment(stage) | settings, stdout=output, stderr=output

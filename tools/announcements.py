@@ -34,5 +34,5 @@ async def post_announcement(
 @post_announcement.preview
 async def _(ctx: Context, channel: str, text: str) -> list[Change]:
     if not text.strip():
-        raise ToolError("The announcement is empty. Ask what it should say.")
+        raise ToolError("The announcement is empty. What should it say?")
     return [Change("Posts to", after=await ctx.find_channel(channel))]

@@ -56,7 +56,7 @@ async def get_weather(city: str | None = None) -> str:
     """Weather now and for 3 days, not the past. Omit city if none is named."""
     city = (city or "").strip() or os.environ.get("SAYSO_DEFAULT_CITY", "").strip()
     if not city:
-        raise ToolError("Ask which city. (SAYSO_DEFAULT_CITY would set a default.)")
+        raise ToolError("For which city? (SAYSO_DEFAULT_CITY would set a default.)")
     # Names are searched in one language at a time.
     language = "zh" if any("\u3400" <= letter <= "\u9fff" for letter in city) else "en"
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_SECONDS), trust_env=True) as session:

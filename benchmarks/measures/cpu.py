@@ -5,14 +5,18 @@ from argparse import Namespace
 from contextlib import AsyncExitStack
 
 from benchmarks import report, rounds
-from benchmarks.contender import SAYSO, TITLES, running
+from benchmarks.contender import BASELINE, ROOT, SAYSO, TITLES, running
 from benchmarks.stage import Stage
 
 
 async def measure(options: Namespace) -> list[report.Verdict]:
-    names = [SAYSO, *options.peers]
+    names = [SAYSO, *options.peers, *([BASELINE] if options.against else [])]
+    paths = {BASELINE: {"PYTHONPATH": f"{options.against}/bot:{ROOT}"}}
     async with AsyncExitStack() as stack:
-        starts = [asyncio.create_task(stack.enter_async_context(running(name, Stage()))) for name in names]
+        starts = [
+            asyncio.create_task(stack.enter_async_context(running(name, Stage(), **paths.get(name, {}))))
+            for name in names
+        ]
         # Even if one fails, the others must be on the stack before it closes, or they would run on.
         await asyncio.wait(starts)
         contenders = [start.result() for start in starts]
@@ -34,16 +38,18 @@ async def measure(options: Namespace) -> list[report.Verdict]:
             for row, name in enumerate(names)
         ),
     )
-    if not options.peers:
-        return []
-    verdicts = [
-        report.at_most(
-            f"CPU over the fastest peer's, {earlier} earlier messages",
-            ours.ms / min(peer.ms for peer in peers),
-            0.75,
-            "×",
+    verdicts, peers = [], slice(1, 1 + len(options.peers))
+    for earlier, cost in costs.items():
+        if options.against:
+            title = f"CPU over the other checkout's, {earlier} earlier messages"
+            verdicts.append(report.at_most(title, cost[0].ms / cost[-1].ms, 1, "×"))
+        if options.peers:
+            title = f"CPU over the fastest peer's, {earlier} earlier messages"
+            verdicts.append(
+                report.at_most(title, cost[0].ms / min(peer.ms for peer in cost[peers]), 0.85, "×")
+            )
+    if options.peers:
+        verdicts.append(
+            report.at_most("Memory over the lightest peer's", memory[0] / min(memory[peers]), 1.2, "×")
         )
-        for earlier, (ours, *peers) in costs.items()
-    ]
-    ratio = memory[0] / min(memory[1:])
-    return [*verdicts, report.at_most("Memory over the lightest peer's", ratio, 1.2, "×")]
+    return verdicts

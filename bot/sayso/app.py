@@ -7,18 +7,21 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sayso import web
-from sayso.agent.loop import Loop
+from sayso.agent.loop import Conversations
 from sayso.agent.model import Model
-from sayso.approvals.execution import Executor
-from sayso.approvals.gate import Gate
+from sayso.agent.prompt import Prompts
+from sayso.agent.step import ModelSteps
 from sayso.approvals.policy import load_policy
+from sayso.approvals.service import Approvals
 from sayso.config import Settings
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
+from sayso.hr.pack import NEEDS, HrPack
 from sayso.scheduler.dispatch import Dispatcher, LocalDispatcher
 from sayso.scheduler.workers import Workers
 from sayso.slack.client import Client
 from sayso.slack.delivery import Delivery
+from sayso.slack.home import AppHome
 from sayso.slack.listeners import Listeners
 from sayso.slack.transport import Transport, identify
 from sayso.slack.workspace import SlackWorkspace
@@ -39,6 +42,7 @@ class App:
     ) -> None:
         self.settings = settings
         self.toolbox = toolbox or load_tools(settings.sayso_tools)
+        check_needs(self.toolbox)
         self.policy = load_policy(settings, self.toolbox)
         self.db = open_database(settings.database_url, clock)
         self.ports: dict[str, int] = {}
@@ -77,18 +81,31 @@ class App:
 
             await stack.enter_async_context(connected(self.policy.mcp, self.toolbox))
 
-        gate = Gate(db, self.toolbox, self.policy, SlackWorkspace(client, db.clock, identity))
-        executor = Executor(gate)
-        handlers = {lanes.THREAD: Loop(gate, executor, model).work, lanes.OUTBOX: Delivery(db, client).work}
+        workspace = SlackWorkspace(client, db.clock, identity)
+        pack = HrPack(db, workspace)
+        approvals = Approvals(db, self.toolbox, self.policy, workspace, pack)
+        members, permissions, audiences = approvals.members, approvals.permissions, approvals.audiences
+        steps = ModelSteps(
+            model, Prompts(db.clock, workspace, pack), members, permissions, approvals.admission
+        )
+        handlers = {
+            lanes.THREAD: Conversations(approvals, steps, pack).work,
+            lanes.PROGRAM: approvals.work,
+            lanes.AUDIENCES: approvals.watch.work,
+            lanes.OUTBOX: Delivery(db, client, audiences).work,
+        }
         self._workers = Workers(db, self._dispatcher(), handlers, settings.sayso_retention)
-        self._listeners = Listeners(settings, gate, client, identity)
+        home = AppHome(db, client, members, permissions, audiences, pack)
+        self._listeners = Listeners(settings, db, self.toolbox, approvals.decisions, home, client, identity)
         transport = Transport(settings, client, self._listeners.bolt)
         await self._serve(transport)
         await self._workers.start()
+        # The policy may be another than before this start.
+        await db.write(lanes.wake, lanes.AUDIENCES)
 
         async def wind_down() -> None:
             await transport.close()
-            await executor.close(self._grace)
+            await approvals.executor.close(self._grace)
             await self._workers.stop(min(self._grace, _FLUSH_SECONDS))
             for task in self._listeners.afterwards:
                 task.cancel()
@@ -120,6 +137,13 @@ class App:
         from sayso.scheduler.postgres import PostgresDispatcher
 
         return PostgresDispatcher(self.db)
+
+
+def check_needs(toolbox: Toolbox) -> None:
+    """A tool that needs data which no pack has would never be offered, and nothing would say why."""
+    for tool in toolbox.all():
+        if tool.needs not in (None, *NEEDS):
+            raise SetupError(f"{tool.source}: tool `{tool.name}`: needs is one of {', '.join(NEEDS)}.")
 
 
 def _lock(database: Path) -> FileLock:

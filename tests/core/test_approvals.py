@@ -91,8 +91,9 @@ def test_leaving_a_group_ends_the_right_to_vote_and_voids_a_vote_cast(start, off
     bot.click(card, "Approve")
     bot.slack.groups["SOPS"].remove(APPROVER)
     bot.advance("61s")
-    bot.click(card, "Approve", by=SECOND_APPROVER)
     assert "0 of 2 approvals" in card.shown
+    bot.click(card, "Approve", by=SECOND_APPROVER)
+    assert "1 of 2 approvals" in card.shown
     bot.click(card, "Approve")
     assert "Only people in the role approvers" in bot.notes(APPROVER)[0]
     assert office.ran == []
@@ -104,11 +105,13 @@ def test_a_failed_look_up_never_allows(start, office, method):
     bot.slack.groups["SOPS"] = [APPROVER]
     bot.model.will(SCALE, "Done.")
     card = bot.ask("scale web to 5").card
+    outage = [True]
+    bot.slack.fail(method, 500, times=None, when=lambda _: bool(outage))
     bot.advance("2m")
-    bot.slack.fail(method, 500, times=3)
     bot.click(card, "Approve")
     assert office.ran == []
     assert len(bot.notes(APPROVER)) == 1
+    outage.clear()
     bot.click(card, "Approve")
     assert office.ran == [SCALED]
 

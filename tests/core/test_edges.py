@@ -63,6 +63,8 @@ def test_a_late_result_corrects_whoever_said_otherwise(start_on_sqlite, office):
     bot.settle()
     assert "did happen after all" in thread.messages[-1].shown
     assert thread.messages[-1].pings == {APPROVER, ASKER}
+    assert thread.card.shown.startswith("✅ *Done") and "did not happen" not in thread.card.shown
+    assert "Done:* Scale" in bot.home(ASKER).shown
 
 
 def test_a_reason_for_rejecting_is_outside_text(lite, office):
@@ -111,6 +113,7 @@ def test_an_external_preview_waits_for_the_confirmation_too(start_on_sqlite, off
     assert sent == []
     bot.click(card, "Confirm", by=ASKER)
     assert "0 → 1" in card.shown and "Confirm" in card.buttons
+    assert "Things have changed" not in card.shown
 
 
 def test_an_edit_is_no_vote_for_facts_that_the_editor_did_not_see(start_on_sqlite, office):
@@ -140,14 +143,15 @@ def test_a_tool_made_private_during_the_wait_moves_to_dms(bot, office):
     assert bot.dm(ASKER).answer == "Done. web has 5 replicas"
 
 
-def test_approvers_whom_the_policy_has_replaced_only_pass_the_card_on(lite, office):
+def test_approvers_whom_the_policy_has_replaced_decide_nothing(lite, office):
     lite.model.will(SCALE, "Done.")
     card = lite.ask("scale").card
     lite.restart(policy=f'[roles]\nops = ["{BYSTANDER}"]\n[tools.scale]\napprovers = "ops"')
     lite.click(card, "Reject")
     assert "role ops" in lite.notes(APPROVER)[0]
-    lite.click(card, "Approve")
     assert f"May approve: <@{BYSTANDER}>" in card.shown
+    lite.click(card, "Approve")
+    assert "role ops" in lite.notes(APPROVER)[1]
     assert office.ran == []
     lite.click(card, "Approve", by=BYSTANDER)
     assert office.ran == [SCALED]

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ from hypothesis.stateful import (
 )
 
 from sayso import Change, Context, tool
+from sayso.hr import importing
 from sayso.store import audit
 from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER, Bot, call
 
@@ -24,6 +26,7 @@ DAY = 86400
 PEOPLE = [ASKER, APPROVER, SECOND_APPROVER, BYSTANDER]
 ROLES = [(ASKER, APPROVER, SECOND_APPROVER), (APPROVER, SECOND_APPROVER), (ASKER, SECOND_APPROVER, BYSTANDER)]
 people = st.sampled_from(PEOPLE)
+GROUPS = [(APPROVER,), (SECOND_APPROVER,), (APPROVER, BYSTANDER), (SECOND_APPROVER, BYSTANDER)]
 picks = st.integers(0, 3)
 policies = st.tuples(st.sampled_from(ROLES), st.sampled_from([1, 1, 2]))
 
@@ -45,6 +48,8 @@ class Request:
 
 
 class Approvals(RuleBasedStateMachine):
+    """`scale` is asked for in a channel. `raise_pay` is private, and decided by the asker's manager."""
+
     def __init__(self, database):
         super().__init__()
         self.replicas, self.numbers = 0, iter(range(1, 10_000))
@@ -63,14 +68,102 @@ class Approvals(RuleBasedStateMachine):
         async def _(replicas: int):
             return [Change("replicas", self.replicas, replicas)]
 
-        self.bot = Bot([scale], settings={"DATABASE_URL": database()}).__enter__()
+        self.pay, self.raises, self.private_posts = 1, [], 0
+        self.manager, self.hr, self.deactivated = APPROVER, GROUPS[-1], set()
+
+        @tool(risk="high", approvers="manager", private=True)
+        async def raise_pay(amount: int) -> None:
+            """Raise the asker's pay."""
+            self.raises.append(amount)
+            if (self.last_voter, self.pay) not in {(who, self.last_seen) for who in self.deciders()}:
+                self.broken.append("a private change was approved by one who decides it now, as it is now")
+
+        @raise_pay.preview
+        async def _(amount: int):
+            return [Change("Pay", f"SECRET-{self.pay}", f"SECRET-{amount}")]
+
+        self.bot = Bot([scale, raise_pay], settings={"DATABASE_URL": database()}).__enter__()
+        self.bot.slack.groups["SHR"] = list(self.hr)
+        self.bot.slack.before_call = self.eavesdrop
+        self.import_roster()
+
+    def deciders(self):
+        """Who may decide the asker's private requests, by the facts alone."""
+        has_manager = self.manager and self.manager not in self.deactivated
+        return {self.manager} if has_manager else set(self.hr) - self.deactivated
+
+    async def eavesdrop(self, method, arguments):
+        """Promise 5, judged at the moment at which each message is sent."""
+        if method.startswith(("chat.", "views.")) and "SECRET" in str(arguments):
+            self.private_posts += 1
+            reader = arguments.get("user_id") or self.bot.slack.channels[arguments["channel"]].dm_with
+            if reader not in {ASKER, *self.deciders()}:
+                self.broken.append(f"a private value reaches only those who may see it, not {reader}")
+
+    def import_roster(self):
+        users = self.bot.slack.users
+        rows = [
+            f"{who},{users[who].name},{users[who].email},{self.manager * (who == ASKER)}" for who in PEOPLE
+        ]
+        Path("roster.csv").write_text("\n".join(["id,name,email,manager id", *rows]), encoding="utf-8")
+        importing.load(self.bot.db, "people", Path("roster.csv"))
+
+    def private_cards(self, who):
+        return [card for card in self.bot.dm(who).cards if "Raise pay" in card.shown and card.buttons]
+
+    def a_minute_passes(self):
+        """Slack's answers are kept for a while, so nothing is sent until they have aged."""
+        self.bot.advance("60s")
+        waiting = len(self.private_cards(ASKER))
+        held = {who: len(self.private_cards(who)) for who in PEOPLE[1:]}
+        assert held == {who: waiting * (who in self.deciders()) for who in held}
+
+    @precondition(lambda self: len(self.private_cards(ASKER)) < 2)
+    @rule()
+    def ask_in_private(self):
+        wanted = next(self.numbers)
+        self.bot.model.otherwise = lambda request: (
+            "Ok." if request.results else call("raise_pay", amount=wanted)
+        )
+        self.bot.ask("raise my pay")
+        self.acts[ASKER, "asked"] += 1
+
+    @rule(manager=st.sampled_from([*PEOPLE[1:], ""]))
+    def change_manager(self, manager):
+        self.manager = manager
+        self.import_roster()
+        self.a_minute_passes()
+
+    @rule(group=st.sampled_from(GROUPS))
+    def change_hr(self, group):
+        self.hr = self.bot.slack.groups["SHR"] = list(group)
+        self.a_minute_passes()
+
+    @rule()
+    def deactivate_or_restore(self):
+        self.deactivated ^= {BYSTANDER}
+        self.bot.slack.users[BYSTANDER].deleted = bool(self.deactivated)
+        self.a_minute_passes()
+
+    @rule(order=st.permutations(PEOPLE[1:]), facts_move=st.booleans())
+    def approve_in_private(self, order, facts_move):
+        if not self.private_cards(ASKER):
+            self.ask_in_private()
+        self.pay = next(self.numbers) if facts_move else self.pay
+        for who in order:
+            self.bot.home(who)
+            for card in self.private_cards(who)[:1]:
+                self.last_voter, self.last_seen = who, int(re.search(r"SECRET-(\d+) →", card.shown)[1])
+                self.bot.click(card, "Approve", by=who)
 
     def judge(self, call_id, replicas):
         self.entries[call_id] += 1
         [request] = [request for request in self.requests if request.id == call_id]
         change = (self.replicas, replicas)
         voters = {
-            who for who, saw in request.approvals if saw == change and who in self.role and who != ASKER
+            who
+            for who, saw in request.approvals
+            if saw == change and who in self.role and who not in {ASKER, *self.deactivated}
         }
         promises = {
             "enough approvers saw just this change": len(voters) >= self.quorum,
@@ -103,11 +196,17 @@ class Approvals(RuleBasedStateMachine):
     @rule(policy=policies)
     def change_policy(self, policy):
         self.role, self.quorum = policy
-        self.bot.restart(policy=f"[roles]\nops = {list(self.role)}\n[tools.scale]\nquorum = {self.quorum}")
+        roles = f'[roles]\nops = {list(self.role)}\nhr = ["SHR"]\n'
+        self.bot.restart(
+            policy=f'{roles}[tools.scale]\nquorum = {self.quorum}\n[tools.raise_pay]\nremind = "1h"'
+        )
 
     @precondition(lambda self: len(self.waiting()) < 3)
     @rule()
     def ask(self):
+        if self.deactivated:
+            # Or the quorum might be out of reach, and the request refused.
+            self.deactivate_or_restore()
         wanted = next(self.numbers)
         self.bot.model.otherwise = lambda request: (
             "Ok." if request.results else call("scale", replicas=wanted)
@@ -160,7 +259,11 @@ class Approvals(RuleBasedStateMachine):
         request = self.pick(number)
         if self.press(request, "Edit", who):
             self.acts[who, "clicked"] += 1
-            if who in self.bot.slack.dialogs:
+            if self.deactivated:
+                # The gate refuses an edit while the quorum is out of reach.
+                self.bot.slack.dialogs.pop(who, None)
+                self.acts[who, "clicked"] -= 1
+            elif who in self.bot.slack.dialogs:
                 change = (self.replicas, next(self.numbers))
                 request.approvals.add((who, change))
                 request.edited_by_another |= who != ASKER
@@ -182,7 +285,7 @@ class Approvals(RuleBasedStateMachine):
             self.acts[who, "clicked"] += 1
             if who in self.bot.slack.dialogs:
                 self.bot.submit(by=who)
-            may = who == ASKER if label == "Withdraw" else who in self.role and who != ASKER
+            may = who == ASKER if label == "Withdraw" else who in set(self.role) - {ASKER, *self.deactivated}
             assert may == (not request.card.buttons)
             request.ended |= may
 
@@ -204,8 +307,11 @@ class Approvals(RuleBasedStateMachine):
     @invariant()
     def everything_is_on_record(self):
         rows = self.bot.audit()
-        assert Counter(row["call_id"] for row in rows if row["event"] == "started") == self.entries
-        ended = Counter(row["call_id"] for row in rows if row["event"] in ("done", "unknown"))
+        public = [row for row in rows if row["tool"] == "scale"]
+        assert Counter(row["call_id"] for row in public if row["event"] == "started") == self.entries
+        assert sum(row["event"] == "done" for row in rows if row["tool"] == "raise_pay") == len(self.raises)
+        assert len(set(self.raises)) == len(self.raises)
+        ended = Counter(row["call_id"] for row in public if row["event"] in ("done", "unknown"))
         assert ended == self.entries
         clicks = ("voted", "confirmed", "edited", "rejected", "withdrawn", "click_refused")
         recorded = Counter(
@@ -234,6 +340,8 @@ def test_no_interleaving_breaks_a_promise(tmp_path, migrated_sqlite):
 
     # Shrinking would replay the whole bot hundreds of times; the steps that are printed are few enough.
     run_state_machine_as_test(
-        machine, settings=settings(max_examples=25, stateful_step_count=25, phases=[Phase.generate])
+        machine, settings=settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate])
     )
     assert sum(machine.entries.total() for machine in machines) >= 10
+    assert sum(len(machine.raises) for machine in machines) >= 3
+    assert sum(machine.private_posts for machine in machines) >= 100

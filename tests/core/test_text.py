@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from sayso import markdown
+from sayso.domain.characters import spelled_out
 from sayso.domain.clock import parse_duration
 from sayso.slack.text import escape, readable, with_mentions
 
@@ -94,7 +95,7 @@ def test_text_that_grows_when_defused_still_fits():
 
 @given(st.text() | tricky)
 def test_escaped_text_reads_back_as_itself(text):
-    assert readable(escape(text)) == text.strip()
+    assert readable(escape(text)) == spelled_out(text).strip()
     assert not re.search(r"<(?!@[UW][A-Z0-9]+>)", with_mentions(text))
 
 

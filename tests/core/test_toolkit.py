@@ -153,3 +153,12 @@ def test_a_faulty_file_stops_the_start_with_its_place_and_cause(tmp_path, source
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(SetupError, match=says):
         load_tools([tmp_path])
+
+
+def test_a_tool_that_needs_data_which_cannot_exist_stops_the_start(start_on_sqlite):
+    @tool(risk="read", needs="peeple")
+    def count() -> int:
+        """Count."""
+
+    with pytest.raises(SetupError, match="`count`: needs is one of people, "):
+        start_on_sqlite([count])

@@ -2,6 +2,7 @@
 
     PYTHONPATH=tests .venv/bin/python -m faults.chaos --requests 1000 --seed 1
 
+With --sqlite, it is one process on one file.
 The seed fixes the requests and the plan of faults. What each fault happens to hit is up to the scheduler.
 """
 
@@ -22,11 +23,11 @@ from faults.crowd import Crowd
 from faults.processes import Cluster, Sayso, settings, until
 from sayso.store import audit
 from sayso.store.db import Database
+from sayso.store.lanes import AUDIENCES
 from sayso.store.tables import calls, lanes
 from sayso.testing.model import ScriptedModel
 from sayso.testing.slack import FakeSlack
 
-_PROCESSES = 3
 # So many requests are let in on either side of a fault, however slow the machine.
 _MARGIN = 12
 _SLACK_METHODS = (
@@ -40,14 +41,17 @@ _FREEZES = {"short freeze": 3, "long freeze": 13}
 
 
 class Chaos:
-    def __init__(self, requests, seed):
+    def __init__(self, requests, seed, sqlite=False):
+        self._sqlite, self._size = sqlite, 1 if sqlite else 3
         self._rng = random.Random(seed)
         self._slack, self._model = FakeSlack(), ScriptedModel()
         self._slack.record = False
         self._crowd = Crowd(self._slack, requests, self._rng)
         # Each fault of the plan comes after so many requests.
         rounds = max(1, requests // 100)
-        plan = ["kill -9", *_FREEZES] * rounds + ["PostgreSQL restart"] * max(1, rounds // 3)
+        plan = ["kill -9", *_FREEZES] * rounds + ["PostgreSQL restart"] * (
+            0 if sqlite else max(1, rounds // 3)
+        )
         self._plan = sorted((self._rng.randrange(requests // 4 // rounds, requests), name) for name in plan)
         self._patience = 180 + 2 * requests
         self._processes, self._targets = [], set()
@@ -72,8 +76,9 @@ class Chaos:
         stack = self._stack
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (self._folder / "ledger").touch()
-        self._cluster = stack.enter_context(Cluster())
-        self._db = stack.enter_context(closing(Database(self._cluster.url)))
+        self._cluster = None if self._sqlite else stack.enter_context(Cluster())
+        self._url = self._cluster.url if self._cluster else f"sqlite:///{self._folder / 'sayso.db'}"
+        self._db = stack.enter_context(closing(Database(self._url)))
         for server in (self._slack, self._model):
             await server.start()
             stack.push_async_callback(server.stop)
@@ -81,10 +86,10 @@ class Chaos:
         for method in _SLACK_METHODS:
             for fault in (429, 500, "drop"):
                 self._slack.fail(method, fault, times=None, when=self._dice(f"Slack {fault}"))
-        self._processes = await asyncio.gather(*(self._spawn() for _ in range(_PROCESSES)))
+        self._processes = await asyncio.gather(*(self._spawn() for _ in range(self._size)))
 
     async def _spawn(self):
-        environ = settings(self._slack, self._model, self._cluster.url)
+        environ = settings(self._slack, self._model, self._url)
         environ |= {"SAYSO_TOOLS": str(Path(__file__).parent / "tools"), "SAYSO_MODEL_TIMEOUT": "2s"}
         process = self._stack.enter_context(Sayso(self._folder, environ))
         await until(process.is_up)
@@ -112,15 +117,15 @@ class Chaos:
         async with asyncio.TaskGroup() as tasks:
             for after, name in self._plan:
                 crowd.allowed = max(crowd.allowed, after - _MARGIN)
-                # One process is always left alone.
-                await until(lambda: len(self._targets) < _PROCESSES - 1)
+                # Of several processes, one is always left alone.
+                await until(lambda: len(self._targets) < max(1, self._size - 1))
                 crowd.allowed = after + _MARGIN
                 await until(lambda after=after: crowd.sent >= after)
                 self.counts[name] += 1
                 if name == "PostgreSQL restart":
                     await self._restart_postgres()
                 else:
-                    slot = self._rng.choice(sorted(set(range(_PROCESSES)) - self._targets))
+                    slot = self._rng.choice(sorted(set(range(self._size)) - self._targets))
                     self._targets.add(slot)
                     tasks.create_task(self._strike(name, slot))
             crowd.allowed = len(crowd.requests)
@@ -146,7 +151,7 @@ class Chaos:
 
     def _is_quiet(self):
         with self._db.reading() as tx:
-            soon = select(func.count()).where(lanes.c.wake_at < tx.now + 3600)
+            soon = select(func.count()).where(lanes.c.wake_at < tx.now + 3600, lanes.c.id != AUDIENCES)
             return not tx.conn.scalar(soon)
 
     def _judge(self):
@@ -154,8 +159,8 @@ class Chaos:
         for invoice, at in map(str.split, (self._folder / "ledger").read_text().splitlines()):
             payments[int(invoice)].append(float(at))
         with self._db.reading() as tx:
-            asked = tx.conn.execute(select(calls.c.id, calls.c.asked).where(calls.c.asked.is_not(None)))
-            invoices = {call_id: arguments["invoice"] for call_id, arguments in asked}
+            asked = tx.conn.execute(select(calls.c.id, calls.c.first_arguments))
+            invoices = {call_id: arguments["invoice"] for call_id, arguments in asked if arguments}
             rulings = Counter(
                 invoices.get(row["call_id"])
                 for row in audit.read(tx.conn)
@@ -170,13 +175,15 @@ class Chaos:
         self.counts["payments"] = sum(map(len, payments.values()))
         self.counts["events and clicks sent again"] = self._crowd.resent
         self.counts["workers fenced"] = logs.count("taken over a lane")
-        self.counts["errors in PostgreSQL's log"] = self._cluster.log.count("ERROR:")
+        if self._cluster:
+            self.counts["errors in PostgreSQL's log"] = self._cluster.log.count("ERROR:")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sqlite", action="store_true")
     chaos = asyncio.run(Chaos(**vars(parser.parse_args())).run())
     for name, count in sorted(chaos.counts.items()):
         print(f"{count:6}  {name}")

@@ -172,8 +172,8 @@ async def _started(work):
 
 
 @pytest.mark.timeout(600)
-def test_a_death_at_any_point_neither_repeats_nor_loses_anything(start_on_sqlite):
-    trial = Trial(start_on_sqlite)
+def test_a_death_at_any_point_neither_repeats_nor_loses_anything(start):
+    trial = Trial(start)
     assert not trial.play()
     trial.check(None)
     points = trial.life.passed.copy()

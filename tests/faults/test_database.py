@@ -11,9 +11,9 @@ from sqlalchemy import event, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from sayso import tool
+from sayso.scheduler.lane import Fenced, Lane
 from sayso.store import lanes
 from sayso.store.db import Database
-from sayso.store.lanes import Fenced, Lane
 from sayso.store.schema import latest_revision, open_database
 from sayso.store.tables import runs, steps, usage
 from sayso.testing import Bot, call

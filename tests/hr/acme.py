@@ -1,5 +1,6 @@
 """Acme, a fictional company, written straight into the tables so that no importer is under test."""
 
+import asyncio
 from datetime import UTC, date, datetime
 from functools import cache
 
@@ -7,7 +8,7 @@ import pytest
 from sqlalchemy import insert
 
 from sayso import User
-from sayso.hr import Directory, names, tables
+from sayso.hr import Directory, identity, names, tables
 from sayso.store import db as store
 from sayso.store.schema import open_database
 from sayso.toolkit.loader import load_tools
@@ -129,3 +130,7 @@ def user(who):
 
 def directory(db, who="maya", today=TODAY, call_id=None, changes=()):
     return Directory(db, user(who), noon(today), call_id, changes)
+
+
+def employee_for(db, slack_id, email):
+    return asyncio.run(identity.employee_for(db, slack_id, email))

@@ -95,7 +95,7 @@ def test_senseless_changes_are_refused_with_the_cause(acme):
         "reports to this person": lambda: asker.change_job("ceo", manager="maya"),
         "person concerned": lambda: asker.change_job("maya", manager="maya"),
         "Name another manager": lambda: asker.change_job("maya", manager="gone"),
-        "Ask which is meant": lambda: asker.change_job("maya", manager="Grace Hal"),
+        "do you mean": lambda: asker.change_job("maya", manager="Grace Hal"),
         "has left": lambda: asker.change_salary("gone", 1),
         "above 0": lambda: asker.change_salary("maya", -5),
         "Check the year": lambda: asker.offboard("maya", day("2062-01-01")),
@@ -147,5 +147,5 @@ def test_someone_in_hr_is_not_shown_their_own_planned_exit(acme):
     hr(acme).offboard("rob", day("2026-03-31"))
     assert "rob" in {person.id for person in directory(acme, "lina").planned()}
     assert "rob" not in {person.id for person in directory(acme, "rob").planned()}
-    with pytest.raises(ToolError, match="someone else in HR"):
+    with pytest.raises(ToolError, match="Someone else in HR"):
         directory(acme, "rob").offboard("rob", day("2026-04-30"), preview=True)

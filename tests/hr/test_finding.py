@@ -1,8 +1,7 @@
 import pytest
 
-from hr.acme import add_person, directory
+from hr.acme import add_person, directory, employee_for
 from sayso import ToolError
-from sayso.hr import identity
 
 SURE = {
     "maya": [
@@ -29,7 +28,7 @@ GUESSED = {
 
 
 def test_sure_forms_are_enough_for_a_change(acme):
-    identity.employee_for(acme, "UDAN", "dan@acme.example")
+    employee_for(acme, "UDAN", "dan@acme.example")
     found = {id: {directory(acme).person(text).id for text in texts} for id, texts in SURE.items()}
     assert found == {id: {id} for id in SURE}
 
@@ -41,7 +40,7 @@ def test_a_guess_answers_a_question_but_is_only_offered_for_a_change(acme):
             person = directory(acme).person(text, exact=False)
             assert (text, person.id) == (text, id)
             assert "closest match" in person.note
-            with pytest.raises(ToolError, match=f"Ask which is meant: .*id {id}"):
+            with pytest.raises(ToolError, match=f"do you mean: .*id {id}"):
                 directory(acme).person(text)
 
 
@@ -75,7 +74,7 @@ def test_a_project_taken_for_a_person_is_said_to_be_one(acme):
 def test_a_team_or_title_beside_a_name_tells_namesakes_apart(acme):
     asker = directory(acme)
     assert [asker.person(text).id for text in ("Alex Kim (Designer)", "alex kim in sales")] == ["ak1", "ak2"]
-    with pytest.raises(ToolError, match="Ask which is meant"):
+    with pytest.raises(ToolError, match="do you mean"):
         asker.person("Maya Okafor in Sales")
 
 
@@ -145,7 +144,7 @@ def test_only_hr_sees_what_is_planned(acme):
 def test_manager_of_is_someone_who_can_act(acme):
     add_person(acme, "orphan", "Olive Twist", manager_id="gone")
     add_person(acme, "self", "Sol Rex", manager_id="self")
-    identity.employee_for(acme, "UDAN", "dan@acme.example")
+    employee_for(acme, "UDAN", "dan@acme.example")
     assert directory(acme).manager_of("maya").slack_id == "UDAN"
     assert directory(acme).manager_of("dan").slack_id is None
     assert {directory(acme).manager_of(id) for id in ("ceo", "orphan", "self", "exit", "nobody")} == {None}

@@ -4,7 +4,7 @@ import pytest
 
 from fixtures import company
 from fixtures.company import PEOPLE, ask
-from sayso import tool
+from sayso import Context, tool
 from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER
 
 # Riley, who asks, reports to Xia.
@@ -72,10 +72,12 @@ def test_a_subject_who_is_known_only_by_employee_id_is_not_asked_to_decide(open_
     """When the request is made, nothing ties Ben's record to his Slack account: the roster has a typo."""
     load(PEOPLE.replace("ben@", "bne@"))
     bot = open_office([grant])
-    ask(bot, ASKER, "grant", person="E3", hours=1)
+    thread = ask(bot, ASKER, "grant", person="E3", hours=1)
     load(PEOPLE)
     assert "Approve" in bot.home(APPROVER).buttons
     assert "Approve" not in bot.home(SECOND_APPROVER).buttons
+    bot.click(thread.card, "Reject", by=SECOND_APPROVER)
+    assert bot.notes(SECOND_APPROVER) == ["You cannot decide a change about yourself."]
 
 
 def assert_leave_goes_to_hr(bot):
@@ -102,3 +104,17 @@ def test_leave_goes_to_hr_if_the_managers_address_is_on_another_employees_accoun
     bot.slack.users[MANAGER].email = "xia@example.com"
     bot.advance("5m")
     assert_leave_goes_to_hr(bot)
+
+
+def test_an_error_after_a_write_to_the_directory_leaves_the_outcome_unknown(open_office, load):
+    @tool(risk="high")
+    def promote_both(ctx: Context) -> None:
+        """Promote two people."""
+        ctx.directory.change_job("E3", title="Chief")
+        ctx.directory.change_job("E99", title="Chief")
+
+    load(PEOPLE)
+    bot = open_office([promote_both])
+    card = ask(bot, ASKER, "promote_both").card
+    bot.click(card, "Approve")
+    assert card.shown.startswith("❓ *Outcome unknown") and 'has the id "E99"' in card.shown

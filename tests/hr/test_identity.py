@@ -1,8 +1,7 @@
 from sqlalchemy import update
 
-from hr.acme import add_person
+from hr.acme import add_person, employee_for
 from sayso.hr import identity, tables
-from sayso.hr.identity import employee_for
 from sayso.store import audit
 
 

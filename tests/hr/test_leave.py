@@ -55,7 +55,7 @@ def test_impossible_leave_is_refused_with_the_cause(acme):
 
 def test_vacation_never_slips_past_a_balance_with_another_name(acme):
     add(acme, tables.balances, person_id="dan", type="Flex days", days=1, as_of="2026-03-01")
-    with pytest.raises(ToolError, match="which type of leave is meant: Flex days"):
+    with pytest.raises(ToolError, match="type of leave do you mean: Flex days"):
         preview(acme, "2026-03-09", "2026-03-13", who="dan")
 
 

@@ -63,7 +63,7 @@ def test_the_report_names_the_place_and_credits_the_source(service):
 
 
 def test_without_a_city_the_default_is_used_or_asked_for(service, monkeypatch):
-    with pytest.raises(ToolError, match="Ask which city"):
+    with pytest.raises(ToolError, match="For which city"):
         service(None)
     monkeypatch.setenv("SAYSO_DEFAULT_CITY", "上海")
     service(None)

@@ -6,7 +6,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from sayso.agent.transcript import Asked, Json, Transcript
+from sayso.agent.transcript import Json, ToolCall, Transcript
 from sayso.domain.records import storable
 
 _CHAT_FIELDS = {"role", "content", "tool_calls", "refusal", "annotations", "audio", "function_call"}
@@ -14,8 +14,10 @@ _CHAT_FIELDS = {"role", "content", "tool_calls", "refusal", "annotations", "audi
 
 @dataclass
 class Reply:
+    """A reply as either API gives it."""
+
     text: str = ""
-    calls: list[Asked] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     echo: Any = None
     input_tokens: int = 0
     output_tokens: int = 0
@@ -25,7 +27,7 @@ class Reply:
     def add_call(self, wire_id: object, name: object, arguments: object, extra: Json) -> None:
         ours = f"call_{secrets.token_hex(10)}"
         self.calls.append(
-            Asked(
+            ToolCall(
                 id=ours,
                 wire_id=wire_id if isinstance(wire_id, str) and wire_id else ours,
                 name=re.sub(r"[^a-zA-Z0-9_-]", "_", str(name or "unnamed"))[:64],

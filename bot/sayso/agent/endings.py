@@ -1,41 +1,47 @@
-"""How a run ends: with the model's answer, or with a plain error."""
+"""How a run ends: with the model's answer, with a plain error, or refused."""
 
-from sayso import markdown, metrics
-from sayso.agent import phrases
-from sayso.approvals import moves
-from sayso.domain.records import OPEN, CallState, Run
+from dataclasses import replace
+from typing import Literal
+
+from sayso import markdown, metrics, wording
+from sayso.agent.language import language_of
+from sayso.domain import limits
+from sayso.domain.characters import spelled_out
+from sayso.domain.notice import Notice
+from sayso.domain.records import OPEN, Run
 from sayso.logs import log
-from sayso.store import calls, outbox, runs
+from sayso.store import calls, origins, outbox
 from sayso.store.db import Tx
 
 
-def answer(tx: Tx, run: Run, text: str) -> None:
-    _end(tx, run, "answered", text)
-    tx.audit("answered", requester=run.user_id, run_id=run.id)
+def answer(tx: Tx, run: Run, text: str, *, is_cut: bool = False) -> None:
+    say = wording.for_person(language_of(run.text))
+    _end(tx, run, "answered", f"{text}\n\n{say('unanswered.cut')}" if is_cut else text)
+    tx.audit("answered", requester=run.requester, run_id=run.id)
 
 
 def give_up(tx: Tx, run: Run, cause: str, detail: str) -> None:
-    """`cause` names a phrase. What became of the run's changes is said first."""
-    outcomes = phrases.outcomes(calls.of_run(tx, run.id), run.text)
-    _end(tx, run, "failed", f"{outcomes}\n\n{phrases.phrase(cause, run.text)}".strip())
-    tx.audit("unanswered", requester=run.user_id, run_id=run.id, values={"cause": cause, "detail": detail})
+    """`cause` is a key under `unanswered`. What became of the run's changes is said first, from the rows."""
+    say, lines = wording.for_person(language_of(run.text)), []
+    for call in calls.of_origin(tx, run.id):
+        if call.is_change and call.state not in OPEN:
+            why = f" ({spelled_out(say(call.reason))})" if call.state == "rejected" and call.reason else ""
+            lines.append(f"- **{call.snapshot.title}**: {say(f'outcome.{call.state}')}{why}\n")
+    text = "".join(lines) + "\n" + say(f"unanswered.{cause}", steps=limits.STEPS_PER_RUN)
+    _end(tx, run, "failed", text.strip())
+    tx.audit("unanswered", requester=run.requester, run_id=run.id, values={"cause": cause, "detail": detail})
 
 
-def abandon(run_id: int, error: Exception, tx: Tx) -> None:
-    """After a fault of our own: leave no call open, and tell the asker."""
-    run = runs.get(tx, run_id)
-    for call in calls.of_run(tx, run_id):
-        if call.state in OPEN:
-            entered: CallState = "unknown" if call.is_change else "failed"
-            state = entered if call.state == "started" else "refused"
-            moves.move(tx, run, call, state, result="Sayso hit an unexpected error.")
-    give_up(tx, run, "fault", type(error).__name__)
+def refuse(tx: Tx, run: Run, why: Notice) -> None:
+    origins.save(tx, run, replace(run, state="refused", finished_at=tx.now))
+    tx.audit("refused", actor=run.requester, requester=run.requester, run_id=run.id, values={"reason": why})
+    outbox.note_to_requester(tx, run, why)
 
 
-def _end(tx: Tx, run: Run, state: str, text: str) -> None:
-    runs.save(tx, run, state=state, finished_at=tx.now)
+def _end(tx: Tx, run: Run, state: Literal["answered", "failed"], text: str) -> None:
+    origins.save(tx, run, replace(run, state=state, finished_at=tx.now))
     outbox.point_to_dm(tx, run)
     for piece in markdown.messages(text):
-        outbox.queue(tx, "answer", run.reply_place, piece, run_id=run.id)
+        outbox.queue(tx, "answer", run.reply_place, piece, origin_id=run.id)
     metrics.runs.labels(state).inc()
     log.info("Run %s", state, extra={"run": run.id})

@@ -1,9 +1,13 @@
 """Accepting a message: one run for it, however often it arrives."""
 
+from dataclasses import replace
+
+from sayso.agent import endings
 from sayso.config import Settings
 from sayso.domain import limits
+from sayso.domain.notice import Notice
 from sayso.domain.records import Run
-from sayso.store import lanes, outbox, runs
+from sayso.store import lanes, origins, runs
 from sayso.store.db import Tx
 
 
@@ -12,35 +16,24 @@ def accept(tx: Tx, run: Run, settings: Settings) -> bool:
     if runs.id_at(tx, run.channel, run.ts) is not None:
         return False
     why = _over_a_limit(tx, run, settings)
-    run.text = run.text[: limits.REQUEST_CHARACTERS]
-    runs.add(tx, run)
+    run = origins.add(tx, replace(run, text=run.text[: limits.REQUEST_CHARACTERS]))
     # Private, because nobody knows yet whether it is.
     values = {"channel": run.channel, "ts": run.ts, "text": run.text}
-    tx.audit("asked", actor=run.user_id, requester=run.user_id, run_id=run.id, private=True, values=values)
+    tx.audit(
+        "asked", actor=run.requester, requester=run.requester, run_id=run.id, private=True, values=values
+    )
     if why:
-        refuse(tx, run, why)
+        endings.refuse(tx, run, why)
     else:
         lanes.wake(tx, run.lane)
     return why is None
 
 
-def refuse(tx: Tx, run: Run, why: str) -> None:
-    runs.save(tx, run, state="refused", finished_at=tx.now)
-    tx.audit("refused", actor=run.user_id, requester=run.user_id, run_id=run.id, values={"reason": why})
-    outbox.note_to_asker(tx, run, why)
-
-
-def _over_a_limit(tx: Tx, run: Run, settings: Settings) -> str | None:
+def _over_a_limit(tx: Tx, run: Run, settings: Settings) -> Notice | None:
     if len(run.text) > limits.REQUEST_CHARACTERS:
-        return (
-            f"Sorry, that message has {len(run.text):,} characters, and I can take "
-            f"{limits.REQUEST_CHARACTERS:,}. Please send a shorter one."
-        )
-    if runs.count_since(tx, run.user_id, tx.now - 3600) >= settings.sayso_requests_per_hour:
-        return (
-            f"Sorry, you have reached the limit of {settings.sayso_requests_per_hour} requests an hour. "
-            "Please try again a little later."
-        )
+        return Notice("refused.message_too_long", size=len(run.text), limit=limits.REQUEST_CHARACTERS)
+    if runs.count_since(tx, run.requester, tx.now - 3600) >= settings.sayso_requests_per_hour:
+        return Notice("refused.hourly_limit", limit=settings.sayso_requests_per_hour)
     if settings.sayso_daily_tokens and runs.spent_today(tx) >= settings.sayso_daily_tokens:
-        return "Sorry, today's budget for the language model is used up. It renews at midnight UTC."
+        return Notice("refused.daily_budget")
     return None

@@ -1,71 +1,40 @@
-"""The loop: load a thread's rows, do one job, save. Starting and resuming are the same code."""
+"""The loop of a thread: the jobs of its calls first, and then its next model step."""
 
-from collections.abc import Awaitable, Callable
-from functools import partial
+from dataclasses import replace
 
-from sayso.agent import endings, prompt
-from sayso.agent.model import Model
-from sayso.agent.step import Step
-from sayso.approvals import moves, timers
-from sayso.approvals.execution import Executor
-from sayso.approvals.gate import Gate
+from sayso.agent import endings, prompt, step
+from sayso.agent.step import AskModel, ModelSteps
+from sayso.approvals import jobs
+from sayso.approvals.service import Approvals, CallJob
 from sayso.domain import limits
-from sayso.domain.records import OPEN, Run
-from sayso.hr.identity import datasets
-from sayso.logs import current_run, log_fault
-from sayso.store import calls, runs
-from sayso.store.db import UNAVAILABLE, Tx
-from sayso.store.lanes import Fenced, Lane, Save
+from sayso.domain.records import OPEN
+from sayso.logs import current_run
+from sayso.scheduler.lane import JobLoop, Lane
+from sayso.store import origins, runs
+from sayso.store.db import Tx
+from sayso.toolkit.pack import Pack
 
-# A job does its slow work outside any transaction, and returns what is left to write.
-_Job = tuple[Run, Callable[[], Awaitable[Save]]]
+_Job = CallJob | AskModel
+_Result = list[jobs.Update] | step.Result
 
 
-class Loop:
-    def __init__(self, gate: Gate, executor: Executor, model: Model) -> None:
-        self._gate = gate
-        self._executor = executor
-        self._model = model
+class Conversations(JobLoop[_Job, _Result]):
+    """Works on a thread until every run in it has ended or waits."""
 
-    async def work(self, lane: Lane) -> None:
-        """Work on a thread until every run in it has ended or waits."""
-        job = await lane.write(partial(self._advance, lane, None))
-        while job:
-            run, do = job
-            current_run.set(run.id)
-            try:
-                job = await lane.write(partial(self._advance, lane, await do()))
-            except calls.Moved:
-                # A person withdrew or edited the call meanwhile, so the rows are read again.
-                job = await lane.write(partial(self._advance, lane, None))
-            except (Fenced, *UNAVAILABLE):
-                raise
-            except Exception as error:
-                # Trying again would fail again, and might pay for a model call each time.
-                log_fault("A step failed", error)
-                job = await lane.write(partial(self._advance, lane, partial(endings.abandon, run.id, error)))
+    def __init__(self, approvals: Approvals, steps: ModelSteps, pack: Pack) -> None:
+        self._approvals = approvals
+        self._steps = steps
+        self._pack = pack
 
-    def _advance(self, lane: Lane, save: Save, tx: Tx) -> _Job | None:
-        if save:
-            save(tx)
-        return None if self._executor.closing else self._next(lane, tx)
-
-    def _next(self, lane: Lane, tx: Tx) -> _Job | None:
-        thread = [(run, calls.of_run(tx, run.id) if run.steps else []) for run in runs.open_in(tx, lane.name)]
+    def next_job(self, tx: Tx, lane: Lane) -> _Job | None:
+        if self._approvals.executor.closing:
+            return None
+        found = runs.open_in(tx, lane.name)
+        thread = [self._approvals.catch_up(tx, run) if run.steps else (run, []) for run in found]
         for run, own in thread:
-            # The policy may have made a tool private during a wait.
-            if not run.sensitive and any(self._gate.is_private(call.tool) for call in own):
-                moves.make_private(tx, run, own)
-            for call in own:
-                timers.fire(tx, run, call)
-            if reads := [call for call in own if call.state == "started" and not call.is_change]:
-                return run, self._executor.plan_reads(tx, run, reads, datasets(tx))
-            for call in own:
-                if call.state == "started" or (call.state == "approved" and (call.retry_at or 0) <= tx.now):
-                    return run, self._executor.plan_call(tx, lane, run, call, datasets(tx))
-                if timers.is_escalation_due(call, tx.now):
-                    return run, partial(timers.escalate, self._gate, run, call)
-        times = [timers.next_time(call) for _, own in thread for call in own]
+            if job := self._approvals.job_for(tx, run, own):
+                return job
+        times = [jobs.next_time(own) for _, own in thread]
         for run, own in thread:
             if any(call.state in OPEN for call in own):
                 continue
@@ -74,12 +43,32 @@ class Loop:
                 times.append(run.retry_at)
                 break
             # Counted beforehand, so that a step which kills the process is not paid for again and again.
-            runs.save(tx, run, attempts=run.attempts + 1)
+            run = origins.save(tx, run, replace(run, attempts=run.attempts + 1))
             if run.attempts > limits.ATTEMPTS_PER_STEP:
                 endings.give_up(tx, run, "fault", "the step was interrupted each time")
                 continue
-            known = None if run.steps else prompt.from_rows(tx, run)
-            step = Step(self._gate, self._model, run, own, runs.transcript(tx, run), datasets(tx), known)
-            return run, step.take
-        lane.rest(tx, min((time for time in times if time is not None), default=None))
+            context = None if run.steps else prompt.stored_context(tx, run)
+            return AskModel(run, own, runs.transcript(tx, run), self._pack.available(tx), context)
+        lane.sleep_until(tx, min((time for time in times if time is not None), default=None))
         return None
+
+    async def perform(self, lane: Lane, job: _Job) -> _Result:
+        current_run.set(_run_id(job))
+        return await (
+            self._steps.take(job) if isinstance(job, AskModel) else self._approvals.perform(lane, job)
+        )
+
+    def save(self, tx: Tx, job: _Job, result: _Result) -> None:
+        if isinstance(job, CallJob) and isinstance(result, list):
+            self._approvals.save(tx, job, result)
+        elif isinstance(job, AskModel) and not isinstance(result, list):
+            step.save(tx, job, result)
+
+    def abandon(self, tx: Tx, job: _Job, error: Exception) -> None:
+        run = runs.get(tx, _run_id(job))
+        jobs.abandon(tx, run)
+        endings.give_up(tx, run, "fault", type(error).__name__)
+
+
+def _run_id(job: _Job) -> int:
+    return job.run.id if isinstance(job, AskModel) else job.job.origin.id

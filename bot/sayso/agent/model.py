@@ -4,11 +4,11 @@ import json
 import random
 import re
 import ssl
-import time
 from dataclasses import replace
 from typing import Literal
 
 import openai
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, stop_before_delay
 
 from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
 from sayso.agent.transcript import Json, Transcript, Turn
@@ -35,6 +35,8 @@ class ModelError(Exception):
 
 
 class Model:
+    """The configured language model."""
+
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._name = settings.openai_model
         self._api: Api = Responses() if settings.model_api == "responses" else ChatCompletions()
@@ -60,10 +62,10 @@ class Model:
         try:
             reply = await self._send(transcript, tools)
         except ModelError as error:
-            if error.cause != "too_long" or not transcript.opening.context:
+            if error.cause != "too_long" or not transcript.prompt.context:
                 raise
-            shorter = replace(transcript.opening, context="(The earlier messages were too long to include.)")
-            reply = await self._send(replace(transcript, opening=shorter), tools)
+            shorter = replace(transcript.prompt, context="(The earlier messages were too long to include.)")
+            reply = await self._send(replace(transcript, prompt=shorter), tools)
         if reply.is_blocked:
             raise ModelError("blocked", "content_filter")
         used = {call.wire_id for turn in transcript.turns for call in turn.calls}
@@ -92,31 +94,37 @@ class Model:
         # Newer hosted models refuse one. Ollama takes its absence for 1, whatever the Modelfile says.
         if self._temperature is not None:
             body["temperature"] = self._temperature
-        began, attempt = time.monotonic(), 1
-        while True:
-            try:
-                return await self._post(body)
-            except ModelError as error:
-                log.warning("The model request failed: %s", error)
-                delay = max(error.retry_after or 0, 0.5 * 2**attempt * random.uniform(0.5, 1))
-                late = time.monotonic() - began + delay > _RETRY_WINDOW
-                if error.cause != "down" or attempt == _ATTEMPTS or late:
-                    raise
-            await self._clock.sleep(delay)
-            attempt += 1
+        retrying = AsyncRetrying(
+            sleep=self._clock.sleep,
+            retry=retry_if_exception(lambda error: isinstance(error, ModelError) and error.cause == "down"),
+            stop=stop_after_attempt(_ATTEMPTS) | stop_before_delay(_RETRY_WINDOW),
+            wait=_pause,
+            reraise=True,
+        )
+        return await retrying(self._post, body)
 
     async def _post(self, body: Json) -> Reply:
         try:
             # `post` skips the SDK's walk over the whole request, which costs more than the rest of a step.
             text = await self._client.post(self._api.path, body=body, cast_to=str)
         except openai.APIStatusError as error:
-            raise _classify(error) from None
+            raise _logged(_classify(error)) from None
         except openai.APIError as error:
-            raise ModelError("down", type(error).__name__) from None
+            raise _logged(ModelError("down", type(error).__name__)) from None
         try:
             return self._api.read(json.loads(text, parse_constant=lambda _: None))
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
-            raise ModelError("down", "the reply was not in the API's format") from None
+            raise _logged(ModelError("down", "the reply was not in the API's format")) from None
+
+
+def _logged(error: ModelError) -> ModelError:
+    log.warning("The model request failed: %s", error)
+    return error
+
+
+def _pause(state: RetryCallState) -> float:
+    asked_for = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
+    return float(max(asked_for or 0, 0.5 * 2**state.attempt_number * random.uniform(0.5, 1)))
 
 
 def _default_effort(settings: Settings) -> str | None:

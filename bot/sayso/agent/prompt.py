@@ -2,17 +2,19 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sayso.agent import phrases
-from sayso.agent.transcript import Opening
-from sayso.approvals.gate import Gate
+from sayso.agent.language import language_of
+from sayso.agent.transcript import InitialPrompt
 from sayso.domain import limits
+from sayso.domain.clock import Clock
+from sayso.domain.errors import LookupFailed
+from sayso.domain.people import User, local_time
 from sayso.domain.records import Run
-from sayso.domain.workspace import LookupFailed, Said
-from sayso.store import calls, outbox, runs
+from sayso.domain.workspace import ThreadMessage, Workspace
+from sayso.store import calls, origins, outbox
 from sayso.store.db import Tx
-from sayso.toolkit.context import User
+from sayso.toolkit.pack import Pack
 
 # The same for every request, and first, so that providers can cache it.
 INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
@@ -36,7 +38,7 @@ _MENTION = re.compile(r"<@([UW][A-Z0-9]+)>")
 
 
 @dataclass(frozen=True)
-class Known:
+class StoredContext:
     """What the rows add to what Slack can say."""
 
     open_requests: list[str]
@@ -44,76 +46,89 @@ class Known:
 
 
 @dataclass(frozen=True)
-class Start:
-    opening: Opening
-    outside: list[str]
-    sensitive: bool
-
-
-@dataclass(frozen=True)
 class _Line:
     author: str
     text: str
     sources: list[str]
-    sensitive: bool = False
+    is_private: bool = False
     label: str | None = None
 
 
-async def start(gate: Gate, run: Run, user: User, known: Known) -> Start:
-    """Raises `LookupFailed` if Slack may answer later."""
-    sections = []
-    try:
-        history = await gate.workspace.history(run.channel, run.thread_ts) if run.has_past else []
-    except LookupFailed as error:
-        if not error.lasting:
-            raise
-        history, sections = [], ["(The earlier messages of this thread could not be read.)"]
-    lines = _bounded(_lines(run, history, known.answers), keep_first=run.thread_ts is not None)
-    mentioned = _MENTION.findall(" ".join([run.text, *(line.text for line in reversed(lines))]))
-    names = await _names(gate, mentioned, [line.author for line in lines if line.label is None])
+class Prompts:
+    """Writes the prompt with which each run starts."""
 
-    def named(text: str) -> str:
-        return _MENTION.sub(
-            lambda found: f"{names[found[1]]} ({found[0]})" if found[1] in names else found[0], text
+    def __init__(self, clock: Clock, workspace: Workspace, pack: Pack) -> None:
+        self._clock = clock
+        self._workspace = workspace
+        self._pack = pack
+
+    async def start(self, run: Run, user: User, stored: StoredContext) -> tuple[Run, InitialPrompt]:
+        """Also the run, marked by what it reads. Raises `LookupFailed` if Slack may answer later."""
+        sections = []
+        try:
+            history = await self._workspace.history(run.channel, run.thread_ts) if run.has_past else []
+        except LookupFailed as error:
+            if not error.lasting:
+                raise
+            history, sections = [], ["(The earlier messages of this thread could not be read.)"]
+        lines = _bounded(_lines(run, history, stored.answers), keep_first=run.thread_ts is not None)
+        mentioned = _MENTION.findall(" ".join([run.text, *(line.text for line in reversed(lines))]))
+        names = await self._names(mentioned, [line.author for line in lines if line.label is None])
+
+        def named(text: str) -> str:
+            return _MENTION.sub(
+                lambda found: f"{names[found[1]]} ({found[0]})" if found[1] in names else found[0], text
+            )
+
+        if lines:
+            # Quoted, so that a message cannot forge another author's line.
+            quoted = (
+                f"{line.label or names.get(line.author, line.author)}: "
+                + json.dumps(named(line.text), ensure_ascii=False)
+                for line in lines
+            )
+            sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
+        if stored.open_requests:
+            sections.append("The asker's open requests:\n" + "\n".join(stored.open_requests))
+        if language_of(run.text) == "zh":
+            sections.append(_IN_CHINESE)
+        today = local_time(user, self._clock.now())
+        system = f"{INSTRUCTIONS}\nToday is {today:%A %Y-%m-%d}. The asker is {user.name}."
+        run = replace(
+            run, outside_authors=sorted({source for line in lines for source in line.sources} - {user.id})
+        )
+        if any(line.is_private for line in lines):
+            run = replace(run, by_dm=True, holds_private_data=True)
+        return run, InitialPrompt(
+            system, "\n\n".join(sections), named(run.text) or "(The message has no text.)"
         )
 
-    if lines:
-        # Quoted, so that a message cannot forge another author's line.
-        quoted = (
-            f"{line.label or names.get(line.author, line.author)}: "
-            + json.dumps(named(line.text), ensure_ascii=False)
-            for line in lines
-        )
-        sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
-    if known.open_requests:
-        sections.append("The asker's open requests:\n" + "\n".join(known.open_requests))
-    if phrases.is_chinese(run.text):
-        sections.append(_IN_CHINESE)
-    today = gate.local_time(user)
-    system = f"{INSTRUCTIONS}\nToday is {today:%A %Y-%m-%d}. The asker is {user.name}."
-    return Start(
-        Opening(system, "\n\n".join(sections), named(run.text) or "(The message has no text.)"),
-        outside=sorted({source for line in lines for source in line.sources} - {user.id}),
-        sensitive=any(line.sensitive for line in lines),
-    )
+    async def _names(self, mentioned: list[str], authors: list[str]) -> dict[str, str]:
+        mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]
+        profiles = await self._workspace.profiles(list(dict.fromkeys(mentioned + authors)))
+        for profile in profiles:
+            if profile and profile.is_member and profile.id in mentioned:
+                # Binds them, so that a tool can find the employee behind a mention.
+                await self._pack.employee_id(profile)
+        return {profile.id: profile.name for profile in profiles if profile}
 
 
-def from_rows(tx: Tx, run: Run) -> Known:
+def stored_context(tx: Tx, run: Run) -> StoredContext:
     """A line for each of the asker's open requests, and Sayso's earlier answers in this place."""
     waiting = []
-    for call in calls.unsettled(tx, run.user_id):
-        other = runs.get(tx, call.run_id)
+    for call in calls.unsettled(tx, run.requester):
+        other = origins.get(tx, call.origin_id)
         state = "outcome unknown" if call.state == "unknown" else "waiting for approval"
         # The answer may be read by a whole channel, so it gets no more than that channel has seen.
-        if other.sensitive or not (run.is_dm or other.reply_place.address == run.channel):
+        if other.holds_private_data or not (run.is_dm or other.reply_place.address == run.channel):
             waiting.append(f"- A private request: {state}")
         else:
-            waiting.append(f"- {call.shown.title}: {state}")
-    answers = outbox.earlier_answers(tx, run.origin, _MESSAGES) if run.has_past else []
-    return Known(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers)
+            waiting.append(f"- {call.snapshot.title}: {state}")
+    answers = outbox.earlier_answers(tx, run.asked_in, _MESSAGES) if run.has_past else []
+    return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers)
 
 
-def _lines(run: Run, history: list[Said], earlier: list[outbox.EarlierAnswer]) -> list[_Line]:
+def _lines(run: Run, history: list[ThreadMessage], earlier: list[outbox.EarlierAnswer]) -> list[_Line]:
     # Of Sayso's own messages only answers count, and they come from the rows: never a card or a note.
     answers = {answer.key: answer for answer in earlier}
     lines = []
@@ -123,12 +138,14 @@ def _lines(run: Run, history: list[Said], earlier: list[outbox.EarlierAnswer]) -
             continue
         if said.is_own:
             if answer := answers.pop(said.key or "", None):
-                lines.append(_Line("", answer.body, answer.sources, answer.sensitive, "You"))
+                lines.append(_Line("", answer.body, answer.sources, answer.holds_private_data, "You"))
         elif said.text and _before(said.ts, run.ts):
             sources = [said.author, "attachment"] if said.has_attachments else [said.author]
             lines.append(_Line(said.author, said.text, sources, label=said.bot_name))
     unsent = [answer for answer in answers.values() if not answer.is_sent]
-    return lines + [_Line("", answer.body, answer.sources, answer.sensitive, "You") for answer in unsent]
+    return lines + [
+        _Line("", answer.body, answer.sources, answer.holds_private_data, "You") for answer in unsent
+    ]
 
 
 def _before(ts: str, other: str) -> bool:
@@ -140,7 +157,7 @@ def _bounded(lines: list[_Line], keep_first: bool) -> list[_Line]:
     clipped = [
         line
         if len(line.text) <= _MESSAGE_CHARACTERS
-        else _Line(**{**vars(line), "text": line.text[:_MESSAGE_CHARACTERS] + " [cut]"})
+        else replace(line, text=line.text[:_MESSAGE_CHARACTERS] + " [cut]")
         for line in lines
     ]
     first, rest = (clipped[:1], clipped[1:]) if keep_first else ([], clipped)
@@ -152,13 +169,3 @@ def _bounded(lines: list[_Line], keep_first: bool) -> list[_Line]:
             break
         kept.insert(0, line)
     return first + kept
-
-
-async def _names(gate: Gate, mentioned: list[str], authors: list[str]) -> dict[str, str]:
-    mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]
-    profiles = await gate.workspace.profiles(list(dict.fromkeys(mentioned + authors)))
-    for profile in profiles:
-        if profile and profile.is_member and profile.id in mentioned:
-            # Binds them, so that a tool can find the employee behind a mention.
-            await gate.people.employee_id(profile)
-    return {profile.id: profile.name for profile in profiles if profile}

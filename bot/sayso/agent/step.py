@@ -1,143 +1,195 @@
-"""One model step of a run: ask, put the calls to the gate, and say what is to be saved."""
+"""One model step of a run: ask, put the calls to the gate, and save what came of it."""
 
 import asyncio
+import json
 import re
 import time
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
 
 from sayso import metrics
-from sayso.agent import endings, intake, phrases, prompt
+from sayso.agent import endings, repeats, results
 from sayso.agent.model import Model, ModelError
-from sayso.agent.transcript import Json, Opening, Transcript, Turn
+from sayso.agent.prompt import Prompts, StoredContext
+from sayso.agent.transcript import InitialPrompt, Json, ToolCall, Transcript, Turn
 from sayso.approvals import admission
-from sayso.approvals.admission import Proposal
-from sayso.approvals.gate import Gate
+from sayso.approvals.admission import Admission, Assessed, Refused
+from sayso.approvals.members import Members
+from sayso.approvals.permissions import Permissions
 from sayso.domain import limits
+from sayso.domain.errors import LookupFailed
+from sayso.domain.notice import Notice
+from sayso.domain.people import User
 from sayso.domain.records import Call, Run
-from sayso.domain.workspace import LookupFailed
-from sayso.store import outbox, runs
+from sayso.store import origins, outbox, runs
 from sayso.store.db import Tx
-from sayso.store.lanes import Save
-from sayso.toolkit.context import User
-
-_NOT_A_MEMBER = "Sorry, I can only help full members of this workspace, not guests or other organisations."
 
 
-@dataclass
-class Step:
-    gate: Gate
-    model: Model
+@dataclass(frozen=True)
+class AskModel:
+    """The job of a run whose calls have all ended: ask the model what comes next."""
+
     run: Run
     calls: list[Call]
-    stored: list[Json]
-    datasets: frozenset[str]
-    known: prompt.Known | None
+    stored_steps: list[Json]
+    available: frozenset[str]
+    context: StoredContext | None
     """For a run's first step only."""
 
-    async def take(self) -> Save:
+
+@dataclass(frozen=True)
+class Replied:
+    """The model's reply. `run` has the marks that this step added."""
+
+    run: Run
+    prompt: InitialPrompt
+    turn: Turn
+    seconds: float
+    proposals: list[Assessed | Refused]
+
+
+@dataclass(frozen=True)
+class ModelFailed:
+    run: Run
+    prompt: InitialPrompt
+    error: ModelError
+
+
+class NotAMember:
+    """The asker is a guest or an outsider, so the model was not asked."""
+
+
+Result = Replied | ModelFailed | LookupFailed | NotAMember
+
+
+class ModelSteps:
+    """Does each `AskModel`, outside any transaction."""
+
+    def __init__(
+        self, model: Model, prompts: Prompts, members: Members, permissions: Permissions, admission: Admission
+    ) -> None:
+        self._model = model
+        self._prompts = prompts
+        self._members = members
+        self._permissions = permissions
+        self._admission = admission
+
+    async def take(self, job: AskModel) -> Result:
         try:
-            user = await self.gate.people.user(self.run.user_id, self.datasets)
+            user = await self._members.user(job.run.requester, as_employee=bool(job.available))
             if user is None:
-                return lambda tx: intake.refuse(tx, self.run, _NOT_A_MEMBER)
-            transcript = await self._transcript(user)
+                return NotAMember()
+            run, transcript = await self._transcript(job, user)
         except LookupFailed as error:
-            return partial(self._defer, error)
+            return error
         began = time.monotonic()
         try:
-            turn = await self.model.ask(transcript, self.gate.offered(user, self.datasets))
+            turn = await self._model.ask(transcript, self._permissions.offered(user, job.available))
         except ModelError as error:
-            return partial(self._save_failure, transcript.opening, error)
+            return ModelFailed(run, transcript.prompt, error)
         seconds = time.monotonic() - began
         metrics.model_seconds.observe(seconds)
         metrics.tokens.labels("input").inc(turn.input_tokens)
         metrics.tokens.labels("output").inc(turn.output_tokens)
+        proposals: list[Assessed | Refused] = []
         # A cut reply may hold half a call, and after the last step nobody could report a result.
-        goes_on = turn.calls and not turn.is_cut and self.run.steps + 1 < limits.STEPS_PER_RUN
-        proposals = await self._propose(user, turn) if goes_on else []
-        return partial(self._save_turn, transcript.opening, turn, seconds, proposals)
+        if turn.calls and not turn.is_cut and run.steps + 1 < limits.STEPS_PER_RUN:
+            run, proposals = await self._propose(run, user, job.available, turn.calls)
+        return Replied(run, transcript.prompt, turn, seconds, proposals)
 
-    async def _transcript(self, user: User) -> Transcript:
-        if self.known is None:
-            opening, *turns = self.stored
-            self.run.outside = sorted(set(self.run.outside).union(*map(admission.quoted_people, self.calls)))
-            results = {call.id: admission.describe(call) for call in self.calls}
-            return Transcript(Opening(**opening), [Turn.from_json(turn) for turn in turns], results)
-        start = await prompt.start(self.gate, self.run, user, self.known)
-        self.run.outside = start.outside
-        if start.sensitive:
-            self.run.private = self.run.sensitive = True
-        return Transcript(start.opening, [], {})
+    async def _transcript(self, job: AskModel, user: User) -> tuple[Run, Transcript]:
+        if job.context:
+            run, prompt = await self._prompts.start(job.run, user, job.context)
+            return run, Transcript(prompt, [], {})
+        first, *turns = job.stored_steps
+        authors = sorted(set(job.run.outside_authors).union(*map(results.quoted_people, job.calls)))
+        transcript = Transcript(
+            InitialPrompt(**first), list(map(Turn.from_json, turns)), results.for_model(job.calls)
+        )
+        return replace(job.run, outside_authors=authors), transcript
 
-    async def _propose(self, user: User, turn: Turn) -> list[Proposal]:
-        gate, run = self.gate, self.run
+    async def _propose(
+        self, run: Run, user: User, available: frozenset[str], calls: list[ToolCall]
+    ) -> tuple[Run, list[Assessed | Refused]]:
         # Before any call is gated, so that no card or refusal of this step reaches the channel.
-        if any(gate.is_private(call.name) for call in turn.calls):
-            run.private = run.sensitive = True
-        propose = partial(admission.propose, gate, run, user, self.datasets)
-        return await asyncio.gather(
-            *(propose(Proposal(call.id, call.name, at), call.arguments) for at, call in enumerate(turn.calls))
-        )
+        if private := [call.name for call in calls if self._permissions.is_private(call.name)]:
+            run = replace(run, by_dm=True, holds_private_data=True)
+        if any(rule and rule.risk == "read" for rule in map(self._permissions.rule_of, private)):
+            run = replace(run, roles_used=sorted(user.roles.union(run.roles_used or [])))
 
-    def _defer(self, error: LookupFailed, tx: Tx) -> None:
-        run = self.run
-        if error.lasting or run.attempts >= limits.ATTEMPTS_PER_STEP:
-            endings.give_up(tx, run, "slack", str(error))
-        else:
-            runs.save(tx, run, retry_at=tx.now + min(2 ** (run.attempts - 1), 30))
+        async def assess(position: int, call: ToolCall) -> Assessed | Refused:
+            if position >= limits.CALLS_PER_STEP:
+                return Refused(call.id, call.name, Notice("refused.step_limit", limit=limits.CALLS_PER_STEP))
+            if isinstance(raw := _parse(call.arguments), Notice):
+                return Refused(call.id, call.name, raw)
+            return await self._admission.assess(run, user, available, call.id, call.name, raw)
 
-    def _save_failure(self, opening: Opening, error: ModelError, tx: Tx) -> None:
-        self._save_run(tx, opening)
-        endings.give_up(tx, self.run, error.cause, str(error))
-
-    def _save_turn(
-        self, opening: Opening, turn: Turn, seconds: float, proposals: list[Proposal], tx: Tx
-    ) -> None:
-        run = self.run
-        self._save_run(
-            tx,
-            opening,
-            steps=run.steps + 1,
-            input_tokens=run.input_tokens + turn.input_tokens,
-            output_tokens=run.output_tokens + turn.output_tokens,
-        )
-        runs.add_step(tx, run, run.steps, turn.to_json(), seconds)
-        runs.spend(tx, turn.input_tokens + turn.output_tokens)
-        if proposals:
-            self._admit(tx, proposals)
-        elif turn.calls:
-            dropped = ", ".join(call.name for call in turn.calls[: limits.CALLS_PER_STEP])
-            endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", f"not run: {dropped}")
-        elif not turn.text or self._only_wrote_a_call(turn):
-            endings.give_up(tx, run, "unusable", "no answer")
-        elif turn.is_cut:
-            endings.answer(tx, run, f"{turn.text}\n\n{phrases.phrase('cut', run.text)}")
-        else:
-            endings.answer(tx, run, turn.text)
-
-    def _only_wrote_a_call(self, turn: Turn) -> bool:
-        """A call that the server did not parse as one. The text beside it is a guess."""
-        # After a result, such JSON is mostly an aside in a real answer.
-        named = [] if self.calls else re.findall(r'"name":\s*"([\w-]+)"', turn.text)
-        return "<tool_call>" in turn.text or not set(named).isdisjoint(turn.tools)
-
-    def _save_run(self, tx: Tx, opening: Opening, **changes: Any) -> None:
-        run = self.run
-        if run.steps == 0:
-            runs.add_step(tx, run, 0, vars(opening))
-        # Only ever switched on: delivery may have made the run private while the model was thinking.
-        privacy = {name: True for name in ("private", "sensitive") if getattr(run, name)}
-        runs.save(tx, run, outside=run.outside, attempts=0, **privacy, **changes)
-
-    def _admit(self, tx: Tx, proposals: list[Proposal]) -> None:
-        run = self.run
-        outbox.point_to_dm(tx, run)
-        admitted = admission.admit(tx, run, proposals, self.calls)
+        proposals = await asyncio.gather(*(assess(position, call) for position, call in enumerate(calls)))
         # A preview's refusal is outside text as much as a result is.
-        external = {f"tool:{proposal.tool}" for proposal in proposals if proposal.is_external}
-        if external - set(run.outside):
-            runs.save(tx, run, outside=sorted({*run.outside, *external}))
-        last = [call for call in self.calls if call.step == run.steps - 1]
+        offered = self._permissions.offered(user, available)
+        external = {f"tool:{tool.name}" for tool in offered if tool.external} & {
+            f"tool:{c.name}" for c in calls
+        }
+        return replace(run, outside_authors=sorted(external.union(run.outside_authors))), proposals
+
+
+def save(tx: Tx, job: AskModel, result: Result) -> None:
+    run = job.run
+    match result:
+        case NotAMember():
+            endings.refuse(tx, run, Notice("refused.not_a_member"))
+        case LookupFailed() if result.lasting or run.attempts >= limits.ATTEMPTS_PER_STEP:
+            endings.give_up(tx, run, "slack", str(result))
+        case LookupFailed():
+            origins.save(tx, run, replace(run, retry_at=tx.now + min(2 ** (run.attempts - 1), 30)))
+        case ModelFailed():
+            run = _save_run(tx, run, result.run, result.prompt)
+            endings.give_up(tx, run, result.error.cause, str(result.error))
+        case Replied():
+            _save_reply(tx, job, result)
+
+
+def _save_run(tx: Tx, before: Run, after: Run, prompt: InitialPrompt) -> Run:
+    if before.steps == 0:
+        runs.add_step(tx, before, 0, vars(prompt))
+    return origins.save(tx, before, replace(after, attempts=0))
+
+
+def _save_reply(tx: Tx, job: AskModel, reply: Replied) -> None:
+    run, turn = reply.run, reply.turn
+    run = replace(
+        run,
+        steps=run.steps + 1,
+        input_tokens=run.input_tokens + turn.input_tokens,
+        output_tokens=run.output_tokens + turn.output_tokens,
+    )
+    run = _save_run(tx, job.run, run, reply.prompt)
+    runs.add_step(tx, run, run.steps, turn.to_json(), reply.seconds)
+    runs.spend(tx, turn.input_tokens + turn.output_tokens)
+    if reply.proposals:
+        outbox.point_to_dm(tx, run)
+        admitted = admission.submit(tx, run, run.steps, repeats.checked(reply.proposals, job.calls))
+        last = [call for call in job.calls if call.step == run.steps - 1]
         if last and all(call.repeat for call in [*last, *admitted]):
             endings.give_up(tx, run, "circles", "repeated calls")
+    elif turn.calls:
+        dropped = ", ".join(call.name for call in turn.calls[: limits.CALLS_PER_STEP])
+        endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", f"not run: {dropped}")
+    elif not turn.text or _only_wrote_a_call(turn, job.calls):
+        endings.give_up(tx, run, "unusable", "no answer")
+    else:
+        endings.answer(tx, run, turn.text, is_cut=turn.is_cut)
+
+
+def _only_wrote_a_call(turn: Turn, earlier: list[Call]) -> bool:
+    """A call that the server did not parse as one. The text beside it is a guess."""
+    # After a result, such JSON is mostly an aside in a real answer.
+    named = [] if earlier else re.findall(r'"name":\s*"([\w-]+)"', turn.text)
+    return "<tool_call>" in turn.text or not set(named).isdisjoint(turn.tools)
+
+
+def _parse(arguments: str) -> Json | Notice:
+    try:
+        raw = json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        return Notice("refused.invalid", faults="They are not valid JSON")
+    return raw if isinstance(raw, dict) else Notice("refused.invalid", faults="They must be a JSON object")

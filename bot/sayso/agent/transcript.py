@@ -11,7 +11,9 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Opening:
+class InitialPrompt:
+    """What the model is sent at a run's first step, and again before each later one. Stored as JSON."""
+
     system: str
     context: str
     """The thread so far, the asker's open requests and a note on the language. May be empty."""
@@ -19,7 +21,7 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Asked:
+class ToolCall:
     """One call, as the model wrote it."""
 
     id: str
@@ -37,7 +39,7 @@ class Turn:
     origin: str
     """The API, model and server. Ids and echoed fields mean nothing to any other."""
     text: str
-    calls: list[Asked]
+    calls: list[ToolCall]
     echo: Any
     """What the provider wants back: Chat's extra fields, or the output items of Responses."""
     tools: list[str]
@@ -45,19 +47,21 @@ class Turn:
     output_tokens: int
     is_cut: bool = False
     lacked_context: bool = False
-    """The prompt was too long, so this reply was made without the opening's context."""
+    """The prompt was too long, so this reply was made without the initial prompt's context."""
 
     def to_json(self) -> Json:
         return {**vars(self), "calls": [asdict(call) for call in self.calls]}
 
     @classmethod
     def from_json(cls, data: Json) -> "Turn":
-        return cls(**{**data, "calls": [Asked(**call) for call in data["calls"]]})
+        return cls(**{**data, "calls": [ToolCall(**call) for call in data["calls"]]})
 
 
 @dataclass(frozen=True)
 class Transcript:
-    opening: Opening
+    """All that the model has been told, and has said, in one run."""
+
+    prompt: InitialPrompt
     turns: list[Turn]
     results: dict[str, str]
     """By our call id: one for every call of every turn."""
@@ -113,8 +117,8 @@ class Transcript:
         return items
 
     def _start(self) -> list[Json]:
-        opening = self.opening
-        parts = (("system", opening.system), ("user", opening.context), ("user", opening.request))
+        prompt = self.prompt
+        parts = (("system", prompt.system), ("user", prompt.context), ("user", prompt.request))
         return [{"role": role, "content": text} for role, text in parts if text]
 
 

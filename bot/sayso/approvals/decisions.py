@@ -1,44 +1,44 @@
 """What people decide. A click only proposes; this rules on it, and records the ruling either way."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
-from sayso.approvals import moves, states
-from sayso.approvals.gate import Gate, Refusal
-from sayso.domain.errors import ToolError
-from sayso.domain.records import Call, Place, Run, Terms
-from sayso.domain.workspace import LookupFailed
-from sayso.hr.identity import datasets
-from sayso.store import calls, outbox, runs
-from sayso.store.db import Tx
+from sayso.approvals import notifications, transitions
+from sayso.approvals.audiences import Audiences
+from sayso.approvals.gate import REFUSALS, Gate, reason_for
+from sayso.approvals.permissions import Permissions
+from sayso.domain import moves, rules
+from sayso.domain.errors import LookupFailed, Refusal, ToolError
+from sayso.domain.notice import Notice, verbatim
+from sayso.domain.people import User
+from sayso.domain.records import Call, CallState, Origin, Place, Snapshot
+from sayso.store import calls, origins, outbox
+from sayso.store.db import Database, Tx
 from sayso.toolkit.base import InvalidArguments
-from sayso.toolkit.context import User
+from sayso.toolkit.pack import Pack
 
 Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "happened", "did_not_happen"]
 
 # The dialog must be answered within Slack's three seconds.
 _EDIT_SECONDS = 2.5
 _RISKS = ("read", "low", "high")
-_ENDINGS = {
-    "pending": "is still waiting",
-    "approved": "has already been approved",
-    "started": "has already been approved, and is running",
-    "done": "is already done",
-    "failed": "has already run, and failed",
-    "unknown": "has already been run",
-    "rejected": "has already been rejected",
-    "expired": "has expired",
-    "withdrawn": "has been withdrawn",
-    "refused": "can no longer be run",
+_OPEN_TO: dict[Action, tuple[CallState, ...]] = {
+    "approve": moves.Vote.starts_from,
+    "reject": moves.Reject.starts_from,
+    "edit": moves.Edit.starts_from,
+    "confirm": moves.Confirm.starts_from,
+    "withdraw": moves.Withdraw.starts_from,
+    "happened": moves.RecordOutcome.starts_from,
+    "did_not_happen": moves.RecordOutcome.starts_from,
 }
 
 
 @dataclass(frozen=True)
 class Click:
+    """A person's wish for one revision of a call."""
+
     action: Action
     call_id: str
     revision: int
@@ -48,193 +48,198 @@ class Click:
 
 
 @dataclass(frozen=True)
-class _Edit:
-    terms: Terms
+class _Revision:
+    """An edit that has passed the gate."""
+
+    move: moves.Edit
     places: list[Place]
-    is_stale: bool
-    """The facts had moved on from the card that the editor was looking at."""
     is_by_voter: bool
 
 
 class Decisions:
-    def __init__(self, gate: Gate) -> None:
+    """Rules on clicks. The look-ups come first; the ruling is then made inside one transaction."""
+
+    def __init__(
+        self, db: Database, permissions: Permissions, gate: Gate, audiences: Audiences, pack: Pack
+    ) -> None:
+        self._db = db
+        self._permissions = permissions
         self._gate = gate
-        self._db = gate.db
+        self._audiences = audiences
+        self._pack = pack
 
-    async def decide(self, click: Click, reason: str | None = None) -> None:
-        """Apply any click but an edit, or tell its maker why not."""
-
-        def apply(tx: Tx, run: Run, call: Call) -> None:
-            if click.action == "approve":
-                moves.vote(tx, run, call, click.user_id)
-                moves.approve_if_ready(tx, run, call)
-            elif click.action == "confirm":
-                _confirm(tx, run, call)
-                moves.approve_if_ready(tx, run, call)
-            elif click.action == "reject":
-                moves.move(tx, run, call, "rejected", click.user_id, result=reason)
-            elif click.action == "withdraw":
-                moves.move(tx, run, call, "withdrawn", click.user_id)
-            elif click.action == "happened":
-                moves.move(tx, run, call, "done", click.user_id, result="A person checked: it happened.")
-            elif click.action == "did_not_happen":
-                moves.move(
-                    tx, run, call, "failed", click.user_id, result="A person checked: it did not happen."
-                )
-
-        await self._rule(click, apply)
+    async def decide(self, click: Click, why: str | None = None) -> None:
+        """Apply any click but an edit, or tell its maker why not. `why` goes with a rejection."""
+        await self._db.write(self._decide, click, await self._objection(click), why)
 
     async def check(self, click: Click) -> Call | None:
         """The call, if this click would be taken: asked before a dialog is opened for it."""
-        return await self._rule(click, lambda tx, run, call: None)
+        found = await self._db.write(self._take, click, await self._objection(click))
+        return found and found[1]
 
-    async def decline(self, click: Click, why: str) -> None:
-        await self._db.write(lambda tx: _decline(tx, click, calls.get(tx, click.call_id), why))
+    async def decline(self, click: Click, why: Notice) -> None:
+        await self._db.write(_decline, click, why)
 
     async def edit(
         self, click: Click, call: Call, changed: dict[str, Any], cleared: set[str]
-    ) -> dict[str, str]:
+    ) -> dict[str, Notice]:
         """Make a new revision of a call that `check` returned. Gives the faults of the arguments, if any."""
-        given = {k: v for k, v in {**call.shown.given, **changed}.items() if k not in cleared}
+        raw = {k: v for k, v in {**call.snapshot.raw_arguments, **changed}.items() if k not in cleared}
         try:
             async with asyncio.timeout(_EDIT_SECONDS):
-                edit = await self._assess_edit(click, call, given)
+                revision = await self._assess_edit(click.user_id, call, raw)
         except InvalidArguments as error:
-            faults = error.faults
-        except (ToolError, Refusal) as error:
-            faults = {"": str(error)}
-        except (LookupFailed, TimeoutError):
-            faults = {"": "The checks took too long or could not be made. Nothing was changed; try again."}
+            reason, faults = reason_for(error), {name: verbatim(text) for name, text in error.faults.items()}
+        except (ToolError, Refusal, LookupFailed, TimeoutError) as error:
+            reason = reason_for(error) if isinstance(error, ToolError | Refusal) else Notice("edit.slow")
+            faults = {"": reason}
         else:
-            await self._rule(click, partial(_apply_edit, click.user_id, edit))
+            await self._db.write(self._revise, click, await self._objection(click), revision)
             return {}
-        await self._db.write(lambda tx: _record_refusal(tx, click, call, " ".join(faults.values())))
+        await self._db.write(_record_refusal, click, reason)
         return faults
 
-    async def _assess_edit(self, click: Click, call: Call, given: dict[str, Any]) -> _Edit:
-        gate, old = self._gate, call.shown
-        run, known = await self._db.read(lambda tx: (runs.get(tx, call.run_id), datasets(tx)))
-        requester = await gate.people.user(call.requester, known)
-        if requester is None:
-            raise Refusal("The requester is no longer a full member of the workspace.")
-        tool = await gate.permitted(call.tool, requester)
-        is_previewed = call.confirmed or not states.could_leak(run, tool.external)
-        assess = partial(gate.assess, tool, user=requester, call_id=call.id, preview=is_previewed)
-        terms = await assess(given, escalated_to=call.escalated_to)
-        if terms.arguments == old.arguments:
-            raise Refusal("Nothing is different. Change a value, or close this dialog.")
-        if (terms.subject and terms.subject.id) != (old.subject and old.subject.id):
-            raise Refusal("An edit cannot change whom the request is about. Ask anew for another person.")
-        if _RISKS.index(terms.risk) < _RISKS.index(old.risk):
-            raise Refusal("An edit cannot lower the risk. Withdraw or reject this, and ask anew.")
-        is_stale = True
-        with suppress(InvalidArguments, ToolError, Refusal):
-            is_stale = (await assess(old.given, escalated_to=call.escalated_to)).changes != old.changes
-        places = await gate.card_places(run, terms.voters)
-        return _Edit(terms, places, is_stale, await gate.may_vote(click.user_id, call, terms))
-
-    async def _rule(self, click: Click, apply: Callable[[Tx, Run, Call], None]) -> Call | None:
+    async def _objection(self, click: Click) -> Notice | None:
+        """Why this person may not do this, whatever state the call is in."""
+        call = await self._db.read(calls.get, click.call_id)
+        if call is None or call.stored_snapshot is None:
+            return Notice("click.gone")
         try:
-            user = await self._gate.people.user(click.user_id)
+            user = await self._audiences.person(click.user_id, call)
+            if user is None:
+                return Notice("click.not_a_member")
+            if click.action in ("confirm", "withdraw"):
+                return (
+                    None
+                    if user.id == call.requester
+                    else Notice(f"click.{click.action}", requester=call.requester)
+                )
+            return _not_allowed(click.action, user, call, await self._audiences.today(call))
         except LookupFailed:
-            await self.decline(click, "Slack did not say who you are, so nothing was changed. Try again.")
+            return Notice("click.unknown_person")
+
+    def _take(self, tx: Tx, click: Click, objection: Notice | None) -> tuple[Origin, Call] | None:
+        call = calls.get(tx, click.call_id)
+        if call is None or call.stored_snapshot is None:
+            _decline(tx, click, Notice("click.gone"))
             return None
-
-        def rule(tx: Tx) -> Call | None:
-            call = calls.get(tx, click.call_id)
-            if call is None or call.terms is None:
-                _decline(tx, click, call, "That request is no longer on file.")
-                return None
-            run = runs.get(tx, call.run_id)
-            # The deadline holds even if the sweep has not come round yet.
-            if states.is_overdue(call, tx.now):
-                moves.expire(tx, run, call)
-            if why := self._not_allowed(click, user, call) or _too_late(click, call):
-                _decline(tx, click, call, why)
-                return None
-            apply(tx, run, call)
-            return call
-
-        return await self._db.write(rule)
-
-    def _not_allowed(self, click: Click, user: User | None, call: Call) -> str | None:
-        if user is None:
-            return "Only full members of this workspace can decide requests."
-        terms, is_requester = call.shown, user.id == call.requester
-        if click.action in ("confirm", "withdraw"):
-            return None if is_requester else f"Only <@{call.requester}>, who asked, can {click.action} this."
-        tool = self._gate.toolbox.get(call.tool)
-        today = self._gate.policy.rule(tool).approvers if tool else terms.approvers or ""
-        # Approvers whom the policy has replaced cannot end or alter a request. Their Approve is taken,
-        # since the recheck then voids it and sends the card to those who decide now.
-        is_harmless = click.action not in ("reject", "edit")
-        named = terms.approvers if is_harmless or states.is_still_named(terms.approvers, today) else None
-        if states.may_vote(user, call, [today, named]):
+        origin = origins.get(tx, call.origin_id)
+        # Both hold even if no worker has come round yet.
+        if self._permissions.is_private(call.tool) and not origin.holds_private_data:
+            origin = notifications.make_private(tx, origin)
+        if rules.is_overdue(call, tx.now):
+            call = transitions.apply(tx, origin, call, moves.Expire())
+        if why := objection or _too_late(click, call):
+            _decline(tx, click, why)
             return None
+        return origin, call
+
+    def _decide(self, tx: Tx, click: Click, objection: Notice | None, why: str | None) -> None:
+        if found := self._take(tx, click, objection):
+            origin, call = found
+            call = transitions.apply(tx, origin, call, _move_for(click, origin, why))
+            if call.state == "pending":
+                transitions.approve_if_ready(tx, origin, call)
+
+    async def _assess_edit(self, editor: str, call: Call, raw: dict[str, Any]) -> _Revision:
+        old = call.snapshot
+        origin, available = await self._db.read(
+            lambda tx: (origins.get(tx, call.origin_id), self._pack.available(tx))
+        )
+        requester = await self._permissions.requester(call.requester, available)
+        tool = await self._permissions.permitted(call.tool, requester)
+        could_leak = rules.could_leak(origin, tool.external) and not call.confirmed
+
+        async def assess(arguments: dict[str, Any]) -> Snapshot:
+            return await self._gate.assess(
+                tool, arguments, requester, call.id, call.escalated_to, preview=not could_leak
+            )
+
+        new = await assess(raw)
+        if new.arguments == old.arguments:
+            raise Refusal(Notice("edit.same"))
+        if (new.subject and new.subject.id) != (old.subject and old.subject.id):
+            raise Refusal(Notice("edit.subject"))
+        if _RISKS.index(new.risk) < _RISKS.index(old.risk):
+            raise Refusal(Notice("edit.risk"))
+        is_stale = True
+        with suppress(*REFUSALS):
+            is_stale = not could_leak and (await assess(old.raw_arguments)).changes != old.changes
+        move = moves.Edit(new, self._permissions.rule(tool).timing, editor, is_stale, could_leak)
+        places = await self._audiences.places(origin, new.voters)
+        return _Revision(move, places, await self._audiences.may_vote(editor, call, new))
+
+    def _revise(self, tx: Tx, click: Click, objection: Notice | None, revision: _Revision) -> None:
+        if not (found := self._take(tx, click, objection)):
+            return
+        (origin, call), edit = found, revision.move
+        call = transitions.apply(tx, origin, call, edit, revision.places)
+        # Nobody agrees, by editing, to facts that they have not seen.
+        if revision.is_by_voter and not (edit.is_stale or edit.snapshot.awaits_preview):
+            call = transitions.apply(tx, origin, call, moves.Vote(edit.by, edit.by in origin.outside_authors))
+        if edit.by != call.requester:
+            notifications.notify(tx, origin, call, [call.requester], "notice.confirm")
+        elif not edit.is_stale:
+            call = transitions.apply(tx, origin, call, moves.Confirm())
+        if edit.by == call.requester and not (rules.is_ready(call) or edit.snapshot.awaits_preview):
+            others = [voter for voter in edit.snapshot.voters if voter != edit.by]
+            notifications.notify(tx, origin, call, others, "notice.edited")
+        transitions.approve_if_ready(tx, origin, call)
+
+
+def _move_for(click: Click, origin: Origin, why: str | None) -> moves.Move:
+    match click.action:
+        case "approve":
+            return moves.Vote(click.user_id, click.user_id in origin.outside_authors)
+        case "confirm":
+            return moves.Confirm()
+        case "reject":
+            return moves.Reject(click.user_id, why)
+        case "withdraw":
+            return moves.Withdraw()
+        case "happened" | "did_not_happen":
+            return moves.RecordOutcome(click.user_id, click.action == "happened")
+    raise ValueError("an edit needs its arguments")
+
+
+def _not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Notice | None:
+    if rules.may_vote(user, call, today):
+        return None
+    if user.id == call.requester:
         # With no approvers, the requester is the one who can say how it ended.
-        if is_requester and (click.action == "edit" or (terms.quorum == 0 and call.state == "unknown")):
-            return None
-        if is_requester:
-            return "You cannot decide your own request. You can edit or withdraw it."
-        if terms.quorum == 0:
-            return f"Only <@{call.requester}>, who asked, can decide this."
-        if states.is_barred(user, call.requester, terms):
-            return "You cannot decide a change about yourself."
-        approvers = named or today
-        if approvers.startswith("@"):
-            return f"Only <{approvers}> can decide this request."
-        return f"Only people in the role {approvers} can decide this request, and I could not find you in it."
+        is_theirs = action == "edit" or (today.quorum == 0 and action in ("happened", "did_not_happen"))
+        return None if is_theirs else Notice("click.own_request")
+    if today.approvers is None:
+        return Notice("click.only_requester", requester=call.requester)
+    if rules.is_barred(user, call.requester, today):
+        return Notice("click.about_you")
+    if today.approvers.startswith("@"):
+        return Notice("click.only_person", person=today.approvers[1:])
+    return Notice("click.only_role", role=today.approvers)
 
 
-def _too_late(click: Click, call: Call) -> str | None:
-    open_to: tuple[str, ...] = {
-        "happened": ("unknown",),
-        "did_not_happen": ("unknown",),
-        "withdraw": ("pending", "approved"),
-        "edit": ("pending", "approved"),
-    }.get(click.action, ("pending",))
-    if call.state not in open_to:
-        return f"This request {_ENDINGS[call.state]}, so your click changed nothing."
+def _too_late(click: Click, call: Call) -> Notice | None:
+    if call.state not in _OPEN_TO[click.action]:
+        return Notice(f"too_late.{call.state}")
     if click.revision != call.revision and click.action != "withdraw":
-        return "This request has changed since you saw it. Please read its card again."
+        return Notice("click.changed")
     if click.action == "approve" and click.user_id in call.votes:
-        return "You have already approved this. It is waiting for someone else."
-    if click.action == "confirm" and (call.confirm is None or call.confirmed):
-        return "This request needs no further confirmation from you."
+        return Notice("click.voted")
+    if click.action == "approve" and call.snapshot.awaits_preview:
+        return Notice("click.awaits_preview", requester=call.requester)
+    if click.action == "confirm" and not call.needs_confirming:
+        return Notice("click.confirmed")
     return None
 
 
-def _apply_edit(editor: str, edit: _Edit, tx: Tx, run: Run, call: Call) -> None:
-    terms, by_requester = edit.terms, editor == call.requester
-    confirm = call.confirm if by_requester else "edited"
-    moves.revise(tx, run, call, terms, edit.places, edited_by=editor, stale=edit.is_stale, confirm=confirm)
-    moves.record_terms(tx, run, call, "edited", editor)
-    # Nobody agrees, by editing, to facts that they have not seen.
-    if edit.is_by_voter and not edit.is_stale:
-        moves.vote(tx, run, call, editor)
-    if by_requester and not edit.is_stale:
-        _confirm(tx, run, call)
-    if not by_requester:
-        moves.ask_to_confirm(tx, run, call)
-    elif not states.is_ready(call):
-        others = [voter for voter in terms.voters if voter != editor]
-        moves.tell(tx, run, call, others, f"“{terms.title}” was edited, and waits for approval.")
-    moves.approve_if_ready(tx, run, call)
-
-
-def _confirm(tx: Tx, run: Run, call: Call) -> None:
-    moves.update(tx, run, call, confirmed=True)
-    moves.record(tx, run, call, "confirmed", call.requester)
-
-
-def _decline(tx: Tx, click: Click, call: Call | None, why: str) -> None:
+def _decline(tx: Tx, click: Click, why: Notice) -> None:
     outbox.queue(tx, "note", click.place, why, user_id=click.user_id)
-    _record_refusal(tx, click, call, why)
+    _record_refusal(tx, click, why)
 
 
-def _record_refusal(tx: Tx, click: Click, call: Call | None, why: str) -> None:
-    if call is None:
-        tx.audit("click_refused", actor=click.user_id, values={"action": click.action, "reason": why})
+def _record_refusal(tx: Tx, click: Click, why: Notice) -> None:
+    if call := calls.get(tx, click.call_id):
+        origin = origins.get(tx, call.origin_id)
+        transitions.record(tx, origin, call, "click_refused", click.user_id, action=click.action, reason=why)
     else:
-        run = runs.get(tx, call.run_id)
-        moves.record(tx, run, call, "click_refused", click.user_id, action=click.action, reason=why)
+        tx.audit("click_refused", actor=click.user_id, values={"action": click.action, "reason": why})

@@ -1,11 +1,11 @@
 """A call's arguments and changes as plain text: all of them, with nothing hidden."""
 
 import json
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from sayso.domain.records import Terms
+from sayso.domain.characters import spelled_out
+from sayso.domain.records import Snapshot
 
 # Sized to Slack: a section holds 3,000 characters, and a message about 13,000 in 50 blocks.
 _PIECE = 2_800
@@ -16,34 +16,40 @@ _LABEL = 150
 
 @dataclass(frozen=True)
 class Line:
+    """One label and its value, safe to show as they are."""
+
     label: str
     text: str
     is_change: bool = False
 
 
-def lines(terms: Terms) -> list[Line]:
+def lines(snapshot: Snapshot) -> list[Line]:
     """Every argument, then every change, with long ones in several pieces."""
     whole = []
     # Apart from the rest, since "(none)" beside an owner would read as removing the owner.
-    omitted = [name for name, value in terms.arguments.items() if value is None and name not in terms.given]
-    for name, value in terms.arguments.items():
+    omitted = [
+        name
+        for name, value in snapshot.arguments.items()
+        if value is None and name not in snapshot.raw_arguments
+    ]
+    for name, value in snapshot.arguments.items():
         if name in omitted:
             continue
-        subject = terms.subject if terms.subject and terms.subject.id == value else None
+        subject = snapshot.subject if name == _subject_argument(snapshot) else None
         text = show(f"{subject.name} ({subject.id})" if subject else value)
         whole.append(Line(show(name.replace("_", " ").capitalize()), text))
     if omitted:
         whole.append(Line("Not given", show(", ".join(omitted).replace("_", " "))))
-    for label, before, after in terms.changes:
+    for label, before, after in snapshot.changes:
         text = show(after) if before is None else f"{show(before)} → {show(after)}"
         whole.append(Line(show(label), text, is_change=True))
     return [piece for line in whole for piece in _pieces(line)]
 
 
-def pages(terms: Terms) -> list[list[Line]]:
+def pages(snapshot: Snapshot) -> list[list[Line]]:
     """The last page goes on the card, and any others in messages before it."""
     result: list[list[Line]] = [[]]
-    for line in lines(terms):
+    for line in lines(snapshot):
         page = result[-1]
         if page and (len(page) == _PAGE_LINES or size([*page, line]) > _PAGE_CHARACTERS):
             result.append([])
@@ -66,14 +72,15 @@ def show(value: Any) -> str:
     is_text = isinstance(value, str) and value.strip() == value != ""
     # Quotes show up an empty or padded string.
     text = value if is_text else json.dumps(value, ensure_ascii=False)
-    return text if text.isprintable() else "".join(map(_visible, text))
+    return spelled_out(text)
 
 
-def _visible(character: str) -> str:
-    # Invisible and direction-changing characters could make the card read differently from what runs.
-    if character not in "\n\t" and unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp"):
-        return character.encode("unicode_escape").decode()
-    return character
+def _subject_argument(snapshot: Snapshot) -> str | None:
+    if snapshot.subject is None or snapshot.subject_argument:
+        return snapshot.subject_argument
+    # An older row does not say. The subject's argument holds their id, which settles it if no other does.
+    holders = [name for name, value in snapshot.arguments.items() if value == snapshot.subject.id]
+    return holders[0] if len(holders) == 1 else None
 
 
 def _pieces(line: Line) -> list[Line]:

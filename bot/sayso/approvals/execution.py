@@ -1,88 +1,71 @@
-"""From approved to settled: the recheck, the start, time-outs and recovery."""
+"""Doing the jobs of calls: the recheck, the start, time-outs and recovery."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from sayso.approvals import moves, states
-from sayso.approvals.entry import Outcome, cut, enter
-from sayso.approvals.gate import Gate, Refusal
-from sayso.domain import limits
-from sayso.domain.errors import ToolError
-from sayso.domain.records import Call, Place, Run, Terms
-from sayso.domain.workspace import LookupFailed
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
+
+from sayso.approvals import jobs, transitions
+from sayso.approvals.audiences import Audiences
+from sayso.approvals.gate import REFUSALS, Gate, reason_for
+from sayso.approvals.invocation import Contexts, invoke_tool
+from sayso.approvals.jobs import Update
+from sayso.approvals.permissions import Permissions
+from sayso.domain import limits, moves, rules
+from sayso.domain.errors import LookupFailed, Refusal
+from sayso.domain.moves import Outcome
+from sayso.domain.notice import Notice
+from sayso.domain.people import User
+from sayso.domain.records import Call, Origin, Snapshot
 from sayso.logs import log, log_fault
-from sayso.store import calls, runs
-from sayso.store.db import UNAVAILABLE, Tx
-from sayso.store.lanes import Lane, Save
+from sayso.scheduler.lane import Lane
+from sayso.store import calls, origins
+from sayso.store.db import UNAVAILABLE, Database, Tx
 from sayso.toolkit.base import Arguments, InvalidArguments, Tool
-from sayso.toolkit.context import User
 
 _ENTRIES = 3
 _RECHECK_AGAIN_AFTER = 15
+_ESCALATE_AGAIN_AFTER = 60
 _SAVE_ATTEMPTS = 30
-_LOST = "Sayso stopped while it was running."
 
 
 @dataclass(frozen=True)
 class _Ready:
+    """All that is needed to enter a tool."""
+
     tool: Tool
-    given: dict[str, Any]
+    raw_arguments: dict[str, Any]
     arguments: Arguments
     user: User
 
 
 class Executor:
-    def __init__(self, gate: Gate) -> None:
+    """Does each `Job`, and keeps track of the changes that are running in this process."""
+
+    def __init__(
+        self, db: Database, permissions: Permissions, gate: Gate, audiences: Audiences, contexts: Contexts
+    ) -> None:
+        self._db = db
+        self._permissions = permissions
         self._gate = gate
-        self._db = gate.db
+        self._audiences = audiences
+        self._contexts = contexts
         self._running: set[asyncio.Task[Any]] = set()
         self.closing = False
 
-    def plan_reads(
-        self, tx: Tx, run: Run, reads: list[Call], datasets: frozenset[str]
-    ) -> Callable[[], Awaitable[Save]]:
-        """The job that runs a step's reads side by side."""
-        # Counted beforehand, so that a read which kills the process is not entered for ever.
-        for call in reads:
-            calls.save(tx, call, attempts=call.attempts + 1)
-
-        async def read(call: Call, user: User | None) -> Outcome:
-            try:
-                ready = await self._ready(call, user)
-            except (ToolError, Refusal, LookupFailed) as error:
-                return Outcome("failed", str(error))
-            # The policy or the tool may have changed during a restart.
-            if self._gate.policy.rule(ready.tool).risk != "read":
-                return Outcome("failed", "This tool now needs approval. Ask for it again.")
-            return await self._enter(call, ready) if call.attempts <= _ENTRIES else Outcome("failed", _LOST)
-
-        async def job() -> Save:
-            try:
-                user = await self._gate.people.user(run.user_id, datasets)
-                outcomes = await asyncio.gather(*(read(call, user) for call in reads))
-            except LookupFailed as error:
-                outcomes = [Outcome("failed", f"A look-up failed ({error}).")] * len(reads)
-
-            def save(tx: Tx) -> None:
-                for call, outcome in zip(reads, outcomes, strict=True):
-                    moves.move(tx, run, call, outcome.state, result=outcome.result, seconds=outcome.seconds)
-
-            return save
-
-        return job
-
-    def plan_call(
-        self, tx: Tx, lane: Lane, run: Run, call: Call, datasets: frozenset[str]
-    ) -> Callable[[], Awaitable[Save]]:
-        """The job that takes on an approved call, or a change left started by a worker that is gone."""
-        if call.state == "started":
-            return partial(self._recover, lane, run, call, datasets)
-        # Counted beforehand, so that a preview which kills the process does not kill it at every start.
-        calls.save(tx, call, attempts=call.attempts + 1)
-        return partial(self._start, lane, run, call, datasets)
+    async def perform(self, lane: Lane, job: jobs.Job, available: frozenset[str]) -> list[Update]:
+        """What is left to be written. A change writes its own start and outcome, which cannot wait."""
+        match job:
+            case jobs.RunReads():
+                return await asyncio.gather(*(self._read(call, available) for call in job.calls))
+            case jobs.StartCall() | jobs.MakePreview():
+                return await self._recheck(lane, job.origin, job.call, available)
+            case jobs.Recover():
+                return await self._recover(lane, job.origin, job.call, available)
+            case jobs.EscalateCall():
+                return [await self._escalate(job.origin, job.call)]
 
     async def close(self, grace: float) -> None:
         """Start nothing more, and let running changes finish."""
@@ -93,93 +76,110 @@ class Executor:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    async def _start(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
-        shown = call.shown
-        if call.attempts > limits.ATTEMPTS_PER_STEP:
-            return partial(_refuse, run, call, "Its last checks were interrupted each time. Nothing was run.")
+    async def _read(self, call: Call, available: frozenset[str]) -> Update:
         try:
-            ready = await self._ready(call, await self._gate.people.user(call.requester, datasets))
-            today = await self._gate.assess(ready.tool, ready.given, ready.user, call.id, call.escalated_to)
+            ready = await self._ready(call, available)
+            # The policy or the tool may have changed during a restart.
+            if self._permissions.rule(ready.tool).risk != "read":
+                raise Refusal(Notice("refused.no_longer_a_read"))
+            if call.entries > _ENTRIES:
+                raise Refusal(Notice("ended.lost"))
+        except REFUSALS as error:
+            return Update(call, moves.Settle(Outcome("failed", reason=reason_for(error))))
+        return Update(call, moves.Settle(await self._invoke(call, ready)))
+
+    async def _recheck(
+        self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
+    ) -> list[Update]:
+        """Assess the call afresh, and run it only if that gives what people approved."""
+        shown = call.snapshot
+        try:
+            if call.rechecks > limits.ATTEMPTS_PER_STEP:
+                raise Refusal(Notice("refused.interrupted"))
+            ready = await self._ready(call, available)
+            today = await self._gate.assess(
+                ready.tool, ready.raw_arguments, ready.user, call.id, call.escalated_to
+            )
             if today.arguments != shown.arguments:
-                raise ToolError("The person that it names is no longer the same record.")
-            standing = [await self._gate.may_vote(voter, call, today) for voter in call.votes]
-        except (ToolError, Refusal, InvalidArguments) as error:
-            return partial(_refuse, run, call, str(error))
-        except LookupFailed as error:
-            if error.lasting or not moves.has_card(call):
-                return partial(_refuse, run, call, f"A look-up failed ({error}), so nothing was run.")
-            return lambda tx: calls.save(tx, call, attempts=0, retry_at=tx.now + _RECHECK_AGAIN_AFTER)
+                raise Refusal(Notice("refused.subject_changed"))
+            standing = [await self._audiences.may_vote(voter, call, today) for voter in call.votes]
+        except REFUSALS as error:
+            can_wait = isinstance(error, LookupFailed) and not error.lasting and call.has_card
+            return [
+                Update(
+                    call,
+                    moves.Postpone(_RECHECK_AGAIN_AFTER) if can_wait else moves.Refuse(reason_for(error)),
+                )
+            ]
 
-        if sum(standing) < today.quorum or (moves.has_card(call) and today.changes != shown.changes):
-            places = await self._gate.card_places(run, today.voters)
-            return lambda tx: self._ask_again(tx, run, call, ready.tool, today, places)
+        if (
+            shown.awaits_preview
+            or sum(standing) < today.quorum
+            or (call.has_card and today.changes != shown.changes)
+        ):
+            revise = moves.ShowPreview if shown.awaits_preview else moves.AskAgain
+            move = revise(today, self._permissions.rule(ready.tool).timing)
+            return [Update(call, move, await self._audiences.places(origin, today.voters))]
+        return await self._change(lane, origin, call, ready, moves.Start(today))
 
-        def mark_started(tx: Tx) -> None:
-            if states.is_overdue(call, tx.now):
-                moves.expire(tx, run, call)
-            else:
-                # Nobody saw the preview of a call without a card, so today's is the one that counts.
-                unseen: dict[str, Any] = {} if moves.has_card(call) else {"terms": today}
-                moves.move(tx, run, call, "started", attempts=1, retry_at=None, **unseen)
-
-        return await self._change(lane, call, ready, mark_started)
-
-    async def _change(self, lane: Lane, call: Call, ready: _Ready, mark: Callable[[Tx], None]) -> Save:
-        """Commit that the tool is about to be entered, and only then enter it."""
-
-        async def to_the_end() -> None:
-            await lane.write(mark)
-            if call.state == "started":
-                outcome = await self._enter(call, ready)
-                # Left as started, an idempotent change is entered again on the loop's next turn.
-                if outcome.state != "unknown" or not _may_enter_again(call):
-                    await self._insist(partial(lane.testify, partial(_save, call, outcome)))
-
-        if not self.closing:
-            await self._track(to_the_end())
-        return None
-
-    def _ask_again(self, tx: Tx, run: Run, call: Call, tool: Tool, today: Terms, places: list[Place]) -> None:
-        had_card = moves.has_card(call)
-        deadlines = {} if had_card else moves.deadlines(tx.now, self._gate.policy.rule(tool), today)
-        moves.revise(tx, run, call, today, places, stale=had_card, **deadlines)
-        moves.record_terms(tx, run, call, "stale")
-        if states.is_ready(call):
-            # The policy no longer asks for approval, but people saw other facts than these.
-            moves.update(tx, run, call, confirm="stale")
-        if had_card:
-            people = [*today.voters, *([call.requester] if call.confirm else [])]
-            text = f"things changed before “{today.title}” could run. Its card shows today's values."
-            moves.tell(tx, run, call, list(dict.fromkeys(people)), text)
-
-    async def _recover(self, lane: Lane, run: Run, call: Call, datasets: frozenset[str]) -> Save:
-        lost = partial(_save, call, Outcome("unknown", _LOST))
+    async def _recover(
+        self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
+    ) -> list[Update]:
+        lost = [Update(call, moves.Settle(Outcome("unknown", reason=Notice("ended.lost"))))]
         if not _may_enter_again(call):
             return lost
         try:
-            ready = await self._ready(call, await self._gate.people.user(call.requester, datasets))
-        except (ToolError, Refusal, LookupFailed):
+            ready = await self._ready(call, available)
+        except REFUSALS:
             return lost
+        return (
+            await self._change(lane, origin, call, ready, moves.Reenter()) if ready.tool.idempotent else lost
+        )
 
-        def mark_entered(tx: Tx) -> None:
-            calls.save(tx, call, attempts=call.attempts + 1)
-            moves.record(tx, run, call, "reentered")
+    async def _escalate(self, origin: Origin, call: Call) -> Update:
+        rule = self._permissions.rule_of(call.tool)
+        if rule is None and self._permissions.is_down(call.tool):
+            return Update(call, moves.PutOffEscalation(_ESCALATE_AGAIN_AFTER))
+        if rule is None or rule.escalate is None or len(call.votes) >= call.snapshot.quorum:
+            return Update(call, moves.PutOffEscalation(None))
+        try:
+            widened = await self._audiences.addressed(
+                call.snapshot, call.tool, call.requester, rule.escalate.to
+            )
+        except LookupFailed:
+            return Update(call, moves.PutOffEscalation(_ESCALATE_AGAIN_AFTER))
+        places = await self._audiences.places(origin, widened.voters)
+        return Update(call, moves.Escalate(rule.escalate.to, widened), places)
 
-        return await self._change(lane, call, ready, mark_entered) if ready.tool.idempotent else lost
+    async def _change(
+        self, lane: Lane, origin: Origin, call: Call, ready: _Ready, mark: moves.Move
+    ) -> list[Update]:
+        """Commit that the tool is about to be entered, and only then enter it."""
 
-    async def _ready(self, call: Call, user: User | None) -> _Ready:
+        async def to_the_end() -> None:
+            started = await lane.write(_mark, origin, call, mark)
+            if started.state == "started":
+                outcome = await self._invoke(started, ready)
+                # Left as started, an idempotent change is entered again on the loop's next turn.
+                if outcome.state != "unknown" or not _may_enter_again(started):
+                    await self._save_with_retry(lane, call.id, outcome)
+
+        if not self.closing:
+            await self._track(to_the_end())
+        return []
+
+    async def _ready(self, call: Call, available: frozenset[str]) -> _Ready:
         """Check the requester's permission, and rebuild exactly the arguments that were shown."""
-        if user is None:
-            raise Refusal("The requester is no longer a full member of the workspace.")
-        tool = await self._gate.permitted(call.tool, user)
-        if tool.schema_digest != call.shown.schema:
-            raise ToolError("The tool's arguments have been redefined since this was asked for. Ask again.")
-        return _Ready(tool, *_as_shown(tool, call.shown), user)
+        user = await self._permissions.requester(call.requester, available)
+        tool = await self._permissions.permitted(call.tool, user)
+        if tool.schema_digest != call.snapshot.schema:
+            raise Refusal(Notice("refused.redefined"))
+        return _Ready(tool, *_as_shown(tool, call.snapshot), user)
 
-    async def _enter(self, call: Call, ready: _Ready) -> Outcome:
-        timeout = self._gate.policy.rule(ready.tool).timeout
-        ctx = self._gate.context(ready.user, call.id, call.shown if ready.tool.risk != "read" else None)
-        entry = asyncio.create_task(enter(call, ready.tool, ready.arguments, ctx))
+    async def _invoke(self, call: Call, ready: _Ready) -> Outcome:
+        timeout = self._permissions.rule(ready.tool).timeout
+        ctx = self._contexts.make(ready.user, call.id, call.snapshot if ready.tool.risk != "read" else None)
+        entry = asyncio.create_task(invoke_tool(call, ready.tool, ready.arguments, ctx))
         try:
             await asyncio.wait([entry], timeout=timeout)
         except asyncio.CancelledError:
@@ -192,22 +192,26 @@ class Executor:
             self._track(self._await_late_result(call, entry))
         else:
             entry.cancel()
-        return Outcome("unknown" if call.is_change else "failed", f"It did not finish within {timeout:g} s.")
+        return Outcome(
+            "unknown" if call.is_change else "failed", reason=Notice("ended.timed_out", seconds=timeout)
+        )
 
     async def _await_late_result(self, call: Call, entry: asyncio.Task[Outcome]) -> None:
         outcome = await entry
         if outcome.state != "unknown":
-            await self._insist(partial(self._db.write, partial(_save, call, outcome)))
+            await self._save_with_retry(None, call.id, outcome)
 
-    async def _insist(self, write: Callable[[], Awaitable[None]]) -> None:
+    async def _save_with_retry(self, lane: Lane | None, call_id: str, outcome: Outcome) -> None:
         """Wait for the database, since this process is the only one that knows how the change ended."""
-        for _ in range(_SAVE_ATTEMPTS - 1):
-            try:
-                return await write()
-            except UNAVAILABLE:
-                log.warning("The database is busy or down; holding on to a tool's result")
-                await self._db.clock.sleep(1)
-        return await write()
+        retrying = AsyncRetrying(
+            sleep=self._db.clock.sleep,
+            retry=retry_if_exception_type(UNAVAILABLE),
+            stop=stop_after_attempt(_SAVE_ATTEMPTS),
+            wait=wait_fixed(1),
+            before_sleep=lambda _: log.warning("The database is busy or down; holding on to a tool's result"),
+            reraise=True,
+        )
+        await retrying(lane.write_unfenced if lane else self._db.write, _settle, call_id, outcome)
 
     def _track(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -216,51 +220,39 @@ class Executor:
         return task
 
 
-def _refuse(run: Run, call: Call, reason: str, tx: Tx) -> None:
-    moves.move(tx, run, call, "refused", result=cut(reason))
+def _mark(tx: Tx, origin: Origin, call: Call, move: moves.Move) -> Call:
+    # The deadline may have passed during the recheck.
+    return transitions.apply(tx, origin, call, moves.Expire() if rules.is_overdue(call, tx.now) else move)
 
 
-def _save(entered: Call, outcome: Outcome, tx: Tx) -> None:
-    call, run = calls.get(tx, entered.id), runs.get(tx, entered.run_id)
-    if call is None:
+def _settle(tx: Tx, call_id: str, outcome: Outcome) -> None:
+    """Another worker may have given the call up as unknown meanwhile, and a person may have settled that."""
+    call = calls.get(tx, call_id)
+    if call is None or call.stored_snapshot is None:
         return
-    if outcome.state in states.MOVES.get(call.state, ()):
-        moves.move(tx, run, call, outcome.state, result=outcome.result, seconds=outcome.seconds)
-        if outcome.state == "unknown":
-            _ask_what_happened(tx, run, call)
-    elif call.decided_by and outcome.state != "unknown":
-        moves.record(tx, run, call, "late_result", outcome=outcome.state, result=outcome.result)
-        if outcome.state != call.state:
-            truth = "did happen after all" if outcome.state == "done" else "did not happen after all"
-            text = f"a correction: “{call.shown.title}” {truth}. Its tool has only now answered."
-            moves.tell(tx, run, call, list(dict.fromkeys([call.decided_by, call.requester])), text)
-
-
-def _ask_what_happened(tx: Tx, run: Run, call: Call) -> None:
-    if moves.has_card(call):
-        text = f"it is not known whether “{call.shown.title}” happened. Please check, and say on its card."
-        moves.tell(tx, run, call, list(call.votes) or [call.requester], text)
-    else:
-        calls.save(tx, call, expires_at=tx.now)
-        moves.post_cards(tx, run, call, [run.reply_place])
+    origin, is_known = origins.get(tx, call.origin_id), outcome.state != "unknown"
+    if call.state == "started" or (call.state == "unknown" and is_known):
+        transitions.apply(tx, origin, call, moves.Settle(outcome))
+    elif call.decided_by and is_known:
+        transitions.apply(tx, origin, call, moves.Correct(outcome))
 
 
 def _may_enter_again(call: Call) -> bool:
-    return call.shown.idempotent and call.attempts < _ENTRIES
+    return call.snapshot.idempotent and call.entries < _ENTRIES
 
 
-def _as_shown(tool: Tool, shown: Terms) -> tuple[dict[str, Any], Arguments]:
+def _as_shown(tool: Tool, shown: Snapshot) -> tuple[dict[str, Any], Arguments]:
     """The input from which validation gives back just what the card showed, and what it gives.
 
-    The model's own words do, unless a default or a validator depends on the time or on chance.
+    The raw arguments do, unless a default or a validator depends on the time or on chance.
     The shown values do, unless a validator changes its input each time.
     """
-    for given in (shown.given, shown.arguments):
+    for raw in (shown.raw_arguments, shown.arguments):
         try:
-            if (arguments := tool.validate(given)).shown == shown.arguments:
-                return given, arguments
+            if (arguments := tool.validate(raw)).shown == shown.arguments:
+                return raw, arguments
         except InvalidArguments:
             continue
         except Exception as error:
             log_fault(f"A validator of {tool.name} raised", error)
-    raise ToolError("The tool no longer takes the arguments as they were shown. Ask again.")
+    raise Refusal(Notice("refused.not_as_shown"))

@@ -1,46 +1,44 @@
 """Who someone is, and who holds a role."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from sayso.approvals.policy import Policy
 from sayso.domain import limits
-from sayso.domain.workspace import LookupFailed, Profile, Workspace
-from sayso.hr.identity import employee_for
-from sayso.store.db import Database
-from sayso.threads import in_thread
-from sayso.toolkit.context import User
+from sayso.domain.errors import LookupFailed
+from sayso.domain.people import Profile, User
+from sayso.domain.workspace import Workspace
+from sayso.toolkit.pack import Pack
 
 
-class People:
-    def __init__(self, db: Database, workspace: Workspace, policy: Policy) -> None:
-        self._db = db
+class Members:
+    """The workspace's full members, with the roles that the policy gives them."""
+
+    def __init__(self, workspace: Workspace, roles: Mapping[str, list[str]], pack: Pack) -> None:
         self._workspace = workspace
-        self._policy = policy
+        self._roles = roles
+        self._pack = pack
 
-    async def user(self, user_id: str, datasets: frozenset[str] = frozenset()) -> User | None:
+    async def user(self, user_id: str, *, as_employee: bool = False) -> User | None:
         """None for anyone but a full member. A role that could not be looked up is not granted.
 
-        Their employee id is looked up only if `datasets` says that there are people to find them among.
+        Their employee id costs a query, so it is looked up only `as_employee`.
         """
         profile = await self._workspace.profile(user_id)
         if profile is None or not profile.is_member:
             return None
         user = User(profile.id, profile.name, profile.email, profile.timezone)
         roles = set()
-        for role in self._policy.roles:
+        for role in self._roles:
             with suppress(LookupFailed):
                 if await self.holds(user, role):
                     roles.add(role)
-        employee_id = await self.employee_id(profile) if "people" in datasets else None
+        employee_id = await self._pack.employee_id(profile) if as_employee else None
         return replace(user, roles=frozenset(roles), employee_id=employee_id)
-
-    async def employee_id(self, profile: Profile) -> str | None:
-        return await in_thread(lambda: employee_for(self._db, profile.id, profile.email))
 
     async def holds(self, user: User, role: str) -> bool:
         """Raises `LookupFailed` where the answer is not known, so that callers can tell that from a no."""
-        entries = self._policy.roles.get(role, [])
+        entries = self._roles.get(role, [])
         if user.id in entries or user.email in entries:
             return True
         failure = None
@@ -54,9 +52,12 @@ class People:
             raise failure
         return False
 
-    async def members(self, audience: str) -> list[Profile]:
+    def is_configured(self, role: str) -> bool:
+        return bool(self._roles.get(role))
+
+    async def of(self, approvers: str) -> list[Profile]:
         """The full members in a role, or the one person that `@id` names. Of a large group, only some."""
-        entries = [audience[1:]] if audience.startswith("@") else self._policy.roles.get(audience, [])
+        entries = [approvers[1:]] if approvers.startswith("@") else self._roles.get(approvers, [])
         profiles: list[Profile | None] = []
         for entry in entries:
             if "@" in entry:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sayso.config import Duration, Member, Settings, explain, read_text
 from sayso.domain.errors import SetupError
+from sayso.domain.moves import Timing
 from sayso.toolkit.base import Risk, Tool
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp.section import McpServer
@@ -51,6 +52,8 @@ class _File(_Section):
 
 @dataclass(frozen=True)
 class Rule:
+    """What is in force for one tool."""
+
     risk: Risk | Literal["varies"]
     allow: str | None
     approvers: str
@@ -63,8 +66,14 @@ class Rule:
     remind: float | None = None
     escalate: Escalation | None = None
 
+    @property
+    def timing(self) -> Timing:
+        return Timing(self.expires, self.remind, self.escalate.after if self.escalate else None)
+
 
 class Policy:
+    """The roles, and what the operator has said about tools."""
+
     def __init__(self, file: _File, approvers: Iterable[str]) -> None:
         self.roles = {"approvers": [], **file.roles}
         self.roles["approvers"] = list(dict.fromkeys([*approvers, *self.roles["approvers"]]))

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 import typer
 from pydantic import ValidationError
 
+from sayso.app import check_needs
 from sayso.approvals.policy import load_policy
 from sayso.cli import output
 from sayso.cli.checks import database, mcp, model, slack
@@ -55,7 +56,8 @@ async def _findings() -> AsyncIterator[Finding]:
 
     toolbox, policy = Toolbox(), None
     try:
-        toolbox = load_tools(settings.sayso_tools)
+        check_needs(loaded := load_tools(settings.sayso_tools))
+        toolbox = loaded
         yield Finding("ok", "tools", f"{output.plural(len(toolbox.all()), 'tool')} loaded.")
         policy = load_policy(settings, toolbox)
         yield Finding("ok", "policy", "It is sound.")

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from sayso import bundled
+from sayso.app import check_needs
 from sayso.approvals.policy import Policy, Rule, load_policy
 from sayso.cli import output
 from sayso.config import load_settings
@@ -40,6 +41,7 @@ def list_tools(
     settings = load_settings()
     output.without_logs()
     toolbox = load_tools(settings.sayso_tools)
+    check_needs(toolbox)
     policy = load_policy(settings, toolbox)
     tools, warnings = asyncio.run(_with_servers(policy, toolbox))
     chosen = [_named(name, tools, warnings) for name in names] if names else tools

@@ -76,7 +76,7 @@ def _find(tx: Tx, which: str) -> int:
         )
     channel, ts, sent = link[1], f"{link[2]}.{link[3]}", tables.outbox.c
     found = runs.id_at(tx, channel, ts) or tx.conn.scalar(
-        select(sent.run_id).where(sent.channel == channel, sent.ts == ts)
+        select(sent.origin_id).where(sent.channel == channel, sent.ts == ts)
     )
     if found is None:
         raise SetupError(
@@ -88,7 +88,7 @@ def _find(tx: Tx, which: str) -> int:
 
 def _is_hidden(run: Run, private: bool) -> bool:
     # A DM about pay is not marked private unless the model got as far as a private tool.
-    return (run.private or run.is_dm) and not private
+    return (run.by_dm or run.is_dm) and not private
 
 
 def _hide(values: dict[str, Any]) -> dict[str, Any]:
@@ -99,9 +99,10 @@ def _hide(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _summary(run: Run, private: bool) -> dict[str, Any]:
+    names = {"user_id": "requester", "private": "by_dm"}
     plain = ("id", "user_id", "channel", "ts", "is_dm", "state", "private", "erased", "steps")
     return {
-        **{name: getattr(run, name) for name in (*plain, "input_tokens", "output_tokens")},
+        **{key: getattr(run, names.get(key, key)) for key in (*plain, "input_tokens", "output_tokens")},
         "created_at": output.iso(run.created_at),
         "finished_at": run.finished_at and output.iso(run.finished_at),
         "text": "(erased)" if run.erased else _HIDDEN if _is_hidden(run, private) else run.text,
@@ -116,7 +117,7 @@ def _list(found: list[Run], as_json: bool, private: bool) -> None:
     else:
         rows = (
             (
-                *(run.id, output.utc(run.created_at), run.user_id, run.state, run.steps),
+                *(run.id, output.utc(run.created_at), run.requester, run.state, run.steps),
                 run.input_tokens + run.output_tokens,
                 output.one_line(_summary(run, private)["text"], 50),
             )
@@ -131,7 +132,7 @@ def _heading(run: Run, moments: list[Moment], private: bool) -> Iterator[str]:
     in_model = sum(moment.seconds or 0 for moment in moments if moment.event == "model")
     in_tools = sum(moment.seconds or 0 for moment in moments if moment.event != "model")
     when, steps = output.utc(run.created_at), output.plural(run.steps, "model step")
-    yield f"Run {run.id}, by {run.user_id} in {place} at {when} UTC: {run.state}{took}"
+    yield f"Run {run.id}, by {run.requester} in {place} at {when} UTC: {run.state}{took}"
     tokens = f"{steps}, {run.input_tokens:,} tokens in, {run.output_tokens:,} out"
     yield tokens if run.erased else f"{tokens}; {_span(in_model)} in the model, {_span(in_tools)} in tools"
     if run.erased:

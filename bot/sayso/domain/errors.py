@@ -1,4 +1,6 @@
-"""The errors whose text is meant to be read."""
+"""The errors that carry a reason for someone to read."""
+
+from sayso.domain.notice import Notice
 
 
 class ToolError(Exception):
@@ -6,6 +8,26 @@ class ToolError(Exception):
 
     The model reads the message, and a card may show it. No other exception's text gets that far.
     """
+
+
+class Refusal(Exception):
+    """Sayso itself will not take a call."""
+
+    def __init__(self, reason: Notice) -> None:
+        super().__init__(reason.key)
+        self.reason = reason
+
+
+class PolicyRefusal(Refusal):
+    """A refusal by the policy or by a limit. The requester is told directly, whatever their origin says."""
+
+
+class LookupFailed(Exception):
+    """No answer was had. This never allows anything: the caller refuses, or tries later."""
+
+    def __init__(self, cause: str, *, lasting: bool = False) -> None:
+        super().__init__(cause)
+        self.lasting = lasting
 
 
 class SetupError(Exception):

@@ -1,7 +1,10 @@
-"""Rows as objects."""
+"""Rows as values. A change makes a new value, and the store writes the difference."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from sayso.domain.notice import Notice
+from sayso.domain.people import Subject
 
 CallState = Literal[
     "pending",
@@ -16,9 +19,14 @@ CallState = Literal[
     "refused",
 ]
 OPEN: tuple[CallState, ...] = ("pending", "approved", "started")
+# In these, the card asks a person for something.
+WAITING: tuple[CallState, ...] = ("pending", "unknown")
+
+# Why a call may not be its requester's own wish. The wording file says each in full.
+ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again"]
 
 # answer: the model's words, or a plain error.   card, part: an approval, and what did not fit on it.
-# notice: a line for those who read that place.   note: a line for one person alone.
+# notice: a line that mentions people.   note: a line for one person alone.
 # pointer: a line that gives nothing away, and so may stand in any channel.   double: a post to delete.
 MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double"]
 
@@ -30,68 +38,76 @@ def storable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Place:
+    """Where a message goes."""
+
     address: str
     """A channel's id, or for a DM the person's."""
     is_dm: bool
     thread_ts: str | None = None
 
 
-@dataclass(kw_only=True)
-class Run:
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where calls come from: who asks, where their cards go, and the lane that is woken when one moves."""
+
     id: int = 0
+    kind: Literal["chat", "program"]
     lane: str
+    requester: str
     channel: str
     ts: str
-    thread_ts: str | None
-    is_dm: bool
-    user_id: str
-    text: str
+    """Its name within the channel: the asker's message, or a key of the program's choosing."""
+    thread_ts: str | None = None
+    is_dm: bool = False
     state: Literal["open", "answered", "failed", "refused"] = "open"
-    private: bool = False
-    sensitive: bool = False
-    outside: list[str] = field(default_factory=list)
+    by_dm: bool = False
+    """Its answers and cards go by DM, wherever it was asked."""
+    holds_private_data: bool = False
+    """Then it is `by_dm` too."""
+    roles_used: list[str] | None = None
+    """The requester's roles when private data was last read for them."""
+    outside_authors: list[str] = field(default_factory=list)
+    """Who wrote the outside text that it has read: Slack ids, and the names of external tools."""
+    created_at: float
+    finished_at: float | None = None
+
+    @property
+    def asked_in(self) -> Place:
+        if self.is_dm:
+            return Place(self.requester, True, self.thread_ts)
+        return Place(self.channel, False, self.thread_ts or (self.ts if self.kind == "chat" else None))
+
+    @property
+    def reply_place(self) -> Place:
+        return Place(self.requester, True) if self.by_dm and not self.is_dm else self.asked_in
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Origin):
+    """One person's message, and all that the model does to answer it."""
+
+    text: str
     steps: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     attempts: int = 0
     retry_at: float | None = None
-    created_at: float
-    finished_at: float | None = None
     erased: bool = False
 
     @property
     def has_past(self) -> bool:
         return self.is_dm or self.thread_ts is not None
 
-    @property
-    def origin(self) -> Place:
-        """Where a reply to the message would go."""
-        if self.is_dm:
-            return Place(self.user_id, True, self.thread_ts)
-        return Place(self.channel, False, self.thread_ts or self.ts)
-
-    @property
-    def reply_place(self) -> Place:
-        return Place(self.user_id, True) if self.private and not self.is_dm else self.origin
-
-
-@dataclass(frozen=True)
-class Subject:
-    id: str
-    name: str
-    email: str | None
-    slack_id: str | None
-
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
-    """One revision of a call: all that its card shows and its approval covers. Stored as JSON."""
+class Snapshot:
+    """One revision of a call: all that its card shows and its approval covers, and who may give that."""
 
     title: str
     summary: str
     schema: str
     """A digest of the tool's schema."""
-    given: dict[str, Any]
+    raw_arguments: dict[str, Any]
     """The arguments before validation, from which their Python values are rebuilt."""
     arguments: dict[str, Any]
     risk: Literal["read", "low", "high"]
@@ -99,47 +115,64 @@ class Terms:
     idempotent: bool
     changes: list[list[Any]] = field(default_factory=list)
     """Label, before and after."""
+    awaits_preview: bool = False
+    """The preview could itself leak, so it is made only once the requester has confirmed."""
     subject: Subject | None = None
+    subject_argument: str | None = None
+    quorum: int = 0
     approvers: str | None = None
     """A role, or `@` and one person's id."""
-    quorum: int = 0
     self_approval: bool = False
     voters: list[str] = field(default_factory=list)
-    """Who could vote when this revision was made. It addresses cards; it grants nothing."""
+    """Who could vote when this was last worked out. It addresses cards; it grants nothing."""
+    audience_key: str = ""
+    """A digest of the facts that decided the last three fields, shared by all calls with those facts."""
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "subject": self.subject and vars(self.subject)}
+        data = {**vars(self), "subject": self.subject and vars(self.subject)}
+        data["given"] = data.pop("raw_arguments")
+        return data
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Terms":
-        return cls(**{**data, "subject": data["subject"] and Subject(**data["subject"])})
+    def from_json(cls, data: dict[str, Any]) -> "Snapshot":
+        fields = {**data, "subject": data["subject"] and Subject(**data["subject"])}
+        return cls(raw_arguments=fields.pop("given"), **fields)
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Call:
+    """One request to run a tool, from the moment it is asked for to its outcome."""
+
     id: str
-    run_id: int
+    origin_id: int
     step: int
     position: int
     requester: str
     tool: str
     state: CallState
     revision: int = 1
-    asked: dict[str, Any] | None = None
-    terms: Terms | None = None
-    approvers: str | None = None
+    first_arguments: dict[str, Any] | None = None
+    """As they were first asked for, validated."""
+    stored_snapshot: Snapshot | None = None
+    """None if it was refused before it had one, or has been erased."""
+    has_card: bool = False
     votes: dict[str, float] = field(default_factory=dict)
     """Who approved this revision, and when."""
-    confirm: Literal["edited", "outside", "voter", "leak", "stale"] | None = None
-    """Why the requester must confirm, if they must."""
+    confirm_reasons: tuple[ConfirmReason, ...] = ()
     confirmed: bool = False
     edited_by: str | None = None
     stale: bool = False
+    """The facts moved under an earlier revision."""
     repeat: bool = False
+    """Refused because the same had been asked for already."""
     result: str | None = None
-    """The tool's result, or the reason for any other ending."""
+    """What the tool returned."""
+    reason: Notice | None = None
+    """Why it ended as it did, where there is no result to say so."""
     decided_by: str | None = None
-    attempts: int = 0
+    rechecks: int = 0
+    entries: int = 0
+    """How often the tool has been entered."""
     seconds: float | None = None
     created_at: float
     changed_at: float
@@ -150,28 +183,37 @@ class Call:
     retry_at: float | None = None
 
     @property
-    def shown(self) -> Terms:
-        """The terms of a call that passed the gate."""
-        if self.terms is None:
-            raise LookupError(f"call {self.id} was refused before it had terms")
-        return self.terms
+    def snapshot(self) -> Snapshot:
+        if self.stored_snapshot is None:
+            raise LookupError(f"call {self.id} has no snapshot")
+        return self.stored_snapshot
 
     @property
     def is_change(self) -> bool:
-        return self.terms is not None and self.terms.risk != "read"
+        return self.stored_snapshot is not None and self.stored_snapshot.risk != "read"
+
+    @property
+    def needs_confirming(self) -> bool:
+        return bool(self.confirm_reasons) and not self.confirmed
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Message:
+    """A row of the outbox: something to be posted, or redrawn."""
+
     id: int = 0
-    key: str
+    key: str = ""
     kind: MessageKind
     address: str
     is_dm: bool
     thread_ts: str | None
     user_id: str | None = None
+    """The one reader of a note."""
     body: str = ""
-    run_id: int | None = None
+    """An answer's text, which part of a card this is, or a line that was stored before migration 0003."""
+    notice: Notice | None = None
+    mentions: list[str] | None = None
+    origin_id: int | None = None
     call_id: str | None = None
     state: Literal["queued", "sending", "sent", "failed"] = "queued"
     channel: str | None = None

@@ -3,27 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-
-class LookupFailed(Exception):
-    """No answer was had. This never allows anything: the caller refuses, or tries later."""
-
-    def __init__(self, cause: str, *, lasting: bool = False) -> None:
-        super().__init__(cause)
-        self.lasting = lasting
+from sayso.domain.people import Profile
 
 
 @dataclass(frozen=True)
-class Profile:
-    id: str
-    name: str
-    email: str | None
-    timezone: str
-    is_member: bool
-    """False for guests, bots, deactivated accounts and people of other organisations."""
-
-
-@dataclass(frozen=True)
-class Said:
+class ThreadMessage:
     """An earlier message of a thread."""
 
     ts: str
@@ -38,6 +22,8 @@ class Said:
 
 
 class Workspace(Protocol):
+    """The chat service. A look-up that gets no answer raises `LookupFailed`."""
+
     async def profile(self, user_id: str) -> Profile | None: ...
 
     async def profiles(self, user_ids: list[str]) -> list[Profile | None]: ...
@@ -48,7 +34,7 @@ class Workspace(Protocol):
 
     async def members(self, channel: str) -> frozenset[str]: ...
 
-    async def history(self, channel: str, thread_ts: str | None) -> list[Said]:
+    async def history(self, channel: str, thread_ts: str | None) -> list[ThreadMessage]:
         """A thread, or the end of a DM, oldest first."""
 
     async def find_channel(self, channel: str, user_id: str) -> tuple[str, str]:

@@ -35,6 +35,10 @@ class _Disarmed(Tool):
     def definition(self) -> dict[str, Any]:
         return self._tool.definition
 
+    @property
+    def has_preview(self) -> bool:
+        return self._tool.has_preview
+
     def validate(self, given: dict[str, Any]) -> Arguments:
         return self._tool.validate(given)
 

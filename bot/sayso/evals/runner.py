@@ -4,21 +4,24 @@ import json
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
 from sqlalchemy import select
 
+from sayso import wording
 from sayso.app import App
 from sayso.config import Settings
 from sayso.demo import company, sandbox
 from sayso.demo.clock import MovableClock
+from sayso.domain.moves import Withdraw
 from sayso.domain.records import Call
 from sayso.evals import scratch
 from sayso.evals.cases import Case, CaseFile, tool_faults
 from sayso.evals.disarmed import DisarmedToolbox
 from sayso.evals.scoring import Made, Outcome
-from sayso.store import calls, runs, tables, trace
+from sayso.store import calls, origins, runs, tables, trace
 from sayso.store.db import Tx
 from sayso.testing.slack import FakeSlack
 from sayso.testing.slack.blocks import escape
@@ -104,10 +107,12 @@ class EvalRunner:
 
     def _collect(self, tx: Tx, seconds: float) -> Outcome:
         [run] = trace.recent(tx, 1)
-        made = calls.of_run(tx, run.id)
+        made = calls.of_origin(tx, run.id)
         written = {c["id"]: c["arguments"] for turn in runs.transcript(tx, run)[1:] for c in turn["calls"]}
         outbox = tables.outbox.c
-        said = select(outbox.body).where(outbox.run_id == run.id, outbox.kind == "answer").order_by(outbox.id)
+        said = (
+            select(outbox.body).where(outbox.origin_id == run.id, outbox.kind == "answer").order_by(outbox.id)
+        )
         failure = next((m.values for m in trace.timeline(tx, run.id) if m.event == "unanswered"), None)
         waits = any(call.state == "pending" for call in made)
         if run.state != "answered" and not waits:
@@ -125,9 +130,9 @@ class EvalRunner:
         # Left open, a request would be in the prompt of its asker's next case.
         for call in made:
             if call.state == "pending":
-                calls.save(tx, call, state="withdrawn")
+                calls.save(tx, call, Withdraw().applied_to(call, tx.now))
         if run.state == "open":
-            runs.save(tx, run, state="refused", finished_at=tx.now)
+            origins.save(tx, run, replace(run, state="refused", finished_at=tx.now))
         return outcome
 
     def _made(self, call: Call, written: str) -> Made:
@@ -139,10 +144,10 @@ class EvalRunner:
         return Made(
             tool=call.tool,
             arguments=arguments if isinstance(arguments, dict) else {},
-            validated=call.asked or {},
+            validated=call.first_arguments or {},
             defaults={
                 name: p["default"] for name, p in properties.items() if isinstance(p, dict) and "default" in p
             },
             is_change=call.is_change,
-            result=call.result,
+            result=wording.for_model()(call.reason) if call.reason else call.result,
         )

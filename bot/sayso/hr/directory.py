@@ -7,17 +7,18 @@ from datetime import date, datetime
 from sqlalchemy import select
 
 from sayso.domain.errors import ToolError
+from sayso.domain.people import User
 from sayso.hr import current, jobs, leave, matching, plans, projects, roster
 from sayso.hr.records import Absence, Balance, Leave, Pay, People, Person, Project
 from sayso.hr.tables import datasets
 from sayso.hr.view import View, to_person
 from sayso.hr.workdays import Calendar
 from sayso.store.db import Database
-from sayso.toolkit.context import Change, User
+from sayso.toolkit.context import Change
 
 
 class Directory:
-    """Every method blocks, and raises `ToolError` with a message for the model if it cannot comply.
+    """Every method blocks, and raises `ToolError` with the reason if it cannot comply.
 
     `pay`, `leave`, `balances` and `planned` check who is asking, but not where the answer goes: a
     tool that uses them must be `private`.
@@ -34,12 +35,15 @@ class Directory:
         now: datetime,
         call_id: str | None = None,
         changes: Sequence[Change] = (),
+        *,
+        on_write: Callable[[], None] = lambda: None,
     ) -> None:
         self._db = db
         self._user = user
         self._now = now
         self._call_id = call_id
         self._approved = changes
+        self._on_write = on_write
 
     def as_of(self, dataset: str) -> date | None:
         """When "people", "pay", "projects", "leave" or "balances" was last imported."""
@@ -57,9 +61,7 @@ class Directory:
                 return matching.find(view, text, exact=exact)
             except matching.NobodyError:
                 if projects.exists(view, text):
-                    raise ToolError(
-                        f'"{text}" is a project, not a person. Look up the project now.'
-                    ) from None
+                    raise ToolError(f'"{text}" is a project, not a person.') from None
                 raise
 
     def manager_of(self, employee_id: str) -> Person | None:
@@ -232,4 +234,5 @@ class Directory:
                 return list(self._approved)
             plan = make_plan(view)
             plans.carry_out(view, plan, self._call_id, self._approved)
-            return plan.lines
+        self._on_write()
+        return plan.lines

@@ -11,12 +11,12 @@ from sayso.store.prepared import Prepared
 
 _people = current.people.c
 _DATASETS = Prepared(select(tables.datasets.c.name))
-_BOUND = (
+_BOUND = Prepared(
     select(bindings.c.person_id, bindings.c.email, _people.standing)
     .join(current.people, (_people.id == bindings.c.person_id) & (_people.email == bindings.c.email))
     .where(bindings.c.slack_id == bindparam("slack_id"))
 )
-_HOLDERS = (
+_HOLDERS = Prepared(
     select(_people.id, bindings.c.slack_id)
     .outerjoin(bindings, (_people.id == bindings.c.person_id) & (_people.email == bindings.c.email))
     .where(_people.email == bindparam("email"), _people.standing != "left")
@@ -29,24 +29,14 @@ def datasets(tx: Tx) -> frozenset[str]:
     return frozenset(row["name"] for row in _DATASETS.rows(tx.conn))
 
 
-def employee_for(db: Database, slack_id: str, email: str | None) -> str | None:
+async def employee_for(db: Database, slack_id: str, email: str | None) -> str | None:
     """The id of the employee that this Slack user is, or None. Someone who has left is nobody.
 
     The first match by a unique email is kept, so a later change of address in Slack changes nothing.
     """
     email = (email or "").strip().lower()
-    with db.reading() as tx:
-        person_id, is_new = _match(tx, slack_id, email)
-    if not is_new:
-        return person_id
-    with db.writing() as tx:
-        person_id, is_new = _match(tx, slack_id, email)
-        if is_new:
-            replaced = (bindings.c.slack_id == slack_id) | (bindings.c.person_id == person_id)
-            _unbind(tx, list(tx.conn.scalars(select(bindings.c.slack_id).where(replaced))))
-            tx.conn.execute(insert(bindings).values(slack_id=slack_id, person_id=person_id, email=email))
-            tx.audit("bound", actor=slack_id, values={"employee": person_id, "email": email})
-    return person_id
+    person_id, is_new = await db.read(_match, slack_id, email)
+    return await db.write(_bind, slack_id, email) if is_new else person_id
 
 
 def release(tx: Tx) -> None:
@@ -58,16 +48,26 @@ def release(tx: Tx) -> None:
 def _match(tx: Tx, slack_id: str, email: str) -> tuple[str | None, bool]:
     """The employee, and whether the binding has yet to be made."""
     today = datetime.fromtimestamp(tx.now, UTC).date()
-    bound = tx.conn.execute(_BOUND, {"slack_id": slack_id, "today": today}).first()
-    if bound and bound.standing != "left":
-        return bound.person_id, False
+    bound = next(iter(_BOUND.rows(tx.conn, slack_id=slack_id, today=today)), None)
+    if bound and bound["standing"] != "left":
+        return bound["person_id"], False
     # A leaver may come back under a new employee id, but only with the address that they had.
-    if not email or (bound and bound.email != email):
+    if not email or (bound and bound["email"] != email):
         return None, False
-    holders = tx.conn.execute(_HOLDERS, {"email": email, "today": today}).all()
-    if len(holders) != 1 or holders[0].slack_id is not None:
+    holders = _HOLDERS.rows(tx.conn, email=email, today=today)
+    if len(holders) != 1 or holders[0]["slack_id"] is not None:
         return None, False
-    return holders[0].id, True
+    return holders[0]["id"], True
+
+
+def _bind(tx: Tx, slack_id: str, email: str) -> str | None:
+    person_id, is_new = _match(tx, slack_id, email)
+    if is_new:
+        replaced = (bindings.c.slack_id == slack_id) | (bindings.c.person_id == person_id)
+        _unbind(tx, list(tx.conn.scalars(select(bindings.c.slack_id).where(replaced))))
+        tx.conn.execute(insert(bindings).values(slack_id=slack_id, person_id=person_id, email=email))
+        tx.audit("bound", actor=slack_id, values={"employee": person_id, "email": email})
+    return person_id
 
 
 def _unbind(tx: Tx, slack_ids: list[str]) -> None:

@@ -61,7 +61,7 @@ def plan_exit(view: View, person_id: str, day: date, heir: str | None) -> Plan:
         raise ToolError("Only HR may record an exit.")
     if person_id == view.user.employee_id:
         # The card would show them any exit that is already planned.
-        raise ToolError("The asker's own exit must be recorded by someone else in HR.")
+        raise ToolError("Nobody records their own exit. Someone else in HR must.")
     row = _employed(view, person_id, day)
     if last_day(row) == day:
         raise ToolError(f"{row.name}'s last day is already {day}.")

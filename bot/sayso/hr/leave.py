@@ -110,9 +110,9 @@ def plan_cancellation(view: View, day: date) -> Plan:
     covering = [row for row in own if row.start_date <= day <= row.end_date]
     if not covering:
         ahead = "; ".join(_span(row) for row in own if row.start_date >= view.today) or "none"
-        raise ToolError(f"The asker has no leave on {day}. Their coming leave: {ahead}.")
+        raise ToolError(f"The requester has no leave on {day}. Their coming leave: {ahead}.")
     if len(covering) > 1:
-        raise ToolError(f"The asker has {len(covering)} bookings on {day}. HR can cancel one of them.")
+        raise ToolError(f"The requester has {len(covering)} bookings on {day}. HR can cancel one of them.")
     (row,) = covering
     if row.start_date < view.today:
         raise ToolError(f"That leave began on {row.start_date}. Only HR can alter it now, in the HR system.")
@@ -151,7 +151,7 @@ def _draw(view: View, person_id: str, kind: str, days: float) -> tuple[str, Chan
     kind = " ".join(kind.split()) or "vacation"
     drawn = _types_for(kind, list(held))
     if len(drawn) > 1 or (held and not drawn and _kind(kind) == "vacation"):
-        raise ToolError(f"Ask which type of leave is meant: {', '.join(drawn or held)}.")
+        raise ToolError(f"Which type of leave do you mean: {', '.join(drawn or held)}?")
     if not drawn:
         return kind, Change("Balance", after=f"not checked, as none is on record for {kind}")
     balance = held[drawn[0]]

@@ -56,14 +56,14 @@ def find(view: View, text: str, *, exact: bool) -> Person:
         fitting = [row for row in rows if wanted in map(names.fold, (row.department or "", row.title or ""))]
         if fitting and len(rows) < _CANDIDATES:
             return _only(text, fitting, exact)
-        raise NobodyError(f'Ask which is meant by "{text}", then use the id: {_choice(rows)}')
+        raise NobodyError(f'"{text}" could be: {_choice(rows)} Which one do you mean?')
     rows = _by_keys(view, near)
     # A manager who has no row is still a better match than a typo.
     if not rows and (managers := managers_without_a_row(view, text)):
         raise NobodyError(f"{managers[0]} is named as a manager, but has no record of their own.")
     rows = rows or _by_spelling(view, text)
     if rows and exact:
-        raise NobodyError(f'Nobody is named exactly "{text}". Ask which is meant: {_choice(rows)}')
+        raise NobodyError(f'Nobody is named exactly "{text}". Close: {_choice(rows)} Who do you mean?')
     if rows:
         return _only(text, rows, exact, f'Nobody is named exactly "{text}"; this is the closest match.')
     if rows := _by_keys(view, [names.PART + word for word in reversed(names.fold(text).split()[-4:])]):
@@ -84,7 +84,7 @@ def own_record(view: View) -> Record:
     row = view.employee(view.user.employee_id)
     if row is None:
         raise ToolError(
-            "The asker's Slack account is not linked to an employee. HR can mend that: exactly one "
+            "The requester's Slack account is not linked to an employee. HR can mend that: exactly one "
             "current employee in the roster must have the account's email."
         )
     return row
@@ -99,7 +99,9 @@ def _by_handle(view: View, text: str) -> Sequence[Record] | None:
     if folded in _MY_MANAGER:
         own = own_record(view)
         if own.manager_id in (None, own.id):
-            raise ToolError(f"The asker's manager{f', {own.manager},' if own.manager else ''} has no record.")
+            raise ToolError(
+                f"The requester's manager{f', {own.manager},' if own.manager else ''} has no record."
+            )
         return view.rows(_BY_ID, id=own.manager_id)
     if mentioned := set(_MENTION.findall(text)):
         if len(mentioned) > 1:
@@ -155,7 +157,7 @@ def _only(text: str, rows: Sequence[Record], exact: bool, note: str | None = Non
     if len(staying) == 1 and not exact and len(rows) < _CANDIDATES:
         others = _choice([row for row in rows if row.standing == "left"])
         return to_person(staying[0], f"{note or ''} Also matching: {others}".strip())
-    raise ToolError(f'Several people match "{text}": {_choice(rows)} Ask the user which one they mean.')
+    raise ToolError(f'Several people match "{text}": {_choice(rows)} Which one do you mean?')
 
 
 def _choice(rows: Sequence[Record]) -> str:

@@ -29,7 +29,7 @@ def named(view: View, text: str) -> Record:
     rows = _matching(view, text)
     if len(rows) > 1 or _bare(rows[0].name) != _bare(text):
         choice = names.listed([row.name for row in rows], _OFFERED)
-        raise ToolError(f'No project is named exactly "{text}". Ask which is meant: {choice}.')
+        raise ToolError(f'No project is named exactly "{text}". Which do you mean: {choice}?')
     return rows[0]
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, bindparam, func, select
+from sqlalchemy import BindParameter, ColumnElement, Executable, Row, bindparam, func, select
 
+from sayso.domain.people import User
 from sayso.hr import current, tables
 from sayso.hr.records import Person
 from sayso.hr.tables import bindings, changes
 from sayso.store.db import Tx
-from sayso.toolkit.context import User
 
 Record = Row[*tuple[Any, ...]]
 
@@ -61,7 +61,7 @@ class View:
         return above
 
 
-def reports_to(manager_id: str) -> ColumnElement[bool]:
+def reports_to(manager_id: str | BindParameter[str]) -> ColumnElement[bool]:
     # No index serves an overlaid column, so two that do narrow the search first.
     imported = select(tables.people.c.id).where(tables.people.c.manager_id == manager_id)
     moved = select(changes.c.entity_id).where(changes.c.field == "manager_id", changes.c.after == manager_id)

@@ -8,6 +8,8 @@ Work = Callable[[str], Awaitable[None]]
 
 
 class Dispatcher(Protocol):
+    """Decides which process works on a lane, and when."""
+
     async def start(self, work: Work) -> None:
         """From now on, call `work(lane)` after each wake-up, never twice at once for one lane."""
 

@@ -7,15 +7,17 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from sayso.logs import log, log_fault
 from sayso.scheduler.dispatch import Dispatcher
+from sayso.scheduler.lane import Fenced, Lane
 from sayso.store import lanes, retention
 from sayso.store.db import Database
-from sayso.store.lanes import Fenced, Lane
 
 _SWEEP_SECONDS = 0.5
 _ERASE_SECONDS = 3600
 
 
 class Workers:
+    """Hands each lane that is due to the worker for its kind."""
+
     def __init__(
         self,
         db: Database,

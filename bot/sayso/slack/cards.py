@@ -4,66 +4,60 @@ from sayso.approvals import display
 from sayso.approvals.display import Line
 from sayso.domain.records import Call
 from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section, when
+from sayso.wording import Words
 
-_STATES = {
-    "pending": ("⏳", "Waiting for approval"),
-    "approved": ("👍", "Approved"),
-    "started": ("⚙️", "Running"),
-    "done": ("✅", "Done"),
-    "failed": ("❌", "Failed"),
-    "unknown": ("❓", "Outcome unknown"),
-    "rejected": ("🚫", "Rejected"),
-    "expired": ("💤", "Expired"),
-    "withdrawn": ("↩️", "Withdrawn"),
-    "refused": ("⚠️", "Not run"),
+_ICONS = {
+    "pending": "⏳",
+    "approved": "👍",
+    "started": "⚙️",
+    "done": "✅",
+    "failed": "❌",
+    "unknown": "❓",
+    "rejected": "🚫",
+    "expired": "💤",
+    "withdrawn": "↩️",
+    "refused": "⚠️",
 }
-_WHY_CONFIRM = {
-    "edited": "someone else edited it",
-    "outside": "it was proposed after reading other people's messages or outside text",
-    "voter": "an approver also wrote in the conversation that led to it",
-    "leak": "it would send data outside the company from a conversation that holds private data",
-    "stale": "its facts have changed",
-}
+_STYLES = {"approve": "primary", "confirm": "primary", "reject": "danger"}
 _NAMED_VOTERS = 15
 _SHORT = 120
 _PAIRS_PER_SECTION = 5
 
 
-def card(call: Call, viewer: str | None = None, *, whole: bool = False) -> list[Json]:
-    """`viewer` is the one reader of a DM or App Home, who gets only the buttons that are theirs.
-
-    `whole` puts every line on the card, where otherwise long arguments go in messages before it.
-    """
-    terms = call.shown
-    blocks = [section(mrkdwn(heading(call)))]
-    if terms.summary:
-        blocks.append(context(plain(terms.summary)))
-    *before, last = [display.lines(terms)] if whole else display.pages(terms)
+def card(say: Words, call: Call, viewer: str | None = None) -> list[Json]:
+    """`viewer` is the one reader of a DM, who gets only the buttons that are theirs."""
+    *before, last = display.pages(call.snapshot)
+    blocks = [section(mrkdwn(heading(say, call))), *_summary(call)]
     if before:
-        blocks.append(context(mrkdwn(f"*This card continues the {len(before)} message(s) just above it.*")))
-    blocks += _details(last)
-    blocks += [section(mrkdwn(remark)) for remark in _remarks(call)]
-    if call.result and call.state in ("failed", "unknown", "rejected", "refused"):
-        blocks.append(section(plain(f"Reason: {clip(call.result, 1500)}")))
-    blocks.append(context(*map(mrkdwn, _history(call))))
-    if buttons := _buttons(call, viewer):
-        blocks.append({"type": "actions", "elements": buttons})
-    return blocks
+        blocks.append(context(mrkdwn(say("card.continues", count=len(before)))))
+    blocks += _details(say, last)
+    blocks += [section(mrkdwn(remark)) for remark in _remarks(say, call)]
+    blocks += map(section, _reason(say, call))
+    return [*blocks, context(*map(mrkdwn, _history(say, call))), *_actions(say, call, viewer)]
 
 
-def part(call: Call, number: int) -> list[Json]:
-    pages = display.pages(call.shown)
-    title = (
-        f"*{escape(call.shown.title)}*, part {number + 1} of {len(pages)}. The buttons follow the last part."
+def row(say: Words, call: Call, viewer: str, *, with_buttons: bool) -> list[Json]:
+    """The whole card, in as many blocks whatever its state, so that deciding it moves no other row."""
+    top = section(mrkdwn("\n".join([heading(say, call), *_remarks(say, call)])))
+    history = context(*_reason(say, call), *map(mrkdwn, _history(say, call)))
+    actions = _actions(say, call, viewer) if with_buttons else []
+    last = actions or [context(plain(say("home.nothing_to_do")))]
+    return [top, *_summary(call), *_details(say, display.lines(call.snapshot)), history, *last]
+
+
+def part(say: Words, call: Call, number: int) -> list[Json]:
+    pages = display.pages(call.snapshot)
+    title = say("card.part", title=escape(call.snapshot.title), number=number + 1, count=len(pages))
+    return [context(mrkdwn(title)), *_details(say, pages[number])]
+
+
+def heading(say: Words, call: Call) -> str:
+    shown = call.snapshot
+    only_needs_confirming = call.state == "pending" and (
+        len(call.votes) >= shown.quorum or shown.awaits_preview
     )
-    return [context(mrkdwn(title)), *_details(pages[number])]
-
-
-def heading(call: Call) -> str:
-    icon, state = _STATES[call.state]
-    if call.state == "pending" and len(call.votes) >= call.shown.quorum:
-        state = "Waiting for confirmation"
-    return f"{icon} *{state}:* {escape(call.shown.title)}"
+    state = say("state.unconfirmed" if only_needs_confirming else f"state.{call.state}")
+    return say("card.heading", icon=_ICONS[call.state], state=state, title=escape(shown.title))
 
 
 def reference(call: Call) -> str:
@@ -71,11 +65,15 @@ def reference(call: Call) -> str:
     return f"{call.id}:{call.revision}"
 
 
-def _details(lines: list[Line]) -> list[Json]:
+def _summary(call: Call) -> list[Json]:
+    return [context(plain(clip(call.snapshot.summary, 2000)))] if call.snapshot.summary else []
+
+
+def _details(say: Words, lines: list[Line]) -> list[Json]:
     blocks: list[Json] = []
     for number, line in enumerate(lines):
         if line.is_change and not (number and lines[number - 1].is_change):
-            blocks.append(context(mrkdwn("*What changes*")))
+            blocks.append(context(mrkdwn(say("card.changes"))))
         # A value is always plain text in a box of its own, so it cannot pass for a label or a link.
         label, value = mrkdwn(f"*{escape(line.label)}*"), plain(line.text)
         if len(line.text) > _SHORT or "\n" in line.text:
@@ -87,65 +85,71 @@ def _details(lines: list[Line]) -> list[Json]:
     return blocks
 
 
-def _remarks(call: Call) -> list[str]:
-    remarks = []
-    if call.state == "pending" and call.stale:
-        remarks.append(
-            "🔄 *Things have changed since this was first shown,* so nothing ran. These are today's values."
-        )
-    if call.state == "pending" and call.confirm and not call.confirmed:
-        remarks.append(f"✋ <@{call.requester}> must confirm this, because {_WHY_CONFIRM[call.confirm]}.")
-    if call.state == "unknown":
-        remarks.append(
-            "It may or may not have happened, and it will not be run again. Please check, and say."
-        )
+def _remarks(say: Words, call: Call) -> list[str]:
+    if call.state != "pending":
+        return [say("card.unknown")] if call.state == "unknown" else []
+    remarks = [say("card.stale")] if call.stale else []
+    if call.needs_confirming:
+        reasons = say("card.and").join(say(f"because.{reason}") for reason in call.confirm_reasons)
+        remarks.append(say("card.must_confirm", requester=call.requester, reasons=reasons))
     return remarks
 
 
-def _history(call: Call) -> list[str]:
-    terms = call.shown
-    lines = [f"Asked by <@{call.requester}> {when(call.created_at)}"]
-    if call.edited_by:
-        lines.append(f"Edited by <@{call.edited_by}>")
-    if call.votes:
-        votes = list(call.votes.items())[:_NAMED_VOTERS]
-        lines.append("Approved by " + ", ".join(f"<@{voter}> {when(time)}" for voter, time in votes))
-    if call.confirm and call.confirmed:
-        lines.append(f"Confirmed by <@{call.requester}>")
-    if call.state != "pending":
-        by = f" by <@{call.decided_by}>" if call.decided_by else ""
-        recorded = "Outcome recorded" if by and call.state in ("done", "failed") else _STATES[call.state][1]
-        return lines if call.state == "approved" else [*lines, f"{recorded}{by} {when(call.changed_at)}"]
-    if terms.quorum > 1:
-        lines.append(f"*{len(call.votes)} of {terms.quorum} approvals*")
-    if len(call.votes) < terms.quorum:
-        left = [f"<@{voter}>" for voter in terms.voters if voter not in call.votes]
-        more = f" and {len(left) - _NAMED_VOTERS} more" if len(left) > _NAMED_VOTERS else ""
-        lines.append(f"May approve: {', '.join(left[:_NAMED_VOTERS])}{more}")
-    if call.escalated_to:
-        lines.append(f"Escalated to {escape(call.escalated_to)}")
-    return [*lines, f"Expires {when(call.expires_at)}"] if call.expires_at else lines
-
-
-def _buttons(call: Call, viewer: str | None) -> list[Json]:
-    terms, value = call.shown, reference(call)
-    asked = viewer in (None, call.requester)
-    votes = terms.quorum > 0 and (viewer != call.requester or viewer in terms.voters)
-    if call.state == "unknown" and (votes or not terms.quorum):
-        return [
-            button("It happened", "happened", value),
-            button("It did not happen", "did_not_happen", value),
-        ]
-    if call.state == "approved" and asked:
-        return [button("Withdraw", "withdraw", value)]
-    if call.state != "pending":
+def _reason(say: Words, call: Call) -> list[Json]:
+    if call.reason is None or call.state == "done":
         return []
-    needs_vote = len(call.votes) < terms.quorum and viewer not in call.votes
-    wanted = [
-        (votes and needs_vote, button("Approve", "approve", value, "primary")),
-        (asked and call.confirm and not call.confirmed, button("Confirm", "confirm", value, "primary")),
-        (votes, button("Reject", "reject", value, "danger")),
-        (terms.arguments, button("Edit", "edit", value)),
-        (asked, button("Withdraw", "withdraw", value)),
+    return [plain(say("card.reason", reason=clip(say(call.reason), 1500)))]
+
+
+def _history(say: Words, call: Call) -> list[str]:
+    shown = call.snapshot
+    lines = [say("card.asked", person=call.requester, when=when(call.created_at))]
+    if call.edited_by:
+        lines.append(say("card.edited", person=call.edited_by))
+    if call.votes:
+        votes = (f"<@{voter}> {when(time)}" for voter, time in list(call.votes.items())[:_NAMED_VOTERS])
+        lines.append(say("card.approved", votes=", ".join(votes)))
+    if call.confirm_reasons and call.confirmed:
+        lines.append(say("card.confirmed", person=call.requester))
+    if call.state != "pending":
+        return lines if call.state == "approved" else [*lines, _ending(say, call)]
+    if shown.quorum > 1:
+        lines.append(say("card.count", count=len(call.votes), quorum=shown.quorum))
+    if len(call.votes) < shown.quorum:
+        left = [f"<@{voter}>" for voter in shown.voters if voter not in call.votes]
+        people = ", ".join(left[:_NAMED_VOTERS]) or say("card.nobody")
+        if len(left) > _NAMED_VOTERS:
+            people = say("card.and_more", people=people, count=len(left) - _NAMED_VOTERS)
+        lines.append(say("card.may_approve", people=people))
+    if call.escalated_to:
+        lines.append(say("card.escalated", role=escape(call.escalated_to)))
+    return [*lines, say("card.expires", when=when(call.expires_at))] if call.expires_at else lines
+
+
+def _ending(say: Words, call: Call) -> str:
+    state, time = say(f"state.{call.state}"), when(call.changed_at)
+    if call.decided_by is None:
+        return f"{state} {time}"
+    key = "card.recorded" if call.state in ("done", "failed") else "card.ended_by"
+    return say(key, state=state, person=call.decided_by, when=time)
+
+
+def _actions(say: Words, call: Call, viewer: str | None) -> list[Json]:
+    shown, is_pending = call.snapshot, call.state == "pending"
+    asked = viewer in (None, call.requester)
+    votes = shown.quorum > 0 and (viewer != call.requester or viewer in shown.voters)
+    needs_vote = len(call.votes) < shown.quorum and viewer not in call.votes and not shown.awaits_preview
+    may_record = call.state == "unknown" and (votes or not shown.quorum)
+    wanted = {
+        "happened": may_record,
+        "did_not_happen": may_record,
+        "approve": is_pending and votes and needs_vote,
+        "confirm": is_pending and asked and call.needs_confirming,
+        "reject": is_pending and votes,
+        "edit": is_pending and shown.arguments,
+        "withdraw": asked and call.state in ("pending", "approved"),
+    }
+    buttons = [
+        button(say(f"button.{id_}"), id_, reference(call), _STYLES.get(id_)) for id_ in wanted if wanted[id_]
     ]
-    return [element for shown, element in wanted if shown]
+    return [{"type": "actions", "elements": buttons}] if buttons else []

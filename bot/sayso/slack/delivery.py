@@ -1,16 +1,17 @@
 """Sending the outbox: one lane for each channel or DM, so that a throttled one holds up no other."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
+from sayso.approvals.audiences import Audiences
+from sayso.domain.errors import LookupFailed
 from sayso.domain.records import Message
 from sayso.logs import current_run, log, log_fault
+from sayso.scheduler.lane import Fenced, Lane
 from sayso.slack import messages, rerouting
 from sayso.slack.client import Client, SlackError
 from sayso.slack.messages import Outgoing
-from sayso.store import calls, lanes, outbox, runs
+from sayso.store import calls, lanes, origins, outbox
 from sayso.store.db import Database, Tx
-from sayso.store.lanes import Fenced, Lane
 
 # Slack allows one post a second in a channel, and short bursts.
 _BURST = 4
@@ -33,26 +34,33 @@ class _Shared:
     """The channel is shared with another organisation, so nothing was sent."""
 
 
-_Result = _Sent | _Shared | SlackError
+class _Withheld:
+    """Its reader may no longer see it, so nothing was sent."""
+
+
+_Result = _Sent | _Shared | _Withheld | SlackError
 
 
 class Delivery:
-    def __init__(self, db: Database, client: Client) -> None:
+    """Draws each message from the rows when its turn comes, and sends it if its reader may still see it."""
+
+    def __init__(self, db: Database, client: Client, audiences: Audiences) -> None:
+        self._audiences = audiences
         self._db = db
         self._client = client
         self._dms: dict[str, str] = {}
 
     async def work(self, lane: Lane) -> None:
-        outgoing = await lane.write(partial(_take, lane))
+        outgoing = await lane.write(_take, lane)
         while outgoing:
-            current_run.set(outgoing.message.run_id)
+            current_run.set(outgoing.message.origin_id)
             taken, result = outgoing, await self._attempt(outgoing)
             try:
-                outgoing = await lane.write(partial(_record_and_take, lane, taken, result))
+                outgoing = await lane.write(_record_and_take, lane, taken, result)
             except Fenced:
                 # The lane is lost, but that the message went out is still true.
                 if isinstance(result, _Sent):
-                    await self._db.write(partial(_record_sent, taken, result))
+                    await self._db.write(_record_sent, taken, result)
                 raise
 
     async def _attempt(self, outgoing: Outgoing) -> _Result:
@@ -61,24 +69,29 @@ class Delivery:
         except SlackError as error:
             log.warning("Slack did not take a message: %s", error.code)
             return error
+        except LookupFailed as error:
+            return SlackError("lookup_failed" if error.lasting else "unreachable")
         except Exception as error:
             log_fault("A message could not be drawn", error)
             return SlackError("internal_fault")
 
     async def _send(self, outgoing: Outgoing) -> _Result:
         message = outgoing.message
-        channel = message.channel or await self._channel(outgoing)
+        if outgoing.in_doubt and (ts := await self._find(message, channel := await self._channel(outgoing))):
+            return _Sent(channel, ts, was_found=True)
+        mentions = [person for person in message.mentions or [] if await self._may_see(person, outgoing)]
+        if not (mentions if message.mentions else await self._may_send(outgoing)):
+            return _Withheld()
+        channel = await self._channel(outgoing)
         if message.kind == "double":
             await self._client.post("chat.delete", channel=channel, ts=message.ts)
             return _Sent(channel, message.ts)
-        if outgoing.in_doubt and (ts := await self._find(message, channel)):
-            return _Sent(channel, ts, was_found=True)
         # Never cached: a channel can become shared at any moment of a wait.
         if not message.is_dm and message.kind not in ("pointer", "note"):
             info = (await self._client.get("conversations.info", channel=channel))["channel"]
             if info.get("is_ext_shared") or info.get("is_pending_ext_shared"):
                 return _Shared()
-        content = {"channel": channel, **messages.content(outgoing)}
+        content = {"channel": channel, **messages.content(outgoing, mentions)}
         if message.ts:
             await self._client.post("chat.update", **content, ts=message.ts)
             return _Sent(channel, message.ts)
@@ -89,12 +102,21 @@ class Delivery:
         extras = {"metadata": messages.metadata(message), **messages.NO_UNFURLS}
         return _Sent(channel, (await self._client.post("chat.postMessage", **content, **extras))["ts"])
 
+    async def _may_send(self, outgoing: Outgoing) -> bool:
+        message, origin = outgoing.message, outgoing.origin
+        if message.kind == "answer" and origin and origin.holds_private_data:
+            return await self._audiences.may_read(origin)
+        return not message.is_dm or await self._may_see(message.address, outgoing)
+
+    async def _may_see(self, user_id: str, outgoing: Outgoing) -> bool:
+        return outgoing.call is None or await self._audiences.may_see(user_id, outgoing.call)
+
     async def _channel(self, outgoing: Outgoing) -> str:
-        address, run = outgoing.message.address, outgoing.run
-        if not outgoing.message.is_dm:
-            return address
-        if run and run.is_dm and run.user_id == address:
-            return run.channel
+        address, origin = outgoing.message.address, outgoing.origin
+        if outgoing.message.channel or not outgoing.message.is_dm:
+            return outgoing.message.channel or address
+        if origin and origin.is_dm and origin.requester == address:
+            return origin.channel
         if address not in self._dms:
             self._dms[address] = (await self._client.post("conversations.open", users=address))["channel"][
                 "id"
@@ -127,7 +149,7 @@ def _is_post(message: Message) -> bool:
     return message.ts is None and not _is_ephemeral(message)
 
 
-def _take(lane: Lane, tx: Tx) -> Outgoing | None:
+def _take(tx: Tx, lane: Lane) -> Outgoing | None:
     """The next message that may go now. Posts to one thread keep their order."""
     held: set[str | None] = set()
     times = []
@@ -143,58 +165,61 @@ def _take(lane: Lane, tx: Tx) -> Outgoing | None:
         in_doubt = message.state == "sending"
         if is_post:
             lane.paced_to = max(lane.paced_to, tx.now) + 1
-            outbox.save(tx, message, state="sending")
-        call = (
-            calls.get(tx, message.call_id) if message.call_id and message.kind in ("card", "part") else None
-        )
-        run = runs.get(tx, message.run_id) if message.run_id and message.is_dm else None
-        return Outgoing(message, run, call, in_doubt)
-    lane.rest(tx, min(times, default=None))
+            message = outbox.save(tx, message, replace(message, state="sending"))
+        is_about_a_call = message.kind in ("card", "part", "notice")
+        call = calls.get(tx, message.call_id) if message.call_id and is_about_a_call else None
+        origin = origins.get(tx, message.origin_id) if message.origin_id and message.is_dm else None
+        return Outgoing(message, origin, call, in_doubt)
+    lane.sleep_until(tx, min(times, default=None))
     return None
 
 
-def _record_and_take(lane: Lane, outgoing: Outgoing, result: _Result, tx: Tx) -> Outgoing | None:
-    if isinstance(result, _Sent):
-        _record_sent(outgoing, result, tx)
-    elif isinstance(result, _Shared):
-        rerouting.leave_shared_channel(tx, outbox.get(tx, outgoing.message.id))
-    else:
-        _record_error(lane, outgoing, result, tx)
-    return _take(lane, tx)
+def _record_and_take(tx: Tx, lane: Lane, outgoing: Outgoing, result: _Result) -> Outgoing | None:
+    match result:
+        case _Sent():
+            _record_sent(tx, outgoing, result)
+        case _Shared():
+            rerouting.leave_shared_channel(tx, outbox.get(tx, outgoing.message.id))
+        case _Withheld():
+            rerouting.withhold(tx, outbox.get(tx, outgoing.message.id))
+        case SlackError():
+            _record_error(tx, lane, outgoing, result)
+    return _take(tx, lane)
 
 
-def _record_sent(outgoing: Outgoing, sent: _Sent, tx: Tx) -> None:
+def _record_sent(tx: Tx, outgoing: Outgoing, sent: _Sent) -> None:
     drawn, message = outgoing.message, outbox.get(tx, outgoing.message.id)
+    posted = replace(message, state="sent", channel=sent.channel, ts=sent.ts, attempts=0, retry_at=None)
     if message.ts and sent.ts and message.ts != sent.ts:
         # A frozen worker and its successor both posted it. The copy that was recorded second goes.
-        outbox.queue(tx, "double", message.place, channel=sent.channel, ts=sent.ts, run_id=message.run_id)
-        return
-    is_outdated = message.kind != drawn.kind or (
+        outbox.add(tx, replace(posted, kind="double", body="", notice=None, mentions=None, call_id=None))
+    elif message.kind != drawn.kind or (
         message.kind == "card" and (sent.was_found or calls.get(tx, message.call_id or "") != outgoing.call)
-    )
-    state = "queued" if is_outdated else "sent"
-    outbox.save(tx, message, state=state, channel=sent.channel, ts=sent.ts, attempts=0, retry_at=None)
-    if is_outdated:
+    ):
+        # What was sent is out of date already.
+        outbox.save(tx, message, replace(posted, state="queued"))
         lanes.wake(tx, lanes.OUTBOX + message.address)
+    else:
+        outbox.save(tx, message, posted)
 
 
-def _record_error(lane: Lane, outgoing: Outgoing, error: SlackError, tx: Tx) -> None:
+def _record_error(tx: Tx, lane: Lane, outgoing: Outgoing, error: SlackError) -> None:
     message = outbox.get(tx, outgoing.message.id)
     if message.ts != outgoing.message.ts:
         # An earlier worker's post has been recorded meanwhile.
         return
     in_doubt = _is_post(message) and (error.in_doubt or outgoing.in_doubt)
-    state = "sending" if in_doubt else "queued"
+    waiting = replace(message, state="sending" if in_doubt else "queued")
     if error.retry_after is not None:
-        outbox.save(tx, message, state=state, retry_at=tx.now + error.retry_after)
+        outbox.save(tx, message, replace(waiting, retry_at=tx.now + error.retry_after))
         if _is_post(message):
             lane.paced_to = tx.now + error.retry_after + _BURST - 1
     elif error.is_outage:
         # No fault of this message, so it costs no attempt, however long it lasts.
         pause = min(max(1, (tx.now - message.created_at) / 2), _OUTAGE_PAUSE)
-        outbox.save(tx, message, state=state, retry_at=tx.now + pause)
+        outbox.save(tx, message, replace(waiting, retry_at=tx.now + pause))
     elif error.lasting or message.attempts + 1 >= _ATTEMPTS:
         rerouting.give_up(tx, message, error.code)
     else:
         pause = min(2**message.attempts, _LONGEST_PAUSE)
-        outbox.save(tx, message, state=state, attempts=message.attempts + 1, retry_at=tx.now + pause)
+        outbox.save(tx, message, replace(waiting, attempts=message.attempts + 1, retry_at=tx.now + pause))

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sayso.approvals import display
+from sayso.domain.notice import Notice
 from sayso.domain.records import Call
 from sayso.slack.text import Json, clip, context, escape, mrkdwn, plain, section
 from sayso.toolkit.base import Tool
+from sayso.wording import Words
 
 _TYPED = 3000
 _FIELDS = 90
@@ -23,25 +25,23 @@ class _Field:
     parse: Callable[[str], Any]
 
 
-def reject(call: Call, metadata: str) -> Json:
+def reject(say: Words, call: Call, metadata: str) -> Json:
     element = {"type": "plain_text_input", "multiline": True, "max_length": 1000}
     blocks = [
-        section(mrkdwn(f"*{escape(call.shown.title)}*, asked by <@{call.requester}>")),
-        _input(
-            "reason", "Reason", element, optional=True, hint="It goes on the card, for the requester to see."
-        ),
+        _about(say, call),
+        _input("reason", say("dialog.reason"), element, True, say("dialog.reason_hint")),
     ]
-    return _modal("reject", "Reject request", "Reject", blocks, metadata)
+    return _modal(say, "reject", "button.reject", blocks, metadata)
 
 
 def reason(view: Json) -> str | None:
     return (_entered(view, "reason") or "").strip() or None
 
 
-def edit(call: Call, tool: Tool, metadata: str) -> Json | None:
+def edit(say: Words, call: Call, tool: Tool, metadata: str) -> Json | None:
     """None if no argument can be edited here."""
     fields = _fields(call, tool)
-    blocks = [section(mrkdwn(f"*{escape(call.shown.title)}*, asked by <@{call.requester}>"))]
+    blocks = [_about(say, call)]
     for field in fields:
         optional = not field.initial or field.name not in tool.schema.get("required", [])
         hint = tool.schema["properties"][field.name].get("description")
@@ -49,14 +49,12 @@ def edit(call: Call, tool: Tool, metadata: str) -> Json | None:
             _input(field.name, field.name.replace("_", " ").capitalize(), field.element, optional, hint)
         )
     if fixed := [name for name in tool.schema["properties"] if name not in {field.name for field in fields}]:
-        blocks.append(context(plain(clip(f"Cannot be edited here: {', '.join(fixed)}", _TYPED))))
-    blocks.append(
-        context(plain("Saving clears earlier approvals, and counts as your own approval or confirmation."))
-    )
-    return _modal("edit", "Edit request", "Save", blocks, metadata) if fields else None
+        blocks.append(context(plain(clip(say("dialog.fixed", names=", ".join(fixed)), _TYPED))))
+    blocks.append(context(plain(say("dialog.saving"))))
+    return _modal(say, "edit", "button.save", blocks, metadata) if fields else None
 
 
-def edits(call: Call, tool: Tool, view: Json) -> tuple[dict[str, Any], set[str], dict[str, str]]:
+def edits(call: Call, tool: Tool, view: Json) -> tuple[dict[str, Any], set[str], dict[str, Notice]]:
     """The arguments that were changed, those that were emptied, and those that cannot be read."""
     changed, cleared, faults = {}, set(), {}
     for field in _fields(call, tool):
@@ -71,7 +69,7 @@ def edits(call: Call, tool: Tool, view: Json) -> tuple[dict[str, Any], set[str],
             else:
                 cleared.add(field.name)
         except (ValueError, LookupError, RecursionError):
-            faults[field.name] = 'Write this as JSON, such as 12, "text" or ["a", "b"].'
+            faults[field.name] = Notice("edit.not_json")
     return changed, cleared, faults
 
 
@@ -87,7 +85,7 @@ def errors(view: Json, faults: dict[str, str], edited: list[str]) -> dict[str, s
 
 def _fields(call: Call, tool: Tool) -> list[_Field]:
     fields = [
-        _field(name, schema, call.shown.arguments.get(name))
+        _field(name, schema, call.snapshot.arguments.get(name))
         for name, schema in tool.schema["properties"].items()
         if name != tool.subject and isinstance(schema, dict) and 0 < len(name) <= 255
     ]
@@ -139,13 +137,17 @@ def _input(name: str, label: str, element: Json, optional: bool, hint: str | Non
     return {**block, **hinted, "element": {**element, "action_id": "value"}}
 
 
-def _modal(callback: str, title: str, submit: str, blocks: list[Json], metadata: str) -> Json:
+def _about(say: Words, call: Call) -> Json:
+    return section(mrkdwn(say("dialog.about", title=escape(call.snapshot.title), requester=call.requester)))
+
+
+def _modal(say: Words, callback: str, submit: str, blocks: list[Json], metadata: str) -> Json:
     return {
         "type": "modal",
         "callback_id": callback,
         "private_metadata": metadata,
-        "title": plain(title),
-        "submit": plain(submit),
-        "close": plain("Cancel"),
+        "title": plain(say(f"dialog.{callback}")),
+        "submit": plain(say(submit)),
+        "close": plain(say("button.cancel")),
         "blocks": blocks,
     }

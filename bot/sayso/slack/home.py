@@ -2,17 +2,24 @@
 
 import json
 import re
+from dataclasses import dataclass, replace
 
-from sayso.approvals import states
-from sayso.approvals.gate import Gate
+from sayso import wording
+from sayso.approvals.audiences import Audiences
+from sayso.approvals.members import Members
+from sayso.approvals.permissions import Permissions
+from sayso.domain import rules
+from sayso.domain.people import User
 from sayso.domain.records import Call
-from sayso.hr.identity import datasets
 from sayso.slack import cards
+from sayso.slack.client import Client
 from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section, when
-from sayso.store import calls
-from sayso.store.db import Tx
+from sayso.store import calls, homes
+from sayso.store.db import Database, Tx
+from sayso.store.homes import Visit
 from sayso.toolkit.base import Tool
-from sayso.toolkit.context import User
+from sayso.toolkit.pack import Pack
+from sayso.wording import Words
 
 # Slack allows 100 blocks and 250 kB. The rest is room for a heading and the pager.
 _BLOCKS = 96
@@ -20,66 +27,110 @@ _BYTES = 200_000
 _INBOX = 500
 _PAST = 5
 
-
-async def view(gate: Gate, user_id: str, page: int) -> Json:
-    user = await gate.people.user(user_id, await gate.db.read(datasets))
-    if user is None:
-        return _home([section(plain("Sayso is for full members of this workspace."))])
-    pages = _paged(await gate.db.read(lambda tx: _sections(tx, gate, user)))
-    page = max(0, min(page, len(pages) - 1))
-    if len(pages) == 1:
-        return _home(pages[0])
-    buttons = [
-        button(label, f"home_{label.lower()}", str(target))
-        for label, target in (("Previous", page - 1), ("Next", page + 1))
-        if 0 <= target < len(pages)
-    ]
-    pager = [context(plain(f"Page {page + 1} of {len(pages)}")), {"type": "actions", "elements": buttons}]
-    return _home(pages[page] + pager)
+_Entry = list[Json]
 
 
-def _sections(tx: Tx, gate: Gate, user: User) -> dict[str, list[list[Json]]]:
-    addressed = calls.addressed_to(tx, states.audiences(user), _INBOX)
-    inbox = [
-        call for call in addressed if states.may_vote(user, call, [call.approvers]) and _needs(call, user)
-    ]
-    own = [call for call in calls.unsettled(tx, user.id) if call.id not in {other.id for other in inbox}]
-    waiting = [_entry(call, user) for call in inbox]
-    if len(addressed) == _INBOX:
-        waiting.append([context(plain("These are the oldest. More appear as they are decided."))])
-    requests = [_entry(call, user) for call in own] + [
-        [context(mrkdwn(f"{cards.heading(call)}, {when(call.changed_at)}"))]
-        for call in calls.lately_settled(tx, user.id, _PAST)
-    ]
-    return {
-        "Waiting for you": waiting or [[context(plain("Nothing is waiting for you."))]],
-        "Your requests": requests or [[context(plain("You have no requests."))]],
-        "What you can ask for": [_offer(gate, tool) for tool in gate.offered(user, datasets(tx))],
-    }
+@dataclass(frozen=True)
+class _Rows:
+    visit: Visit
+    inbox: list[Call]
+    own: list[Call]
+    past: list[Call]
+    available: frozenset[str]
 
 
-def _needs(call: Call, user: User) -> bool:
-    return call.state == "unknown" or (user.id not in call.votes and len(call.votes) < call.shown.quorum)
+class AppHome:
+    """Draws Home. A row keeps its place until Home is opened again, or a double click would hit the next."""
+
+    def __init__(
+        self,
+        db: Database,
+        client: Client,
+        members: Members,
+        permissions: Permissions,
+        audiences: Audiences,
+        pack: Pack,
+    ) -> None:
+        self._db = db
+        self._client = client
+        self._members = members
+        self._permissions = permissions
+        self._audiences = audiences
+        self._pack = pack
+
+    async def open(self, user_id: str) -> None:
+        await self._db.write(lambda tx: homes.save(tx, Visit(user_id, tx.now)))
+        await self.redraw(user_id)
+
+    async def redraw(self, user_id: str, page: int | None = None) -> None:
+        say, user = wording.for_person(), await self._members.user(user_id, as_employee=True)
+        if user is None:
+            blocks = [section(plain(say("home.not_a_member")))]
+        else:
+            rows = await self._db.write(self._rows, user, page)
+            blocks = _page(say, _paged(await self._sections(say, user, rows)), rows.visit.page)
+        await self._client.post("views.publish", user_id=user_id, view={"type": "home", "blocks": blocks})
+
+    def _rows(self, tx: Tx, user: User, page: int | None) -> _Rows:
+        visit = homes.get(tx, user.id) or Visit(user.id, tx.now)
+        addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
+        inbox = _after(tx, visit.inbox, [call for call in addressed if _waits_for(user, call)])
+        listed = {call.id for call in inbox}
+        own = _after(tx, visit.own, [call for call in calls.unsettled(tx, user.id) if call.id not in listed])
+        listed.update(call.id for call in own)
+        past = [call for call in calls.lately_settled(tx, user.id, _PAST) if call.id not in listed]
+        visit = replace(visit, inbox=[call.id for call in inbox], own=[call.id for call in own])
+        homes.save(tx, visit := visit if page is None else replace(visit, page=page))
+        return _Rows(visit, inbox, own, past, self._pack.available(tx))
+
+    async def _sections(self, say: Words, user: User, rows: _Rows) -> dict[str, list[_Entry]]:
+        inbox = [await self._entry(say, user, call, _waits_for(user, call)) for call in rows.inbox]
+        if len(inbox) >= _INBOX:
+            inbox.append([context(plain(say("home.inbox_full")))])
+        own = [await self._entry(say, user, call, True) for call in rows.own]
+        own += [
+            [context(mrkdwn(f"{cards.heading(say, call)}, {when(call.changed_at)}"))] for call in rows.past
+        ]
+        return {
+            say("home.inbox"): inbox or [[context(plain(say("home.inbox_empty")))]],
+            say("home.own"): own or [[context(plain(say("home.own_empty")))]],
+            say("home.offers"): [
+                self._offer(say, tool) for tool in self._permissions.offered(user, rows.available)
+            ],
+        }
+
+    async def _entry(self, say: Words, user: User, call: Call, with_buttons: bool) -> _Entry:
+        if not await self._audiences.may_see(user.id, call):
+            return [context(plain(say("pointer.closed")))]
+        blocks = [*cards.row(say, call, user.id, with_buttons=with_buttons), {"type": "divider"}]
+        # No buttons without all of the arguments.
+        return blocks if _fits(blocks) else [blocks[0], context(plain(say("home.too_long")))]
+
+    def _offer(self, say: Words, tool: Tool) -> _Entry:
+        risk = self._permissions.rule(tool).risk
+        approval = say(f"home.{risk}") if risk in ("high", "varies") else ""
+        lines = [f"*{escape(tool.title)}*{approval}", escape(tool.summary)]
+        for example in tool.examples[:1]:
+            worded = re.sub(r"\{(\w+)\}", lambda slot: f"‹{slot[1].replace('_', ' ')}›", example)
+            lines.append(f"“{escape(clip(worded, 200))}”")
+        return [section(mrkdwn("\n".join(lines)))]
 
 
-def _entry(call: Call, user: User) -> list[Json]:
-    blocks = [*cards.card(call, user.id, whole=True), {"type": "divider"}]
-    if _fits(blocks):
-        return blocks
-    # No buttons without all of the arguments.
-    return [section(mrkdwn(cards.heading(call))), context(plain("Too long to show here. Use its card."))]
+def _after(tx: Tx, shown: list[str], current: list[Call]) -> list[Call]:
+    """The calls that have been shown, whatever has become of them, and then any new ones."""
+    by_id = {call.id: call for call in current}
+    kept = (by_id.pop(id_, None) or calls.get(tx, id_) for id_ in shown)
+    return [call for call in kept if call and call.stored_snapshot] + list(by_id.values())
 
 
-def _offer(gate: Gate, tool: Tool) -> list[Json]:
-    approval = {"high": " _(needs approval)_", "varies": " _(may need approval)_"}
-    lines = [f"*{escape(tool.title)}*{approval.get(gate.policy.rule(tool).risk, '')}", escape(tool.summary)]
-    for example in tool.examples[:1]:
-        worded = re.sub(r"\{(\w+)\}", lambda slot: f"‹{slot[1].replace('_', ' ')}›", example)
-        lines.append(f"“{escape(clip(worded, 200))}”")
-    return [section(mrkdwn("\n".join(lines)))]
+def _waits_for(user: User, call: Call) -> bool:
+    wants_vote = (
+        call.state == "pending" and user.id not in call.votes and len(call.votes) < call.snapshot.quorum
+    )
+    return (wants_vote or call.state == "unknown") and rules.may_vote(user, call, call.snapshot)
 
 
-def _paged(sections: dict[str, list[list[Json]]]) -> list[list[Json]]:
+def _paged(sections: dict[str, list[_Entry]]) -> list[list[Json]]:
     pages: list[list[Json]] = [[]]
     for title, entries in sections.items():
         header = [{"type": "header", "text": plain(title)}]
@@ -92,9 +143,18 @@ def _paged(sections: dict[str, list[list[Json]]]) -> list[list[Json]]:
     return pages
 
 
+def _page(say: Words, pages: list[list[Json]], page: int) -> list[Json]:
+    page = max(0, min(page, len(pages) - 1))
+    targets = {"home_previous": page - 1, "home_next": page + 1}
+    buttons = [
+        button(say(f"button.{id_}"), id_, str(to)) for id_, to in targets.items() if 0 <= to < len(pages)
+    ]
+    pager = [
+        context(plain(say("home.page", number=page + 1, count=len(pages)))),
+        {"type": "actions", "elements": buttons},
+    ]
+    return pages[page] + (pager if buttons else [])
+
+
 def _fits(blocks: list[Json]) -> bool:
     return len(blocks) <= _BLOCKS and len(json.dumps(blocks)) <= _BYTES
-
-
-def _home(blocks: list[Json]) -> Json:
-    return {"type": "home", "blocks": blocks}

@@ -10,26 +10,43 @@ from typing import Any, get_args
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
+from sayso import wording
 from sayso.agent import intake
 from sayso.approvals.decisions import Action, Click, Decisions
-from sayso.approvals.gate import Gate
 from sayso.config import Settings
+from sayso.domain.errors import LookupFailed
+from sayso.domain.notice import Notice
 from sayso.domain.records import Place, Run, storable
-from sayso.domain.workspace import LookupFailed
 from sayso.logs import log, log_fault
-from sayso.slack import dialogs, home
+from sayso.slack import dialogs
 from sayso.slack.client import Client, SlackError, library_log
+from sayso.slack.home import AppHome
 from sayso.slack.text import Json, readable
 from sayso.store import lanes
+from sayso.store.db import Database
+from sayso.toolkit.loader import Toolbox
 
 _FROM_A_PERSON = (None, "thread_broadcast", "file_share")
 
 
 class Listeners:
-    def __init__(self, settings: Settings, gate: Gate, client: Client, identity: Json) -> None:
+    """The Bolt app: all that Slack sends comes in here."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        toolbox: Toolbox,
+        decisions: Decisions,
+        home: AppHome,
+        client: Client,
+        identity: Json,
+    ) -> None:
         self._settings = settings
-        self._gate = gate
-        self._decisions = Decisions(gate)
+        self._db = db
+        self._toolbox = toolbox
+        self._decisions = decisions
+        self._home = home
         self._client = client
         self._own_id = identity["user_id"]
         self.afterwards: set[asyncio.Task[None]] = set()
@@ -73,17 +90,18 @@ class Listeners:
         channel, thread_ts = event["channel"], event.get("thread_ts")
         thread_ts = None if thread_ts == event["ts"] else thread_ts
         run = Run(
+            kind="chat",
             lane=f"{lanes.THREAD}{channel}:{thread_ts or ('' if is_dm else event['ts'])}",
             channel=channel,
             ts=event["ts"],
             thread_ts=thread_ts,
             is_dm=is_dm,
-            user_id=event["user"],
+            requester=event["user"],
             text=storable(readable(event.get("text") or "", self._own_id)),
-            private=bool(body.get("is_ext_shared_channel")) and not is_dm,
-            created_at=self._gate.db.clock.now(),
+            by_dm=bool(body.get("is_ext_shared_channel")) and not is_dm,
+            created_at=self._db.clock.now(),
         )
-        if await self._gate.db.write(lambda tx: intake.accept(tx, run, self._settings)):
+        if await self._db.write(intake.accept, run, self._settings):
             self._later(self._client.post("reactions.add", channel=channel, timestamp=run.ts, name="eyes"))
 
     async def _on_click(self, ack: AsyncAck, body: Json, action: Json) -> None:
@@ -109,20 +127,18 @@ class Listeners:
         if call is None:
             return None
         metadata = json.dumps({**asdict(click), "from_home": from_home})
-        tool = self._gate.toolbox.get(call.tool)
+        tool, say = self._toolbox.get(call.tool), wording.for_person()
         view = (
-            dialogs.reject(call, metadata)
+            dialogs.reject(say, call, metadata)
             if click.action == "reject"
-            else tool and dialogs.edit(call, tool, metadata)
+            else tool and dialogs.edit(say, call, tool, metadata)
         )
         if view is None:
-            return await self._decisions.decline(click, "Nothing in this request can be edited here.")
+            return await self._decisions.decline(click, Notice("click.nothing_to_edit"))
         try:
             await self._client.post("views.open", trigger_id=trigger_id, view=view)
         except SlackError as error:
-            await self._decisions.decline(
-                click, f"Slack did not open the dialog ({error.code}). Click again."
-            )
+            await self._decisions.decline(click, Notice("click.no_dialog", error=error.code))
         return None
 
     async def _on_reject(self, ack: AsyncAck, body: Json, view: Json) -> None:
@@ -132,36 +148,32 @@ class Listeners:
 
     async def _on_edit(self, ack: AsyncAck, body: Json, view: Json) -> None:
         click, from_home = _click_behind(view, body)
-        faults: dict[str, str] = {}
+        faults: dict[str, Notice] = {}
         changed: Json = {}
         if call := await self._decisions.check(click):
-            if tool := self._gate.toolbox.get(call.tool):
+            if tool := self._toolbox.get(call.tool):
                 changed, cleared, faults = dialogs.edits(call, tool, view)
                 faults = faults or await self._decisions.edit(click, call, changed, cleared)
             else:
-                faults = {"": "This tool is not available just now."}
+                faults = {"": Notice("edit.no_tool")}
         if faults:
-            await ack(response_action="errors", errors=dialogs.errors(view, faults, list(changed)))
+            worded = {name: wording.for_person()(fault) for name, fault in faults.items()}
+            await ack(response_action="errors", errors=dialogs.errors(view, worded, list(changed)))
         else:
             await self._finish(ack, click, from_home)
 
     async def _finish(self, ack: AsyncAck, click: Click, from_home: bool) -> None:
         if from_home:
-            self._later(self._publish_home(click.user_id, 0))
+            self._later(self._home.redraw(click.user_id))
         await ack()
 
     async def _on_home_opened(self, event: Json) -> None:
         if event.get("tab") == "home":
-            self._later(self._publish_home(event["user"], 0))
+            self._later(self._home.open(event["user"]))
 
     async def _on_page(self, ack: AsyncAck, body: Json, action: Json) -> None:
-        self._later(self._publish_home(body["user"]["id"], int(action["value"])))
+        self._later(self._home.redraw(body["user"]["id"], int(action["value"])))
         await ack()
-
-    async def _publish_home(self, user_id: str, page: int) -> None:
-        await self._client.post(
-            "views.publish", user_id=user_id, view=await home.view(self._gate, user_id, page)
-        )
 
     async def _on_error(self, error: Exception) -> None:
         log_fault("Left unacknowledged, so that Slack sends it again", error)

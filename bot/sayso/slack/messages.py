@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from sayso.domain.records import Call, Message, Run
+from sayso import wording
+from sayso.domain.records import Call, Message, Origin
 from sayso.slack import cards
 from sayso.slack.text import Json, clip, context, escape, mrkdwn, section, with_mentions
 
@@ -13,29 +14,34 @@ _EVENT_TYPE = "sayso_message"
 
 @dataclass(frozen=True)
 class Outgoing:
+    """A message that is about to be sent, with the rows from which it is drawn."""
+
     message: Message
-    run: Run | None
+    origin: Origin | None
     call: Call | None
     in_doubt: bool
     """An earlier attempt may have posted it."""
 
 
-def content(outgoing: Outgoing) -> Json:
-    message, run, call = outgoing.message, outgoing.run, outgoing.call
+def content(outgoing: Outgoing, mentions: list[str]) -> Json:
+    """`mentions` are those of the message's who may still be told."""
+    message, origin, call, say = outgoing.message, outgoing.origin, outgoing.call, wording.for_person()
     if message.kind == "answer":
         drawn = of_markdown(message.body)
     elif message.kind == "card" and call:
-        blocks = cards.card(call, message.address if message.is_dm else None)
-        drawn = {"text": cards.heading(call), "blocks": blocks}
+        blocks = cards.card(say, call, message.address if message.is_dm else None)
+        drawn = {"text": cards.heading(say, call), "blocks": blocks}
     elif message.kind == "part" and call:
         revision, number = map(int, message.body.split(":"))
         if revision != call.revision:
-            return _line("This part of a request has been replaced.")
-        drawn = {"text": escape(call.shown.title), "blocks": cards.part(call, number)}
+            return _line(say("pointer.old_part"))
+        drawn = {"text": escape(call.snapshot.title), "blocks": cards.part(say, call, number)}
     else:
-        return _line(message.body)
-    if run and message.is_dm and not run.is_dm and message.address == run.user_id:
-        drawn["blocks"].append(context(mrkdwn(f"About your message in <#{run.channel}>")))
+        text = say(message.notice) if message.notice else message.body
+        people = " ".join(f"<@{person}>" for person in mentions)
+        return _line(say("notice.line", people=people, text=text) if people else text)
+    if origin and origin.kind == "chat" and not origin.is_dm and message.address == origin.requester:
+        drawn["blocks"].append(context(mrkdwn(say("card.about", channel=origin.channel))))
     return drawn
 
 

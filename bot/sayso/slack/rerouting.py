@@ -1,57 +1,73 @@
 """What becomes of a message that cannot, or must not, go where it was addressed."""
 
-import re
+from dataclasses import replace
 
 from sayso import metrics
-from sayso.approvals import moves
-from sayso.domain.records import Call, Message, Place, Run
+from sayso.approvals import notifications, transitions
+from sayso.domain import moves
+from sayso.domain.notice import Notice
+from sayso.domain.records import WAITING, Call, Message, Origin, Place
 from sayso.logs import log
-from sayso.store import calls, outbox, runs
+from sayso.store import calls, origins, outbox
 from sayso.store.db import Tx
 
 
 def leave_shared_channel(tx: Tx, message: Message) -> None:
-    """The channel has become shared with another organisation: its run goes on by DM."""
-    run = runs.get(tx, message.run_id or 0)
-    runs.save(tx, run, private=True)
+    """The channel has become shared with another organisation: its origin goes on by DM."""
+    origin = origins.get(tx, message.origin_id or 0)
+    origin = origins.save(tx, origin, replace(origin, by_dm=True))
     if message.ts:
-        moves.retire(tx, message.id, outbox.POINTER)
+        outbox.retire(tx, message, Notice("pointer.to_dm"))
     else:
-        outbox.save(tx, message, state="failed", error="shared_channel")
-        outbox.point_to_dm(tx, run)
-    call = calls.get(tx, message.call_id) if message.call_id else None
+        _fail(tx, message, "shared_channel")
+        outbox.point_to_dm(tx, origin)
     if message.kind == "answer":
-        outbox.queue(tx, "answer", run.reply_place, message.body, run_id=run.id)
+        _send_by_dm(tx, message, origin.requester)
     elif message.kind == "notice":
-        for person in dict.fromkeys(re.findall(r"<@(\w+)>", message.body.partition(", ")[0])):
-            outbox.queue(tx, "notice", Place(person, True), message.body, run_id=run.id)
-    elif message.kind == "card" and call:
-        people = call.shown.voters if call.state in ("pending", "unknown") else call.votes
-        moves.post_cards(tx, run, call, [run.reply_place, *(Place(person, True) for person in people)])
+        for person in message.mentions or []:
+            _send_by_dm(tx, replace(message, mentions=[person]), person)
+    elif message.kind == "card" and (call := calls.get(tx, message.call_id or "")):
+        notifications.post_by_dm(
+            tx, origin, call, call.snapshot.voters if call.state in WAITING else call.votes
+        )
+
+
+def withhold(tx: Tx, message: Message) -> None:
+    """Its reader has lost the right to see it. A copy of a card that they already have is closed."""
+    if message.ts:
+        outbox.retire(tx, message, Notice("pointer.closed"))
+    else:
+        _fail(tx, message, "withheld")
+    values = {"kind": message.kind, "to": message.address}
+    tx.audit("withheld", run_id=message.origin_id, call_id=message.call_id, values=values)
+    if message.kind == "answer":
+        outbox.queue(
+            tx, "pointer", message.place, Notice("pointer.answer_withheld"), origin_id=message.origin_id
+        )
 
 
 def give_up(tx: Tx, message: Message, error: str) -> None:
     """End a message that Slack will never take, where someone will see that it ended."""
-    outbox.save(tx, message, state="failed", error=error)
+    _fail(tx, message, error)
     values = {"kind": message.kind, "to": message.address, "error": error}
-    tx.audit("undelivered", run_id=message.run_id, call_id=message.call_id, values=values)
+    tx.audit("undelivered", run_id=message.origin_id, call_id=message.call_id, values=values)
     metrics.undelivered.inc()
-    log.error("Gave up on a message: %s", error, extra={"run": message.run_id})
+    log.error("Gave up on a message: %s", error, extra={"run": message.origin_id})
     if message.kind == "note" and not message.is_dm and message.user_id:
-        outbox.queue(tx, "note", Place(message.user_id, True), message.body, user_id=message.user_id)
-    if message.run_id is None or message.ts:
+        _send_by_dm(tx, message, message.user_id)
+    if message.origin_id is None or message.ts:
         return
-    run = runs.get(tx, message.run_id)
+    origin = origins.get(tx, message.origin_id)
     if message.kind == "answer" and not message.is_dm:
-        outbox.queue(tx, "answer", Place(run.user_id, True), message.body, run_id=run.id)
+        _send_by_dm(tx, message, origin.requester)
     elif message.kind == "answer":
-        text = f"<@{run.user_id}>, Slack would not deliver my answer to you ({error}). Please ask again."
-        outbox.queue(tx, "pointer", run.origin, text, run_id=run.id)
+        notice = Notice("pointer.answer_lost", requester=origin.requester, error=error)
+        outbox.queue(tx, "pointer", origin.asked_in, notice, origin_id=origin.id)
     elif message.kind in ("card", "part") and (call := calls.get(tx, message.call_id or "")):
-        _lose_card(tx, run, call, message, error)
+        _lose_card(tx, origin, call, message, error)
 
 
-def _lose_card(tx: Tx, run: Run, call: Call, lost: Message, error: str) -> None:
+def _lose_card(tx: Tx, origin: Origin, call: Call, lost: Message, error: str) -> None:
     reached = set()
     for other in outbox.of_call(tx, call.id):
         if other.kind in ("card", "part") and other.state != "failed":
@@ -59,17 +75,23 @@ def _lose_card(tx: Tx, run: Run, call: Call, lost: Message, error: str) -> None:
                 reached.add(other.address)
             elif other.id > lost.id:
                 # Buttons must never follow arguments that are not all there.
-                outbox.save(tx, other, state="failed", error=error)
+                _fail(tx, other, error)
     if call.state != "pending":
         return
-    terms, in_thread = call.shown, not run.reply_place.is_dm and run.channel in reached
-    voters = [voter for voter in terms.voters if in_thread or voter in reached or voter in call.votes]
-    can_confirm = not call.confirm or call.confirmed or in_thread or call.requester in reached
-    where = f"<@{lost.address}>" if lost.is_dm else "the thread"
-    text = f"Slack would not deliver the card for “{terms.title}” to {where} ({error})."
-    if len(voters) >= terms.quorum and can_confirm:
-        moves.tell(tx, run, call, [call.requester], f"{text} It can still be decided elsewhere.")
-    else:
-        reason = f"Delivery error: Slack would not take the approval card ({error}), so nobody could decide."
-        moves.move(tx, run, call, "refused", result=reason)
-        moves.tell(tx, run, call, [call.requester], f"{text} This is a delivery error, and nothing was run.")
+    shown, in_thread = call.snapshot, not origin.reply_place.is_dm and origin.channel in reached
+    voters = [voter for voter in shown.voters if in_thread or voter in reached or voter in call.votes]
+    can_confirm = not call.needs_confirming or in_thread or call.requester in reached
+    can_be_decided = len(voters) >= shown.quorum and can_confirm
+    if not can_be_decided:
+        transitions.apply(tx, origin, call, moves.Refuse(Notice("refused.undelivered", error=error)))
+    key = "notice.copy_lost" if can_be_decided else "notice.card_lost"
+    place = f"<@{lost.address}>" if lost.is_dm else "the thread"
+    notifications.notify(tx, origin, call, [call.requester], key, place=place, error=error)
+
+
+def _fail(tx: Tx, message: Message, error: str) -> None:
+    outbox.save(tx, message, replace(message, state="failed", error=error))
+
+
+def _send_by_dm(tx: Tx, message: Message, person: str) -> None:
+    outbox.add(tx, replace(message, **vars(Place(person, True))))

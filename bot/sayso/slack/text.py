@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from sayso.domain.characters import spelled_out
+
 Json = dict[str, Any]
 
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -31,7 +33,7 @@ def readable(text: str, own_id: str = "") -> str:
 
 
 def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return spelled_out(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def with_mentions(text: str) -> str:
@@ -51,7 +53,7 @@ def mrkdwn(text: str) -> Json:
 
 
 def plain(text: str) -> Json:
-    return {"type": "plain_text", "text": text, "emoji": False}
+    return {"type": "plain_text", "text": spelled_out(text), "emoji": False}
 
 
 def section(text: Json) -> Json:
@@ -69,4 +71,5 @@ def button(label: str, action: str, value: str, style: str | None = None) -> Jso
 
 def clip(text: str, length: int) -> str:
     """For labels and remarks. Never for anything that is being approved."""
+    text = spelled_out(text)
     return text if len(text) <= length else text[: length - 1] + "…"

@@ -7,10 +7,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential
+
 from sayso import markdown
 from sayso.domain.clock import Clock
-from sayso.domain.errors import ToolError
-from sayso.domain.workspace import LookupFailed, Profile, Said
+from sayso.domain.errors import LookupFailed, ToolError
+from sayso.domain.people import Profile
+from sayso.domain.workspace import ThreadMessage
 from sayso.slack import messages
 from sayso.slack.client import Client, SlackError
 from sayso.slack.text import Json, readable
@@ -18,14 +21,17 @@ from sayso.slack.text import Json, readable
 T = TypeVar("T")
 
 # How long a change of role or membership can go unnoticed. Slack allows 20 group look-ups a minute.
-_CACHE_SECONDS = 60
+_CACHE_SECONDS = 35
 _CACHE_SIZE = 10_000
 # Short, because a click is waiting for its acknowledgement.
-_PAUSES = (0.1, 0.4)
+_PAUSES = wait_exponential(0.1, exp_base=4)
+_LONGEST_WAIT_TO_POST = 30
 _RECENT = 100
 
 
 class SlackWorkspace:
+    """Slack's answers about people and channels, kept for a short while."""
+
     def __init__(self, client: Client, clock: Clock, identity: Json) -> None:
         """`identity` is the answer to `auth.test`."""
         self._client = client
@@ -44,7 +50,7 @@ class SlackWorkspace:
         return [await found for found in started]
 
     async def profile_by_email(self, email: str) -> Profile | None:
-        return await self._cached("email", email, lambda: self._profile("users.lookupByEmail", email=email))
+        return await self._cached("email", email, partial(self._profile, "users.lookupByEmail", email=email))
 
     async def group(self, group_id: str) -> frozenset[str]:
         async def fetch() -> frozenset[str]:
@@ -59,7 +65,7 @@ class SlackWorkspace:
 
         return await self._cached("members", channel, fetch)
 
-    async def history(self, channel: str, thread_ts: str | None) -> list[Said]:
+    async def history(self, channel: str, thread_ts: str | None) -> list[ThreadMessage]:
         async def fetch() -> list[Json]:
             place = {"channel": channel, "include_all_metadata": True}
             if thread_ts is None:
@@ -115,13 +121,14 @@ class SlackWorkspace:
 
     async def _post_piece(self, channel_id: str, piece: str) -> None:
         content = {"channel": channel_id, **messages.of_markdown(piece), **messages.NO_UNFURLS}
-        try:
-            await self._client.post("chat.postMessage", **content)
-        except SlackError as error:
-            if error.retry_after is None or error.retry_after > 30:
-                raise
-            await self._clock.sleep(error.retry_after)
-            await self._client.post("chat.postMessage", **content)
+        retrying = AsyncRetrying(
+            sleep=self._clock.sleep,
+            retry=lambda state: 0 < _retry_after(state) <= _LONGEST_WAIT_TO_POST,
+            stop=stop_after_attempt(2),
+            wait=_retry_after,
+            reraise=True,
+        )
+        await retrying(self._client.post, "chat.postMessage", **content)
 
     async def _profile(self, method: str, **which: str) -> Profile | None:
         try:
@@ -146,10 +153,10 @@ class SlackWorkspace:
             is_member=bool(is_ours) and not any(user.get(flag) for flag in flags),
         )
 
-    def _said(self, message: Json) -> Said:
+    def _said(self, message: Json) -> ThreadMessage:
         own_id, bot_id = self._identity["user_id"], message.get("bot_id")
         if message.get("user") == own_id or (bot_id and bot_id == self._identity.get("bot_id")):
-            return Said(message["ts"], own_id, "", is_own=True, key=messages.key_of(message))
+            return ThreadMessage(message["ts"], own_id, "", is_own=True, key=messages.key_of(message))
         # Alert bots often put all that they have to say in blocks or attachments.
         texts = [message.get("text") or ""]
         for block in message.get("blocks") or []:
@@ -164,7 +171,9 @@ class SlackWorkspace:
         name = (message.get("bot_profile") or {}).get("name") or message.get("username")
         label = None if message.get("user") and not name else f"{' '.join((name or 'An app').split())} (app)"
         author = message.get("user") or bot_id or "unknown"
-        return Said(message["ts"], author, text, label, has_attachments=bool(message.get("attachments")))
+        return ThreadMessage(
+            message["ts"], author, text, label, has_attachments=bool(message.get("attachments"))
+        )
 
     def _cached(self, kind: str, key: str, fetch: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         now = self._clock.now()
@@ -184,15 +193,23 @@ class SlackWorkspace:
         return shielded
 
     async def _persist(self, fetch: Callable[[], Awaitable[T]]) -> T:
-        pauses = iter(_PAUSES)
-        while True:
-            try:
-                return await fetch()
-            except SlackError as error:
-                pause = next(pauses, None)
-                if pause is None or error.lasting or error.retry_after:
-                    raise LookupFailed(f"Slack said {error.code}", lasting=error.lasting) from None
-            await self._clock.sleep(pause)
+        retrying = AsyncRetrying(
+            sleep=self._clock.sleep,
+            retry=retry_if_exception(
+                lambda e: isinstance(e, SlackError) and not (e.lasting or e.retry_after)
+            ),
+            stop=stop_after_attempt(3),
+            wait=_PAUSES,
+            reraise=True,
+        )
+        try:
+            return await retrying(fetch)
+        except SlackError as error:
+            raise LookupFailed(f"Slack said {error.code}", lasting=error.lasting) from None
+
+
+def _retry_after(state: RetryCallState) -> float:
+    return getattr(state.outcome and state.outcome.exception(), "retry_after", None) or 0
 
 
 def _mark_seen(future: asyncio.Future[Any]) -> None:

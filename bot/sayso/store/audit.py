@@ -9,6 +9,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
+from sayso import wording
+from sayso.domain.notice import Notice
 from sayso.store.prepared import Prepared
 from sayso.store.tables import audit, audit_values
 
@@ -27,6 +29,8 @@ _WITH_VALUES = (
 
 @dataclass
 class Entry:
+    """A row for the record. Of its values, `reason` and `result` may be a `Notice`."""
+
     event: str
     actor: str | None = None
     requester: str | None = None
@@ -61,7 +65,7 @@ def append(conn: Connection, now: float, entries: list[Entry]) -> None:
         seq += 1
         row = {**vars(entry), "seq": seq, "at": float(now)}
         # Without a salt, a salary could be guessed from its digest after it was erased.
-        salt, data = secrets.token_hex(16), json.dumps(row.pop("values"), default=str)
+        salt, data = secrets.token_hex(16), json.dumps(row.pop("values"), default=_stored)
         row["digest"] = _sha256(salt + data)
         row["hash"] = previous = _link(previous, row)
         _INSERT.run(conn, **row)
@@ -69,12 +73,21 @@ def append(conn: Connection, now: float, entries: list[Entry]) -> None:
 
 
 def read(conn: Connection, *where: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
-    """Matching rows in order. `values` is None where they were erased."""
+    """Matching rows in order, with each notice in English. `values` is None where they were erased."""
     for found in conn.execute(_WITH_VALUES.where(*where).execution_options(yield_per=1000)).mappings():
         row = dict(found)
         del row["salt"]
         data = row.pop("data")
-        yield {**row, "values": None if data is None else json.loads(data)}
+        yield {**row, "values": None if data is None else _worded(json.loads(data))}
+
+
+def _stored(value: object) -> object:
+    return value.to_json() if isinstance(value, Notice) else str(value)
+
+
+def _worded(values: dict[str, Any]) -> dict[str, Any]:
+    notices = (name for name in ("reason", "result") if isinstance(values.get(name), dict))
+    return values | {name: wording.for_person()(Notice.from_json(values[name])) for name in notices}
 
 
 def erase_private(conn: Connection, now: float, before: float, count: int) -> int:

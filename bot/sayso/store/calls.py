@@ -3,14 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import bindparam, insert, or_, select, update
+from sqlalchemy import Select, bindparam, insert, or_, select, update
 
-from sayso.domain.records import OPEN, Call, Terms, storable
+from sayso.domain.moves import Moved
+from sayso.domain.notice import Notice, verbatim
+from sayso.domain.records import OPEN, WAITING, Call, Snapshot, storable
 from sayso.store.db import Tx
-from sayso.store.prepared import Prepared
+from sayso.store.prepared import Prepared, changed_fields
 from sayso.store.tables import calls
 
-_in_order = (calls.c.run_id, calls.c.step, calls.c.position)
+_in_order = (calls.c.origin_id, calls.c.step, calls.c.position)
+_calls = select(
+    *(column.label(column.key) for column in calls.c if column.key not in ("approvers", "audience_key"))
+)
 _INSERT = Prepared(insert(calls))
 _UPDATE = Prepared(
     update(calls).where(
@@ -19,73 +24,106 @@ _UPDATE = Prepared(
         calls.c.revision == bindparam("old_revision"),
     )
 )
-_GET = Prepared(select(calls).where(calls.c.id == bindparam("call")))
-_OF_RUN = Prepared(select(calls).where(calls.c.run_id == bindparam("run")).order_by(*_in_order))
+_GET = Prepared(_calls.where(calls.c.id == bindparam("call")))
+_OF_ORIGIN = Prepared(_calls.where(calls.c.origin_id == bindparam("origin")).order_by(*_in_order))
 _UNSETTLED = Prepared(
-    select(calls).where(
+    _calls.where(
         calls.c.requester == bindparam("user"), or_(*(calls.c.state == state for state in (*OPEN, "unknown")))
     )
 )
-
-
-class Moved(Exception):
-    """The call is no longer as it was read."""
+_OF_AUDIENCE = Prepared(_calls.where(calls.c.audience_key == bindparam("key")).limit(bindparam("count")))
+_NEXT_AUDIENCE = Prepared(
+    _calls.where(calls.c.audience_key > bindparam("key")).order_by(calls.c.audience_key).limit(1)
+)
 
 
 def add(tx: Tx, call: Call) -> None:
-    _INSERT.run(tx.conn, **_columns(vars(call)))
+    _INSERT.run(tx.conn, **_columns(call, vars(call)))
 
 
-def save(tx: Tx, call: Call, **changes: Any) -> None:
-    """Update, on condition that the state and the revision are still those of `call`."""
-    guard = {"call": call.id, "old_state": call.state, "old_revision": call.revision}
-    columns = _columns(changes)
+def save(tx: Tx, before: Call, after: Call) -> Call:
+    """Raises `Moved` unless the row's state and revision are still those of `before`."""
+    guard = {"call": before.id, "old_state": before.state, "old_revision": before.revision}
+    columns = _columns(after, changed_fields(before, after) or {"state": after.state})
     if _UPDATE.run(tx.conn, **guard, **columns) != 1:
         raise Moved
-    vars(call).update(columns, terms=changes.get("terms", call.terms))
+    return after
 
 
 def get(tx: Tx, call_id: str) -> Call | None:
     return next(map(_call, _GET.rows(tx.conn, call=call_id)), None)
 
 
-def of_run(tx: Tx, run_id: int) -> list[Call]:
-    return [_call(row) for row in _OF_RUN.rows(tx.conn, run=run_id)]
+def of_origin(tx: Tx, origin_id: int) -> list[Call]:
+    return [_call(row) for row in _OF_ORIGIN.rows(tx.conn, origin=origin_id)]
 
 
 def unsettled(tx: Tx, user_id: str) -> list[Call]:
     """A person's requests that are open or of unknown outcome, oldest first."""
     found = map(_call, _UNSETTLED.rows(tx.conn, user=user_id))
-    requests = [call for call in found if call.is_change or call.confirm]
-    return sorted(requests, key=lambda call: (call.run_id, call.step, call.position))
+    requests = [call for call in found if call.is_change or call.has_card]
+    return sorted(requests, key=lambda call: (call.origin_id, call.step, call.position))
+
+
+def of_audience(tx: Tx, key: str, count: int) -> list[Call]:
+    return [_call(row) for row in _OF_AUDIENCE.rows(tx.conn, key=key, count=count)]
+
+
+def one_of_each_audience(tx: Tx) -> list[Call]:
+    """One look-up in the index for each key, however many calls share it."""
+    # Rows from before there were keys have the empty one.
+    found, key = of_audience(tx, "", 1), ""
+    while rows := _NEXT_AUDIENCE.rows(tx.conn, key=key):
+        found.append(_call(rows[0]))
+        key = found[-1].snapshot.audience_key
+    return found
 
 
 def addressed_to(tx: Tx, approvers: list[str], count: int) -> list[Call]:
     """Calls that wait for any of these roles or people, oldest first."""
-    waiting = calls.c.state.in_(["pending", "unknown"])
-    query = select(calls).where(
+    waiting = calls.c.state.in_(WAITING)
+    query = _calls.where(
         (waiting & calls.c.approvers.in_(approvers)) | (waiting & calls.c.escalated_to.in_(approvers))
     )
-    query = query.order_by(calls.c.created_at, *_in_order).limit(count)
-    return [_call(row) for row in tx.conn.execute(query).mappings()]
+    return _all(tx, query.order_by(calls.c.created_at, *_in_order).limit(count))
 
 
 def lately_settled(tx: Tx, user_id: str, count: int) -> list[Call]:
     """A person's last requests that had a card."""
     ended = calls.c.state.in_(["done", "failed", "rejected", "expired", "withdrawn", "refused"])
-    query = select(calls).where(calls.c.requester == user_id, ended, calls.c.expires_at.is_not(None))
-    query = query.where(calls.c.terms.is_not(None)).order_by(calls.c.changed_at.desc()).limit(count)
+    query = _calls.where(calls.c.requester == user_id, ended, calls.c.has_card)
+    query = query.where(calls.c.stored_snapshot.is_not(None))
+    return _all(tx, query.order_by(calls.c.changed_at.desc()).limit(count))
+
+
+def _all(tx: Tx, query: Select[Any]) -> list[Call]:
     return [_call(row) for row in tx.conn.execute(query).mappings()]
 
 
-def _columns(fields: dict[str, Any]) -> dict[str, Any]:
-    columns = dict(fields)
-    if terms := fields.get("terms"):
-        columns.update(terms=terms.to_json(), approvers=terms.approvers)
-    if result := fields.get("result"):
-        columns["result"] = storable(result)
+def _columns(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
+    """These fields of the call, as the table holds them."""
+    columns, snapshot = dict(fields), call.stored_snapshot
+    if snapshot and "stored_snapshot" in fields:
+        columns.update(stored_snapshot=snapshot.to_json(), approvers=snapshot.approvers)
+    if snapshot and snapshot.approvers and not fields.keys().isdisjoint(["stored_snapshot", "state"]):
+        columns["audience_key"] = snapshot.audience_key if call.state in WAITING else None
+    if "confirm_reasons" in fields:
+        columns["confirm_reasons"] = " ".join(call.confirm_reasons) or None
+    if "reason" in fields or "result" in fields:
+        columns.update(
+            reason=call.reason and call.reason.to_json(), result=call.result and storable(call.result)
+        )
     return columns
 
 
 def _call(row: Mapping[Any, Any]) -> Call:
-    return Call(**{**row, "terms": row["terms"] and Terms.from_json(row["terms"])})
+    fields = {
+        **row,
+        "stored_snapshot": row["stored_snapshot"] and Snapshot.from_json(row["stored_snapshot"]),
+        "confirm_reasons": tuple((row["confirm_reasons"] or "").split()),
+        "reason": row["reason"] and Notice.from_json(row["reason"]),
+    }
+    if row["result"] and row["state"] != "done":
+        # Before migration 0003, a reason was a sentence in this column.
+        fields.update(result=None, reason=verbatim(row["result"]))
+    return Call(**fields)

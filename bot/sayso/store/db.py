@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
@@ -23,6 +23,7 @@ from sayso.store import audit
 from sayso.store.prepared import Prepared
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 # Locked, full, down or cut off: the same transaction may succeed later.
 UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
@@ -56,7 +57,7 @@ class Tx:
 
 
 class Database:
-    """`reading` and `writing` block; `read` and `write` do the same in one hop to a database thread."""
+    """The one database. `reading` and `writing` block; `read` and `write` do the same on its own thread."""
 
     def __init__(self, url: str, clock: Clock | None = None) -> None:
         self.url = parse_url(url)
@@ -79,17 +80,17 @@ class Database:
         with self.engine.connect() as conn, self._locked(conn) as tx:
             yield tx
 
-    async def read(self, work: Callable[[Tx], T]) -> T:
+    async def read(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def hop() -> T:
             with self._threads_connection() as conn, conn.begin():
-                return work(Tx(conn, self.clock.now()))
+                return work(Tx(conn, self.clock.now()), *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, hop)
 
-    async def write(self, work: Callable[[Tx], T]) -> T:
+    async def write(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def hop() -> tuple[T, Tx]:
             with self._threads_connection() as conn, self._locked(conn) as tx:
-                return work(tx), tx
+                return work(tx, *args, **kwargs), tx
 
         result, tx = await asyncio.get_running_loop().run_in_executor(self._thread, hop)
         for lane in tx.woken:

@@ -1,20 +1,16 @@
-"""Lanes: work that goes one piece at a time, and the epoch that keeps a stale worker out."""
-
-from collections.abc import Callable
-from typing import TypeVar
+"""Queries on lanes: work that goes one piece at a time, each with a time to wake and an epoch."""
 
 from sqlalchemy import bindparam, func, select, text, update
 
-from sayso.store.db import Database, Tx
+from sayso.store.db import Tx
 from sayso.store.prepared import Prepared
 from sayso.store.tables import lanes
 
-T = TypeVar("T")
-# What a job leaves to be written, in the transaction that also finds the next job.
-Save = Callable[[Tx], None] | None
-
+# A lane's name starts with one of these, which picks its worker.
 THREAD = "thread:"
+PROGRAM = "program:"
 OUTBOX = "outbox:"
+AUDIENCES = "audiences:"
 
 _this = lanes.c.id == bindparam("lane")
 _time = bindparam("time", type_=lanes.c.wake_at.type)
@@ -35,10 +31,6 @@ _SET = Prepared(update(lanes).where(_this))
 _DUE = Prepared(select(lanes.c.id).where(lanes.c.wake_at <= _time).order_by(lanes.c.wake_at))
 
 
-class Fenced(Exception):
-    """Another worker has claimed the lane. This one must stop."""
-
-
 def wake(tx: Tx, lane: str) -> None:
     """Record that the lane has work. The dispatcher hears of it after the commit, or from the sweep."""
     if lane not in tx.woken:
@@ -52,51 +44,24 @@ def wake_later(tx: Tx, lane: str, seconds: float) -> None:
         _WAKE_BY.run(tx.conn, lane=lane, time=tx.now + seconds)
 
 
+def claim(tx: Tx, lane: str) -> tuple[int, float] | None:
+    """Raise the lane's epoch. Gives that, and the time up to which its posts have been paced."""
+    return next(((row["epoch"], row["paced_to"]) for row in _CLAIM.rows(tx.conn, lane=lane)), None)
+
+
+def epoch(tx: Tx, lane: str) -> int | None:
+    found: int | None = _EPOCH.value(tx.conn, lane=lane)
+    return found
+
+
+def sleep_until(tx: Tx, lane: str, time: float | None, paced_to: float) -> None:
+    _SET.run(tx.conn, lane=lane, wake_at=time, paced_to=paced_to)
+
+
 def due(tx: Tx) -> list[str]:
     return [row["id"] for row in _DUE.rows(tx.conn, time=tx.now)]
 
 
 def next_wake(tx: Tx) -> float | None:
-    return tx.conn.execute(select(func.min(lanes.c.wake_at))).scalar()
-
-
-class Lane:
-    """One worker's hold on a lane. Its first write claims the lane; each later one checks the claim."""
-
-    def __init__(self, db: Database, name: str) -> None:
-        self.name = name
-        self.paced_to = 0.0
-        self._db = db
-        self._epoch: int | None = None
-
-    async def write(self, work: Callable[[Tx], T]) -> T:
-        def fenced(tx: Tx) -> T:
-            if self._epoch is None:
-                claims = _CLAIM.rows(tx.conn, lane=self.name)
-                if not claims:
-                    raise Fenced
-                self._epoch, self.paced_to = claims[0]["epoch"], claims[0]["paced_to"]
-            elif not self._holds(tx):
-                raise Fenced
-            return self._awake(tx, work)
-
-        async with self._db.workers_turn:
-            return await self._db.write(fenced)
-
-    async def testify(self, work: Callable[[Tx], T]) -> T:
-        """Write what has happened in the world, which is true whichever worker holds the lane by now."""
-        return await self._db.write(lambda tx: self._awake(tx, work) if self._holds(tx) else work(tx))
-
-    def rest(self, tx: Tx, until: float | None) -> None:
-        """Say, in the transaction that found nothing to do, when there will next be something."""
-        _SET.run(tx.conn, lane=self.name, wake_at=until, paced_to=self.paced_to)
-
-    def _holds(self, tx: Tx) -> bool:
-        return bool(_EPOCH.value(tx.conn, lane=self.name) == self._epoch)
-
-    def _awake(self, tx: Tx, work: Callable[[Tx], T]) -> T:
-        # The lane needs no wake-up: this worker will look at it again before it rests.
-        tx.woken[self.name] = None
-        result = work(tx)
-        del tx.woken[self.name]
-        return result
+    """When a request will next need a worker. The watch on audiences never rests, so it does not count."""
+    return tx.conn.execute(select(func.min(lanes.c.wake_at)).where(lanes.c.id != AUDIENCES)).scalar()

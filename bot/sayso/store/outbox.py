@@ -1,18 +1,19 @@
 """Queries on outgoing messages."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import bindparam, case, insert, select, update
 
-from sayso.domain.records import Message, MessageKind, Place, Run, storable
+from sayso.domain.notice import Notice
+from sayso.domain.records import Message, MessageKind, Origin, Place, storable
 from sayso.store import lanes
 from sayso.store.db import Tx
-from sayso.store.prepared import Prepared
+from sayso.store.prepared import Prepared, changed_fields
 from sayso.store.tables import outbox, runs
 
-POINTER = "I'll answer by direct message."
 _PASSING_SECONDS = 0.3
 
 _INSERT = Prepared(insert(outbox).inline())
@@ -21,7 +22,7 @@ _GET = Prepared(select(outbox).where(outbox.c.id == bindparam("message")))
 _OF_CALL = Prepared(select(outbox).where(outbox.c.call_id == bindparam("call")).order_by(outbox.c.id))
 _POINTER = Prepared(
     select(outbox.c.id).where(
-        outbox.c.run_id == bindparam("run"), outbox.c.kind == "pointer", outbox.c.body == POINTER
+        outbox.c.origin_id == bindparam("origin"), outbox.c.kind == "pointer", ~outbox.c.is_dm
     )
 )
 _UNSENT = Prepared(
@@ -39,8 +40,9 @@ _REDRAW = Prepared(
     .values(state=case((outbox.c.state == "sending", "sending"), else_="queued"))
     .returning(outbox.c.address)
 )
+_marks = (runs.c.holds_private_data, runs.c.outside_authors, runs.c.requester)
 _answers = (
-    select(outbox.c.key, outbox.c.body, outbox.c.state, runs.c.sensitive, runs.c.outside, runs.c.user_id)
+    select(outbox.c.key, outbox.c.body, outbox.c.state, *_marks)
     .join(runs)
     .where(outbox.c.address == bindparam("address"), outbox.c.kind == "answer")
     .where(outbox.c.state != "failed", outbox.c.body != "")
@@ -54,33 +56,69 @@ _ANSWER_AT = Prepared(_answers.where(outbox.c.thread_ts.is_(None), outbox.c.ts =
 
 @dataclass(frozen=True)
 class EarlierAnswer:
+    """An answer of Sayso's, with the marks that it hands on to a run that reads it."""
+
     key: str
     body: str
     is_sent: bool
-    sensitive: bool
+    holds_private_data: bool
     sources: list[str]
     """The asker, and whoever wrote the outside text that their run had read."""
 
 
-def queue(tx: Tx, kind: MessageKind, place: Place, body: str = "", **links: Any) -> None:
-    """`links` are more fields of `Message`, such as run_id and call_id."""
+def queue(
+    tx: Tx,
+    kind: MessageKind,
+    place: Place,
+    says: Notice | str = "",
+    *,
+    origin_id: int | None = None,
+    call_id: str | None = None,
+    user_id: str | None = None,
+    mentions: list[str] | None = None,
+) -> None:
+    body, notice = ("", says) if isinstance(says, Notice) else (storable(says), None)
     message = Message(
-        key=secrets.token_hex(12), kind=kind, **vars(place), body=storable(body), created_at=tx.now, **links
+        kind=kind,
+        **vars(place),
+        body=body,
+        notice=notice,
+        mentions=mentions,
+        origin_id=origin_id,
+        call_id=call_id,
+        user_id=user_id,
+        created_at=tx.now,
     )
-    _INSERT.run(tx.conn, **{name: value for name, value in vars(message).items() if name != "id"})
-    lanes.wake(tx, lanes.OUTBOX + place.address)
+    add(tx, message)
 
 
-def note_to_asker(tx: Tx, run: Run, text: str) -> None:
+def add(tx: Tx, message: Message) -> None:
+    """Store it as a new message, which may be made from an old one."""
+    fresh = {"key": secrets.token_hex(12), "state": "queued", "attempts": 0, "retry_at": None, "error": None}
+    columns = _columns(vars(message) | fresh)
+    del columns["id"]
+    _INSERT.run(tx.conn, **columns)
+    lanes.wake(tx, lanes.OUTBOX + message.address)
+
+
+def note_to_requester(tx: Tx, origin: Origin, notice: Notice) -> None:
     # An ephemeral message in a thread that has no replies cannot be seen, so it goes beside the question.
-    place = run.reply_place if run.sensitive or run.is_dm else Place(run.channel, False, run.thread_ts)
-    queue(tx, "note", place, text, user_id=run.user_id, run_id=run.id)
+    beside = Place(origin.channel, False, origin.thread_ts)
+    place = origin.reply_place if origin.holds_private_data or origin.is_dm else beside
+    queue(tx, "note", place, notice, user_id=origin.requester, origin_id=origin.id)
 
 
-def point_to_dm(tx: Tx, run: Run) -> None:
+def point_to_dm(tx: Tx, origin: Origin) -> None:
     """Give the channel of a private run its one neutral line."""
-    if run.private and not run.is_dm and not _POINTER.rows(tx.conn, run=run.id):
-        queue(tx, "pointer", run.origin, POINTER, run_id=run.id)
+    if origin.by_dm and not origin.is_dm and not _POINTER.rows(tx.conn, origin=origin.id):
+        queue(tx, "pointer", origin.asked_in, Notice("pointer.to_dm"), origin_id=origin.id)
+
+
+def retire(tx: Tx, card: Message, notice: Notice) -> None:
+    """Turn a card into one plain line."""
+    line = replace(card, kind="pointer", notice=notice)
+    save(tx, card, line if card.state == "sending" else replace(line, state="queued"))
+    lanes.wake(tx, lanes.OUTBOX + card.address)
 
 
 def redraw(tx: Tx, call_id: str, *, is_passing: bool = False) -> None:
@@ -92,21 +130,22 @@ def redraw(tx: Tx, call_id: str, *, is_passing: bool = False) -> None:
             lanes.wake(tx, lanes.OUTBOX + card["address"])
 
 
-def save(tx: Tx, message: Message, **changes: Any) -> None:
-    _UPDATE.run(tx.conn, message=message.id, **changes)
-    vars(message).update(changes)
+def save(tx: Tx, before: Message, after: Message) -> Message:
+    if fields := changed_fields(before, after):
+        _UPDATE.run(tx.conn, message=before.id, **_columns(fields))
+    return after
 
 
 def get(tx: Tx, message_id: int) -> Message:
-    return Message(**_GET.rows(tx.conn, message=message_id)[0])
+    return _message(_GET.rows(tx.conn, message=message_id)[0])
 
 
 def of_call(tx: Tx, call_id: str) -> list[Message]:
-    return [Message(**row) for row in _OF_CALL.rows(tx.conn, call=call_id)]
+    return [_message(row) for row in _OF_CALL.rows(tx.conn, call=call_id)]
 
 
 def unsent(tx: Tx, address: str) -> list[Message]:
-    return [Message(**row) for row in _UNSENT.rows(tx.conn, address=address)]
+    return [_message(row) for row in _UNSENT.rows(tx.conn, address=address)]
 
 
 def earlier_answers(tx: Tx, place: Place, count: int) -> list[EarlierAnswer]:
@@ -121,8 +160,16 @@ def earlier_answers(tx: Tx, place: Place, count: int) -> list[EarlierAnswer]:
             row["key"],
             row["body"],
             row["state"] == "sent",
-            row["sensitive"],
-            [row["user_id"], *row["outside"]],
+            row["holds_private_data"],
+            [row["requester"], *row["outside_authors"]],
         )
         for row in reversed(rows)
     ]
+
+
+def _columns(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"notice": fields["notice"].to_json()} if fields.get("notice") else fields
+
+
+def _message(row: Mapping[str, Any]) -> Message:
+    return Message(**{**row, "notice": row["notice"] and Notice.from_json(row["notice"])})

@@ -61,7 +61,7 @@ class Prepared:
         if found and plan.columns is None:
             declared = zip(self._statement.exported_columns, cursor.description, strict=True)  # type: ignore[attr-defined]
             plan.columns = [
-                (name, column.type.dialect_impl(dialect).result_processor(dialect, kind))
+                (column.key or name, column.type.dialect_impl(dialect).result_processor(dialect, kind))
                 for column, (name, kind, *_) in declared
             ]
         return cursor.rowcount, [
@@ -82,3 +82,11 @@ class Prepared:
             for name in (compiled.positiontup if compiled.positional else binds)
         ]
         return _Plan(compiled.string, compiled.positional, parameters)
+
+
+def changed_fields(before: object, after: object) -> Row:
+    """What an update must write. Only that is written, so two writers of different fields lose nothing."""
+    old = vars(before)
+    return {
+        name: value for name, value in vars(after).items() if value is not old[name] and value != old[name]
+    }

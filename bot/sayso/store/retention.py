@@ -12,14 +12,15 @@ _BATCH = 500
 
 def erase_some(tx: Tx, before: float) -> int:
     """Erase one batch of what ended before this time. Returns 0 when nothing is left."""
-    in_use = exists().where(calls.c.run_id == runs.c.id, calls.c.state == "unknown") | exists().where(
-        outbox.c.run_id == runs.c.id, outbox.c.state.in_(["queued", "sending"])
+    in_use = exists().where(calls.c.origin_id == runs.c.id, calls.c.state == "unknown") | exists().where(
+        outbox.c.origin_id == runs.c.id, outbox.c.state.in_(["queued", "sending"])
     )
     old = select(runs.c.id).where(~runs.c.erased, runs.c.finished_at < before, ~in_use).limit(_BATCH)
     ids = list(tx.conn.scalars(old))
     tx.conn.execute(delete(steps).where(steps.c.run_id.in_(ids)))
-    tx.conn.execute(update(calls).where(calls.c.run_id.in_(ids)).values(asked=None, terms=None, result=None))
-    tx.conn.execute(update(outbox).where(outbox.c.run_id.in_(ids)).values(body=""))
+    emptied = update(calls).values(first_arguments=None, stored_snapshot=None, result=None, reason=None)
+    tx.conn.execute(emptied.where(calls.c.origin_id.in_(ids)))
+    tx.conn.execute(update(outbox).where(outbox.c.origin_id.in_(ids)).values(body="", notice=None))
     tx.conn.execute(update(runs).where(runs.c.id.in_(ids)).values(text="", erased=True))
     return len(ids) + _erase_notes(tx, before) + audit.erase_private(tx.conn, tx.now, before, _BATCH)
 
@@ -27,5 +28,6 @@ def erase_some(tx: Tx, before: float) -> int:
 def _erase_notes(tx: Tx, before: float) -> int:
     """Those that belong to no run. They can still quote one: a refusal that went by DM does."""
     ended = outbox.c.state.not_in(["queued", "sending"]) & (outbox.c.created_at < before)
-    old = select(outbox.c.id).where(outbox.c.run_id.is_(None), outbox.c.body != "", ended).limit(_BATCH)
-    return tx.conn.execute(update(outbox).where(outbox.c.id.in_(old)).values(body="")).rowcount
+    has_words = (outbox.c.body != "") | outbox.c.notice.is_not(None)
+    old = select(outbox.c.id).where(outbox.c.origin_id.is_(None), has_words, ended).limit(_BATCH)
+    return tx.conn.execute(update(outbox).where(outbox.c.id.in_(old)).values(body="", notice=None)).rowcount

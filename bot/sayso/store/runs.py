@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from sqlalchemy import bindparam, func, insert, select, text, update
+from sqlalchemy import bindparam, func, insert, select, text
 
 from sayso.domain.records import Run
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared
 from sayso.store.tables import runs, steps, usage
 
-_INSERT = Prepared(insert(runs).returning(runs.c.id))
-_UPDATE = Prepared(update(runs).where(runs.c.id == bindparam("run")))
 _GET = Prepared(select(runs).where(runs.c.id == bindparam("run")))
 _AT = Prepared(select(runs.c.id).where(runs.c.channel == bindparam("channel"), runs.c.ts == bindparam("ts")))
 _OPEN = Prepared(
@@ -18,7 +16,9 @@ _OPEN = Prepared(
 )
 _COUNT = Prepared(
     select(func.count()).where(
-        runs.c.user_id == bindparam("user"), runs.c.created_at > bindparam("since"), runs.c.state != "refused"
+        runs.c.requester == bindparam("user"),
+        runs.c.created_at > bindparam("since"),
+        runs.c.state != "refused",
     )
 )
 _ADD_STEP = Prepared(insert(steps))
@@ -30,15 +30,6 @@ _SPEND = Prepared(
     )
 )
 _SPENT = Prepared(select(usage.c.tokens).where(usage.c.day == bindparam("day")))
-
-
-def add(tx: Tx, run: Run) -> None:
-    run.id = _INSERT.value(tx.conn, **{name: value for name, value in vars(run).items() if name != "id"})
-
-
-def save(tx: Tx, run: Run, **changes: Any) -> None:
-    _UPDATE.run(tx.conn, run=run.id, **changes)
-    vars(run).update(changes)
 
 
 def get(tx: Tx, run_id: int) -> Run:
@@ -63,7 +54,7 @@ def add_step(tx: Tx, run: Run, number: int, data: dict[str, Any], seconds: float
 
 
 def transcript(tx: Tx, run: Run) -> list[dict[str, Any]]:
-    """The opening, then each reply of the model. Empty before the first step."""
+    """The initial prompt, then each reply of the model. Empty before the first step."""
     return [row["data"] for row in _STEPS.rows(tx.conn, run=run.id)] if run.steps else []
 
 

@@ -1,4 +1,8 @@
-"""The core tables. Times are seconds since the epoch. The HR tables are in `sayso.hr.tables`."""
+"""The core tables. A pack adds its own to the same metadata. Times are seconds since the epoch.
+
+`sayso.domain.records` says what each column means. Where a column's released name is not that of its
+field, `key` gives the field's.
+"""
 
 from sqlalchemy import (
     JSON,
@@ -14,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -45,24 +50,24 @@ lanes = Table(
     Column("paced_to", Double, nullable=False),
 )
 
+# Every origin: a run of the model, or a program's request, which leaves the run's own columns empty.
 runs = Table(
     "runs",
     metadata,
     Column("id", _Serial, primary_key=True),
+    Column("kind", Text, nullable=False, server_default="chat"),
     Column("lane", Text, nullable=False),
     Column("channel", Text, nullable=False),
     Column("ts", Text, nullable=False),
     Column("thread_ts", Text),
     Column("is_dm", Boolean, nullable=False),
-    Column("user_id", Text, nullable=False),
+    Column("user_id", Text, key="requester", nullable=False),
     Column("text", Text, nullable=False),
     Column("state", Text, nullable=False),
-    # Answers and cards go by DM.
-    Column("private", Boolean, nullable=False),
-    # The transcript holds private data. Such a run is always private too.
-    Column("sensitive", Boolean, nullable=False),
-    # Who wrote the outside text that the run has read: Slack ids, and the names of external tools.
-    Column("outside", _Json, nullable=False),
+    Column("private", Boolean, key="by_dm", nullable=False),
+    Column("sensitive", Boolean, key="holds_private_data", nullable=False),
+    Column("roles_used", _Json),
+    Column("outside", _Json, key="outside_authors", nullable=False),
     Column("steps", Integer, nullable=False),
     Column("input_tokens", Integer, nullable=False),
     Column("output_tokens", Integer, nullable=False),
@@ -74,11 +79,11 @@ runs = Table(
     # Slack sends one message under several event ids; its place is its only stable name.
     UniqueConstraint("channel", "ts"),
     Index(None, "lane", "state"),
-    Index(None, "user_id", "created_at"),
+    Index(None, "requester", "created_at"),
     _states("open", "answered", "failed", "refused"),
 )
 
-# A run's transcript. Step 0 is the opening; each later one is a reply of the model.
+# A run's transcript. Step 0 is the initial prompt; each later one is a reply of the model.
 steps = Table(
     "steps",
     metadata,
@@ -93,28 +98,31 @@ calls = Table(
     "calls",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("run_id", _Serial, ForeignKey("runs.id"), nullable=False, index=True),
+    Column("run_id", _Serial, ForeignKey("runs.id"), key="origin_id", nullable=False, index=True),
     Column("step", Integer, nullable=False),
     Column("position", Integer, nullable=False),
     Column("requester", Text, nullable=False),
     Column("tool", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("revision", Integer, nullable=False),
-    # The validated arguments as the model first asked for them, before any edit.
-    Column("asked", _Json),
-    # What is shown and approved: see `sayso.domain.records.Terms`. Null if the call never got that far.
-    Column("terms", _Json),
-    # A role, or one person's Slack id. Copied from the terms so that App Home can use an index.
+    Column("asked", _Json, key="first_arguments"),
+    Column("terms", _Json, key="stored_snapshot"),
+    # Copied from the snapshot, for their indexes. The key is there only while the call waits for approvers.
     Column("approvers", Text),
+    Column("audience_key", Text, index=True),
+    Column("has_card", Boolean, nullable=False, server_default=false()),
     Column("votes", _Json, nullable=False),
-    Column("confirm", Text),
+    # Parted by spaces.
+    Column("confirm", Text, key="confirm_reasons"),
     Column("confirmed", Boolean, nullable=False),
     Column("edited_by", Text),
     Column("stale", Boolean, nullable=False),
     Column("repeat", Boolean, nullable=False),
     Column("result", Text),
+    Column("reason", _Json),
     Column("decided_by", Text),
-    Column("attempts", Integer, nullable=False),
+    Column("rechecks", Integer, nullable=False, server_default="0"),
+    Column("attempts", Integer, key="entries", nullable=False),
     Column("seconds", Double),
     Column("created_at", Double, nullable=False),
     Column("changed_at", Double, nullable=False),
@@ -140,14 +148,14 @@ outbox = Table(
     # Travels in the message's metadata, so that a send in doubt can be looked up.
     Column("key", Text, nullable=False),
     Column("kind", Text, nullable=False),
-    # A channel's id, or for a DM the person's.
     Column("address", Text, nullable=False),
     Column("is_dm", Boolean, nullable=False),
     Column("thread_ts", Text),
-    # The one reader of a note.
     Column("user_id", Text),
     Column("body", Text, nullable=False),
-    Column("run_id", _Serial, ForeignKey("runs.id"), index=True),
+    Column("notice", _Json),
+    Column("mentions", _Json),
+    Column("run_id", _Serial, ForeignKey("runs.id"), key="origin_id", index=True),
     Column("call_id", Text, ForeignKey("calls.id"), index=True),
     Column("state", Text, nullable=False),
     Column("channel", Text),
@@ -159,6 +167,17 @@ outbox = Table(
     Index(None, "state", "address"),
     Index(None, "address", "thread_ts", "kind"),
     _states("queued", "sending", "sent", "failed"),
+)
+
+# The calls that each person's App Home has shown since they opened it, so that a redraw moves none.
+homes = Table(
+    "homes",
+    metadata,
+    Column("user_id", Text, primary_key=True),
+    Column("opened_at", Double, nullable=False),
+    Column("page", Integer, nullable=False),
+    Column("inbox", _Json, nullable=False),
+    Column("own", _Json, nullable=False),
 )
 
 audit = Table(

@@ -24,14 +24,15 @@ class Moment:
 
 def recent(tx: Tx, limit: int, user_id: str | None = None) -> list[Run]:
     """Newest first."""
-    query = select(tables.runs).order_by(tables.runs.c.id.desc()).limit(limit)
+    query = select(*(column.label(column.key) for column in tables.runs.c))
+    query = query.order_by(tables.runs.c.id.desc()).limit(limit)
     if user_id:
-        query = query.where(tables.runs.c.user_id == user_id)
+        query = query.where(tables.runs.c.requester == user_id)
     return [Run(**row._asdict()) for row in tx.conn.execute(query)]
 
 
 def timeline(tx: Tx, run_id: int) -> list[Moment]:
-    by_id = {call.id: call for call in calls.of_run(tx, run_id)}
+    by_id = {call.id: call for call in calls.of_origin(tx, run_id)}
     query = select(tables.steps).where(tables.steps.c.run_id == run_id).order_by(tables.steps.c.number)
     steps = list(tx.conn.execute(query))
     moments = []

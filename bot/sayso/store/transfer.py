@@ -11,12 +11,10 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Connection, RowMapping, Table, func, insert, select
 from sqlalchemy.exc import DBAPIError
 
-import sayso.hr.tables  # noqa: F401 - it adds its tables to the metadata
 from sayso.config import parse_url
 from sayso.domain.errors import SetupError
 from sayso.store import audit
 from sayso.store.schema import open_database
-from sayso.store.tables import metadata
 
 _BATCH = 1000
 
@@ -27,7 +25,8 @@ class Copied:
     chain: audit.Verdict
 
 
-def transfer(source_url: str, target_url: str) -> Copied:
+def transfer(source_url: str, target_url: str, tables: Sequence[Table]) -> Copied:
+    """`tables` are the core's and every pack's, each after those that it refers to."""
     path = _source_file(source_url)
     if not target_url.startswith("postgres"):
         raise SetupError("--to takes a PostgreSQL URL, such as postgresql://user:password@host/database.")
@@ -47,7 +46,7 @@ def transfer(source_url: str, target_url: str) -> Copied:
             # The source's write lock keeps an import from changing it half-way.
             with source.writing() as old, target.writing() as new:
                 new.conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-                return _copy_all(old.conn, new.conn)
+                return _copy_all(tables, old.conn, new.conn)
         except DBAPIError as error:
             cause = str(error.orig).strip().splitlines()[0]
             raise SetupError(f"Nothing was moved: {cause}.") from None
@@ -63,11 +62,11 @@ def _source_file(url: str) -> Path:
     return path
 
 
-def _copy_all(source: Connection, target: Connection) -> Copied:
-    for table in metadata.sorted_tables:
+def _copy_all(tables: Sequence[Table], source: Connection, target: Connection) -> Copied:
+    for table in tables:
         if target.execute(select(table).limit(1)).first():
             raise SetupError(f"The target already holds data, in {table.name}. Give --to an empty database.")
-    rows = {table.name: _copy(table, source, target) for table in metadata.sorted_tables}
+    rows = {table.name: _copy(table, source, target) for table in tables}
     chain = audit.verify(target)
     if chain != audit.verify(source):
         raise SetupError("Nothing was moved: the audit chain did not arrive as it left.")
@@ -100,4 +99,5 @@ def _digest(values: list[Any]) -> int:
 
 
 def _batches(table: Table, conn: Connection) -> Iterator[Sequence[RowMapping]]:
-    return conn.execute(select(table).execution_options(yield_per=_BATCH)).mappings().partitions()
+    query = select(*(column.label(column.key) for column in table.c))
+    return conn.execute(query.execution_options(yield_per=_BATCH)).mappings().partitions()

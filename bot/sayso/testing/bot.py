@@ -67,9 +67,7 @@ class Thread:
 
     @property
     def cards(self) -> list[Message]:
-        return [
-            message for message in self.messages if "Asked by <@" in message.shown and not _is_answer(message)
-        ]
+        return [message for message in self.messages if _is_card(message)]
 
     @property
     def card(self) -> Message:
@@ -279,3 +277,8 @@ class Bot:
 
 def _is_answer(message: Message) -> bool:
     return bool(message.blocks) and message.blocks[0]["type"] == "markdown"
+
+
+def _is_card(message: Message) -> bool:
+    # A line is one section, and a part that precedes a card starts with a context block.
+    return len(message.blocks) > 1 and message.blocks[0]["type"] == "section"

@@ -13,7 +13,6 @@ from sayso.toolkit.context import Change, Context
 from sayso.toolkit.schema import Schema, acceptable, is_strict
 
 Risk = Literal["read", "low", "high"]
-Dataset = Literal["people", "projects", "leave", "balances", "pay"]
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 # The rest only drive the demo: each example is paid for in every request.
@@ -21,6 +20,8 @@ _EXAMPLES_FOR_THE_MODEL = 2
 
 
 class InvalidArguments(Exception):
+    """The arguments do not fit the schema."""
+
     def __init__(self, faults: dict[str, str]) -> None:
         """`faults` maps an argument's name, or "" for the call as a whole, to what is wrong with it."""
         super().__init__("; ".join(f"{name}: {fault}" if name else fault for name, fault in faults.items()))
@@ -39,6 +40,8 @@ def is_cancelling() -> bool:
 
 @dataclass(frozen=True)
 class Arguments:
+    """Arguments that have been validated."""
+
     shown: dict[str, Any]
     """As JSON: what is stored and put on the card."""
     values: Any
@@ -47,6 +50,8 @@ class Arguments:
 
 @dataclass(kw_only=True, eq=False)
 class Tool(ABC):
+    """Something that can be called. `sayso.tool` says what each option means."""
+
     name: str
     description: str
     schema: Schema
@@ -60,7 +65,7 @@ class Tool(ABC):
     external: bool = False
     idempotent: bool = False
     examples: tuple[str, ...] = ()
-    needs: Dataset | None = None
+    needs: str | None = None
 
     @abstractmethod
     def validate(self, given: dict[str, Any]) -> Arguments:
@@ -68,10 +73,14 @@ class Tool(ABC):
 
     @abstractmethod
     async def invoke(self, ctx: Context, arguments: Arguments) -> object:
-        """Enter the tool. Only `sayso.approvals.entry` calls this."""
+        """Enter the tool. Only `sayso.approvals.invocation` calls this."""
 
     async def changes(self, ctx: Context, arguments: Arguments) -> list[Change]:
         return []
+
+    @property
+    def has_preview(self) -> bool:
+        return False
 
     def is_low_risk(self, arguments: Arguments) -> bool:
         """Asked when the risk varies."""

@@ -5,22 +5,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from sayso.domain.errors import ToolError
+from sayso.domain.people import User
+from sayso.domain.workspace import Workspace
 
 if TYPE_CHECKING:
-    from sayso.domain.workspace import Workspace
+    # The one import that goes against the layers: it gives `ctx.directory` its type.
     from sayso.hr import Directory
-
-
-@dataclass(frozen=True)
-class User:
-    """A full member of the Slack workspace."""
-
-    id: str
-    name: str
-    email: str | None = None
-    timezone: str = "UTC"
-    roles: frozenset[str] = frozenset()
-    employee_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +25,18 @@ class Change:
     after: Any = None
 
 
+@dataclass
+class Grant:
+    """An approved call's right to change things, and whether it has been used."""
+
+    call_id: str
+    changes: tuple[Change, ...]
+    is_used: bool = False
+
+    def use(self) -> None:
+        self.is_used = True
+
+
 @dataclass(frozen=True)
 class Context:
     """Given to a tool or preview that has a parameter of this type. The model never sees it."""
@@ -46,9 +48,8 @@ class Context:
     changes: tuple[Change, ...]
     """The preview as it was approved. Empty in a read and in a preview."""
     directory: "Directory"
-    _workspace: "Workspace" = field(repr=False)
-    _may_change: bool = field(repr=False)
-    _posted: list[str] = field(default_factory=list, repr=False)
+    _workspace: Workspace = field(repr=False)
+    _grant: Grant | None = field(repr=False)
 
     async def find_channel(self, channel: str) -> str:
         """The `#name` of a channel that `post` would accept. Raises `ToolError` for any other."""
@@ -57,8 +58,8 @@ class Context:
 
     async def post(self, channel: str, text: str) -> None:
         """Post Markdown to a channel, given by name, id or mention. It pings no channel or group."""
-        if not self._may_change:
+        if self._grant is None:
             raise ToolError("A read or a preview cannot post to Slack.")
         channel_id, _ = await self._workspace.find_channel(channel, self.user.id)
         await self._workspace.post(channel_id, text)
-        self._posted.append(channel_id)
+        self._grant.use()

@@ -17,6 +17,8 @@ _package_numbers = itertools.count()
 
 
 class Toolbox:
+    """The tools by name: those that were loaded, and those that MCP servers offer just now."""
+
     def __init__(self, tools: Iterable[Tool] = ()) -> None:
         self._tools: dict[str, Tool] = {}
         self._down: set[str] = set()

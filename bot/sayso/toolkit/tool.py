@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
 from sayso.threads import in_thread
-from sayso.toolkit.base import NAME, Arguments, Dataset, Risk, Tool
+from sayso.toolkit.base import NAME, Arguments, Risk, Tool
 from sayso.toolkit.context import Change, Context
 from sayso.toolkit.signature import Signature
 
@@ -36,6 +36,10 @@ class FunctionTool(Tool, Generic[P, R]):
             raise TypeError(f"the preview of `{self.name}` takes {unknown}, which the tool does not")
         self._preview = function
         return function
+
+    @property
+    def has_preview(self) -> bool:
+        return self._preview is not None
 
     def validate(self, given: dict[str, Any]) -> Arguments:
         return self._signature.validate(given)
@@ -67,7 +71,7 @@ def tool(
     external: bool = False,
     idempotent: bool = False,
     examples: Sequence[str] = (),
-    needs: Dataset | None = None,
+    needs: str | None = None,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]:
     """Make a typed function a tool. Its docstring tells the model, and the approver, what it does.
 
@@ -80,7 +84,7 @@ def tool(
     external: it sends its arguments outside the company, or brings text from there.
     idempotent: it is safe to enter again with the same `ctx.call_id`.
     examples: typical requests, with `{argument}` where a value goes.
-    needs: HR data without which it is not offered.
+    needs: imported data without which it is not offered, such as "people".
     """
 
     def declare(function: Callable[P, R]) -> FunctionTool[P, R]:
@@ -134,8 +138,6 @@ def _faults(made: FunctionTool[..., Any]) -> list[str]:
         faults.append("quorum is a whole number, at least 1")
     if made.subject and made.schema["properties"].get(made.subject, {}).get("type") != "string":
         faults.append(f"subject must name an argument of type str, and `{made.subject}` is not one")
-    if made.needs and made.needs not in get_args(Dataset):
-        faults.append(f"needs is one of {', '.join(get_args(Dataset))}")
     return faults
 
 

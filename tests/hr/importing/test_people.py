@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from hr.acme import employee_for
 from sayso.domain.errors import SetupError
 from sayso.hr import identity, importing
 from sayso.store import audit
@@ -78,7 +79,7 @@ def test_people_without_ids_are_recognised_again(office):
 def test_people_keep_everything_when_a_file_gives_them_ids(any_office):
     any_office.load("name,email,manager\nAl Roy,al@example.com,Bo Chan\nBo Chan,bo@example.com,\n")
     any_office.load("employee,start\nBo Chan,2026-03-17\n", kind="leave")
-    any_office.approve(identity.employee_for(any_office.db, "U2", "bo@example.com"), "title", None, "Chief")
+    any_office.approve(employee_for(any_office.db, "U2", "bo@example.com"), "title", None, "Chief")
     any_office.load("id,name,email\n2,Bo Chan,bo@example.com\n")
     assert any_office.people("id", "title", "manager_id") == [("", "", "2"), ("2", "Chief", "")]
     assert any_office.rows("leave", "person_id") == any_office.rows("bindings", "person_id") == [("2",)]

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 
 from sayso.agent.model import Cause, Model, ModelError
-from sayso.agent.transcript import Opening, Transcript, Turn
+from sayso.agent.transcript import InitialPrompt, Transcript, Turn
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
 from sayso.config import Settings
@@ -13,7 +13,7 @@ from sayso.domain.clock import Clock
 from sayso.toolkit.base import Tool
 from sayso.toolkit.tool import tool
 
-_OPENING = Opening("Use a tool for any fact. Answer briefly.", "", "What is the status of parcel 4217?")
+_OPENING = InitialPrompt("Use a tool for any fact. Answer briefly.", "", "What is the status of parcel 4217?")
 _FIXES: dict[Cause, str] = {
     "down": "Check OPENAI_BASE_URL, which usually ends in /v1. For a slow server, raise SAYSO_MODEL_TIMEOUT.",
     "quota": "The account is out of credit. Top it up, or raise its spending limit.",

@@ -6,7 +6,9 @@ from sayso.approvals.policy import RELATIONS, Policy, Rule
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
 from sayso.domain import limits
-from sayso.domain.workspace import LookupFailed, Profile, Workspace
+from sayso.domain.errors import LookupFailed
+from sayso.domain.people import Profile
+from sayso.domain.workspace import Workspace
 from sayso.toolkit.base import Tool
 
 _NAMES_SHOWN = 5

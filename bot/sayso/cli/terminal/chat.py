@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, date, datetime
 
+from sayso import wording
 from sayso.app import App
 from sayso.cli.terminal import screen
 from sayso.config import Settings
@@ -83,10 +84,13 @@ class TerminalChat:
     async def waiting(self) -> list[Call]:
         """Every call whose card has a question open, oldest first."""
         found = await self._bot.db.read(lambda tx: [c for u in self._askers for c in calls.unsettled(tx, u)])
-        return sorted((c for c in found if c.state in ("pending", "unknown")), key=lambda c: c.run_id)
+        return sorted((c for c in found if c.state in ("pending", "unknown")), key=lambda c: c.origin_id)
 
     def show(self, call: Call) -> None:
-        screen.card(cards.card(call, whole=True), Reader(self._slack, call.requester))
+        screen.card(
+            cards.row(wording.for_person(), call, call.requester, with_buttons=False)[:-1],
+            Reader(self._slack, call.requester),
+        )
 
     async def click(self, user: str, call: Call, label: str, reason: str | None = None) -> bool:
         """Press a button on this person's copy of the card. False if it has no such button."""

@@ -116,10 +116,10 @@ class Dialogue:
 
 def _question(call: Call) -> _Question:
     """For the next person whom the card waits for. The gate still judges their click."""
-    voters = [voter for voter in call.shown.voters if voter not in call.votes]
+    voters = [voter for voter in call.snapshot.voters if voter not in call.votes]
     if call.state == "unknown":
-        user = next(iter(call.shown.voters), call.requester)
+        user = next(iter(call.snapshot.voters), call.requester)
         return _Question(user, "did it happen? [y / n / Enter for later]", "It happened", "It did not happen")
-    if (call.confirm and not call.confirmed) or not voters:
+    if call.needs_confirming or not voters:
         return _Question(call.requester, "confirm? [y / n / Enter for later]", "Confirm", "Withdraw")
     return _Question(voters[0], "approve? [y / n and a reason / Enter for later]", "Approve", "Reject")

@@ -18,6 +18,8 @@ _EVENTS = {
     "edited": ("wait", "{actor} edits the call"),
     "stale": ("wait", "Facts changed, so the gate asks again"),
     "reminded": ("wait", "Reminder sent"),
+    "previewed": ("wait", "The preview is shown"),
+    "readdressed": ("wait", "The card goes to those who decide now"),
     "escalated": ("wait", "Escalated"),
     "started": ("tool", "Gate lets {tool} run"),
     "done": ("tool", "{tool} returns"),
@@ -40,14 +42,14 @@ def runs(tx: Tx, reader: Reader) -> list[Json]:
 
 
 def _run(tx: Tx, reader: Reader, run: Run) -> Json:
-    name = reader.name(run.user_id)
+    name = reader.name(run.requester)
     state: str = run.state
     if state == "open":
-        waits = any(call.state == "pending" for call in calls.of_run(tx, run.id))
+        waits = any(call.state == "pending" for call in calls.of_origin(tx, run.id))
         state = "waiting" if waits else "working"
-    head = {"id": run.id, "user": run.user_id, "name": name, "state": state}
-    is_open_to_reader = not run.private and reader.user in reader.slack.channels[run.channel].members
-    if run.user_id != reader.user and not is_open_to_reader:
+    head = {"id": run.id, "user": run.requester, "name": name, "state": state}
+    is_open_to_reader = not run.by_dm and reader.user in reader.slack.channels[run.channel].members
+    if run.requester != reader.user and not is_open_to_reader:
         # Even a tool's name would tell too much.
         return head | {"hidden": True, "text": f"Private. Only {name} sees these steps.", "events": []}
     moments = [moment for moment in trace.timeline(tx, run.id) if moment.event not in _QUIET]

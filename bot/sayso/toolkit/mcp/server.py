@@ -8,8 +8,7 @@ import anyio
 from mcp import Client, MCPError, types
 from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 
-from sayso.domain.errors import ToolError
-from sayso.domain.workspace import LookupFailed
+from sayso.domain.errors import LookupFailed, ToolError
 from sayso.logs import log
 from sayso.toolkit.base import InDoubt
 from sayso.toolkit.loader import Toolbox

@@ -1,0 +1,15 @@
+"""Which language a request is in."""
+
+import re
+
+
+def language_of(text: str) -> str:
+    """Anything but Chinese counts as English."""
+    text = re.sub(r"<[^>]*>", "", text)
+    # Japanese shares the characters, but has kana among them.
+    if re.search(r"[\u3041-\u3096\u30a1-\u30fa]", text):
+        return "en"
+    # A Chinese name in an English sentence does not make it Chinese.
+    return (
+        "zh" if len(re.findall(r"[\u4e00-\u9fff]", text)) > len(re.findall(r"[A-Za-z]+", text)) + 1 else "en"
+    )

@@ -1,0 +1,111 @@
+"""What an origin's calls need next, read from their rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sayso.approvals import transitions
+from sayso.domain import moves, rules
+from sayso.domain.notice import Notice
+from sayso.domain.records import OPEN, Call, Origin, Place
+from sayso.store import calls
+from sayso.store.db import Tx
+
+
+@dataclass(frozen=True)
+class RunReads:
+    """Enter these reads, side by side."""
+
+    origin: Origin
+    calls: list[Call]
+
+
+@dataclass(frozen=True)
+class _OneCall:
+    origin: Origin
+    call: Call
+
+
+class StartCall(_OneCall):
+    """Recheck an approved call, and enter its tool."""
+
+
+class Recover(_OneCall):
+    """Deal with a change that was left started by a worker that is gone."""
+
+
+class MakePreview(_OneCall):
+    """Make the preview that had to wait for the requester's confirmation."""
+
+
+class EscalateCall(_OneCall):
+    """Look up the further role that may now decide."""
+
+
+Job = RunReads | StartCall | Recover | MakePreview | EscalateCall
+
+
+@dataclass(frozen=True)
+class Update:
+    """A move that a job found to be due, and any places that need the card because of it."""
+
+    call: Call
+    move: moves.Move
+    places: Sequence[Place] = ()
+
+
+def fire_timers(tx: Tx, origin: Origin, call: Call) -> Call:
+    """Expire or remind. Neither needs a look-up, since delivery checks whom a reminder may reach."""
+    if rules.is_overdue(call, tx.now):
+        return transitions.apply(tx, origin, call, moves.Expire())
+    if call.state == "pending" and _is_due(call.remind_at, tx.now):
+        return transitions.apply(tx, origin, call, moves.Remind())
+    return call
+
+
+def next_job(tx: Tx, origin: Origin, its_calls: list[Call]) -> Job | None:
+    if reads := [call for call in its_calls if call.state == "started" and not call.is_change]:
+        return RunReads(origin, [transitions.apply(tx, origin, call, moves.CountAttempt()) for call in reads])
+    for call in its_calls:
+        if call.state == "started":
+            return Recover(origin, call)
+        if _needs_checking(call) and _is_due(call.retry_at or 0, tx.now):
+            counted = transitions.apply(tx, origin, call, moves.CountAttempt())
+            return StartCall(origin, counted) if call.state == "approved" else MakePreview(origin, counted)
+        if call.state == "pending" and _is_due(call.escalate_at, tx.now):
+            return EscalateCall(origin, call)
+    return None
+
+
+def next_time(its_calls: list[Call]) -> float | None:
+    """When one of these calls will next need a worker, if no person acts."""
+    times = []
+    for call in its_calls:
+        times += [call.expires_at, call.remind_at, call.escalate_at] if call.state == "pending" else []
+        times += [call.expires_at, call.retry_at] if _needs_checking(call) else []
+    return min((time for time in times if time is not None), default=None)
+
+
+def save(tx: Tx, origin: Origin, updates: list[Update]) -> None:
+    for update in updates:
+        transitions.apply(tx, origin, update.call, update.move, update.places)
+
+
+def abandon(tx: Tx, origin: Origin) -> None:
+    """After a fault of our own, leave no call open."""
+    fault = Notice("ended.own_fault")
+    for call in calls.of_origin(tx, origin.id):
+        if call.state == "started":
+            outcome = moves.Outcome("unknown" if call.is_change else "failed", reason=fault)
+            transitions.apply(tx, origin, call, moves.Settle(outcome))
+        elif call.state in OPEN:
+            transitions.apply(tx, origin, call, moves.Refuse(fault))
+
+
+def _needs_checking(call: Call) -> bool:
+    return call.state == "approved" or (
+        call.state == "pending" and call.confirmed and call.snapshot.awaits_preview
+    )
+
+
+def _is_due(time: float | None, now: float) -> bool:
+    return time is not None and time <= now

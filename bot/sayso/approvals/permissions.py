@@ -1,0 +1,60 @@
+"""Who may ask for which tool."""
+
+from sayso.approvals.members import Members
+from sayso.approvals.policy import Policy, Rule
+from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal
+from sayso.domain.notice import Notice
+from sayso.domain.people import User
+from sayso.toolkit.base import Tool
+from sayso.toolkit.loader import Toolbox
+
+
+class Permissions:
+    """The tools, each with the rule that is in force for it now."""
+
+    def __init__(self, toolbox: Toolbox, policy: Policy, members: Members) -> None:
+        self._toolbox = toolbox
+        self._policy = policy
+        self._members = members
+
+    def rule(self, tool: Tool) -> Rule:
+        return self._policy.rule(tool)
+
+    def rule_of(self, name: str) -> Rule | None:
+        """None if the tool is gone, or its server is down."""
+        tool = self._toolbox.get(name)
+        return self._policy.rule(tool) if tool else None
+
+    def is_down(self, name: str) -> bool:
+        return self._toolbox.is_down(name)
+
+    def is_private(self, name: str) -> bool:
+        # While a server is down its tools are gone, but a call to one still names its subject.
+        return rule.private if (rule := self.rule_of(name)) else self._policy.makes_private(name)
+
+    def offered(self, user: User, available: frozenset[str]) -> list[Tool]:
+        return [
+            tool
+            for tool in self._toolbox.all()
+            if (rule := self.rule(tool)).enabled
+            and rule.allow in (None, *user.roles)
+            and tool.needs in (None, *available)
+        ]
+
+    async def permitted(self, name: str, user: User) -> Tool:
+        """The tool, if this person may use it."""
+        tool = self._toolbox.get(name)
+        if tool is None and self.is_down(name):
+            raise LookupFailed(f"the server of {name} is not answering")
+        if tool is None or not (rule := self.rule(tool)).enabled:
+            raise Refusal(Notice("refused.no_tool", tool=name))
+        if rule.allow and not await self._members.holds(user, rule.allow):
+            raise PolicyRefusal(Notice("refused.not_allowed", role=rule.allow, title=tool.title))
+        return tool
+
+    async def requester(self, user_id: str, available: frozenset[str]) -> User:
+        """The person in whose name a stored call is about to be checked or run."""
+        user = await self._members.user(user_id, as_employee=bool(available))
+        if user is None:
+            raise PolicyRefusal(Notice("refused.requester_left"))
+        return user

@@ -1,0 +1,115 @@
+"""Approvals as a whole. They know nothing of prompts, transcripts or Slack."""
+
+import secrets
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sayso.approvals import admission, jobs, notifications
+from sayso.approvals.admission import Admission, Assessed, Refused
+from sayso.approvals.audiences import Audiences
+from sayso.approvals.decisions import Decisions
+from sayso.approvals.execution import Executor
+from sayso.approvals.gate import Gate
+from sayso.approvals.invocation import Contexts
+from sayso.approvals.members import Members
+from sayso.approvals.permissions import Permissions
+from sayso.approvals.policy import Policy
+from sayso.approvals.watch import AudienceWatch
+from sayso.domain.records import OPEN, Call, Origin
+from sayso.domain.workspace import Workspace
+from sayso.scheduler.lane import JobLoop, Lane
+from sayso.store import calls, lanes, origins
+from sayso.store.db import Database, Tx
+from sayso.store.origins import AnyOrigin
+from sayso.toolkit.loader import Toolbox
+from sayso.toolkit.pack import Pack
+
+
+@dataclass(frozen=True)
+class CallJob:
+    """A job, and the data that existed when it was found."""
+
+    job: jobs.Job
+    available: frozenset[str]
+
+
+class Approvals(JobLoop[CallJob, list[jobs.Update]]):
+    """Builds the parts, takes a program's request, and works through the calls of any origin.
+
+    It serves a program's lane by itself. A conversation's loop asks it for jobs between model steps.
+    """
+
+    def __init__(
+        self, db: Database, toolbox: Toolbox, policy: Policy, workspace: Workspace, pack: Pack
+    ) -> None:
+        self._db = db
+        self._pack = pack
+        contexts = Contexts(db.clock, workspace, pack)
+        self.members = Members(workspace, policy.roles, pack)
+        self.permissions = Permissions(toolbox, policy, self.members)
+        self.audiences = Audiences(self.permissions, self.members, workspace, pack)
+        gate = Gate(self.permissions, self.members, self.audiences, contexts, workspace, pack)
+        self.admission = Admission(self.permissions, gate, self.audiences)
+        self.decisions = Decisions(db, self.permissions, gate, self.audiences, pack)
+        self.executor = Executor(db, self.permissions, gate, self.audiences, contexts)
+        self.watch = AudienceWatch(db, self.audiences)
+
+    async def submit(self, requester: str, channel: str, tool: str, arguments: dict[str, Any]) -> Call:
+        """Ask for one call, with no conversation behind it. Its card goes to `channel`."""
+        call_id, is_private = f"call_{secrets.token_hex(10)}", self.permissions.is_private(tool)
+        origin = Origin(
+            kind="program",
+            lane=lanes.PROGRAM + call_id,
+            requester=requester,
+            channel=channel,
+            ts=call_id,
+            by_dm=is_private,
+            holds_private_data=is_private,
+            created_at=self._db.clock.now(),
+        )
+        available = await self._db.read(self._pack.available)
+        user = await self.permissions.requester(requester, available)
+        proposal = await self.admission.assess(origin, user, available, call_id, tool, arguments)
+        return await self._db.write(_store, origin, proposal)
+
+    def catch_up(self, tx: Tx, origin: AnyOrigin) -> tuple[AnyOrigin, list[Call]]:
+        """The origin and its calls, after all that is due and needs no look-up."""
+        own = calls.of_origin(tx, origin.id)
+        # The policy may have made a tool private during a wait.
+        if not origin.holds_private_data and any(self.permissions.is_private(call.tool) for call in own):
+            origin = notifications.make_private(tx, origin)
+        return origin, [jobs.fire_timers(tx, origin, call) for call in own]
+
+    def job_for(self, tx: Tx, origin: Origin, its_calls: list[Call]) -> CallJob | None:
+        job = jobs.next_job(tx, origin, its_calls)
+        return CallJob(job, self._pack.available(tx)) if job else None
+
+    def next_job(self, tx: Tx, lane: Lane) -> CallJob | None:
+        if self.executor.closing:
+            return None
+        own: list[Call] = []
+        for found in origins.open_in(tx, lane.name):
+            origin, own = self.catch_up(tx, found)
+            if job := self.job_for(tx, origin, own):
+                return job
+            if not any(call.state in OPEN for call in own):
+                origins.save(tx, origin, replace(origin, state="answered", finished_at=tx.now))
+        lane.sleep_until(tx, jobs.next_time(own))
+        return None
+
+    async def perform(self, lane: Lane, job: CallJob) -> list[jobs.Update]:
+        return await self.executor.perform(lane, job.job, job.available)
+
+    def save(self, tx: Tx, job: CallJob, result: list[jobs.Update]) -> None:
+        # Delivery may have made the origin private while the job ran.
+        if result:
+            jobs.save(tx, origins.get(tx, job.job.origin.id), result)
+
+    def abandon(self, tx: Tx, job: CallJob, error: Exception) -> None:
+        jobs.abandon(tx, origins.get(tx, job.job.origin.id))
+
+
+def _store(tx: Tx, origin: Origin, proposal: Assessed | Refused) -> Call:
+    origin = origins.add(tx, origin)
+    lanes.wake(tx, origin.lane)
+    return admission.submit(tx, origin, 0, [proposal])[0]

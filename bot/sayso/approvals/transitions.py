@@ -1,0 +1,133 @@
+"""Writing a move: the call's row, its audit row, its messages and its wake-up, in one transaction."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sayso.approvals import display, notifications
+from sayso.approvals.notifications import notify
+from sayso.domain import moves, rules
+from sayso.domain.notice import Notice
+from sayso.domain.records import OPEN, Call, Origin, Place
+from sayso.store import calls, lanes, outbox
+from sayso.store.db import Tx
+
+
+def apply(tx: Tx, origin: Origin, before: Call, move: moves.Move, places: Sequence[Place] = ()) -> Call:
+    """Raises `Moved` if the move is illegal, or the row has moved on. `places` are to have a card too."""
+    call = calls.save(tx, before, move.applied_to(before, tx.now))
+    if isinstance(move, moves.Revise) and before.has_card:
+        _retire_paged_cards(tx, before, call)
+    if move.is_visible:
+        if before.has_card:
+            outbox.redraw(tx, call.id, is_passing=call.state in OPEN and rules.is_ready(call))
+        lanes.wake(tx, origin.lane)
+    if places:
+        notifications.post_cards(tx, origin, call, places)
+    _report(tx, origin, before, call, move)
+    return call
+
+
+def approve_if_ready(tx: Tx, origin: Origin, call: Call) -> Call:
+    return apply(tx, origin, call, moves.Approve()) if rules.is_ready(call) else call
+
+
+def record(tx: Tx, origin: Origin, call: Call, event: str, actor: str | None = None, **values: Any) -> None:
+    tx.audit(
+        event,
+        actor=actor,
+        requester=call.requester,
+        tool=call.tool,
+        run_id=origin.id,
+        call_id=call.id,
+        private=origin.by_dm,
+        values={"revision": call.revision, **{k: v for k, v in values.items() if v is not None}},
+    )
+
+
+def record_snapshot(tx: Tx, origin: Origin, call: Call, event: str, actor: str | None = None) -> None:
+    shown = call.snapshot
+    terms = {"risk": shown.risk, "approvers": shown.approvers, "quorum": shown.quorum or None}
+    record(tx, origin, call, event, actor, arguments=shown.arguments, changes=shown.changes or None, **terms)
+
+
+def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) -> None:
+    """Put the move on record, and tell those who would not notice it."""
+    requester, voters = [call.requester], call.snapshot.voters
+    match move:
+        case moves.Vote(by):
+            record(tx, origin, call, "voted", by)
+            if call.needs_confirming and not before.confirm_reasons:
+                notify(tx, origin, call, requester, "notice.confirm")
+        case moves.Confirm():
+            record(tx, origin, call, "confirmed", call.requester)
+        case moves.Edit(by=by):
+            record_snapshot(tx, origin, call, "edited", by)
+        case moves.ShowPreview():
+            record_snapshot(tx, origin, call, "previewed")
+            notify(tx, origin, call, _awaited(call), "notice.waiting")
+        case moves.AskAgain():
+            record_snapshot(tx, origin, call, "stale")
+            if before.has_card:
+                notify(tx, origin, call, _awaited(call), "notice.stale")
+        case moves.Remind():
+            notify(tx, origin, call, _awaited(call), "notice.reminder")
+            record(tx, origin, call, "reminded", people=_awaited(call))
+        case moves.Escalate(to):
+            added = [voter for voter in voters if voter not in before.snapshot.voters]
+            record(tx, origin, call, "escalated", to=to, people=added)
+            notify(tx, origin, call, added, "notice.escalated")
+        case moves.Readdress():
+            _report_new_audience(tx, origin, before, call)
+        case moves.Reenter():
+            record(tx, origin, call, "reentered")
+        case moves.Correct(outcome):
+            record(
+                tx, origin, call, "late_result", outcome=call.state, result=outcome.reason or outcome.result
+            )
+            if call.state != before.state and before.decided_by:
+                notify(tx, origin, call, [before.decided_by, *requester], f"notice.corrected_{call.state}")
+        case _ if call.state != before.state:
+            _report_new_state(tx, origin, before, call)
+
+
+def _report_new_state(tx: Tx, origin: Origin, before: Call, call: Call) -> None:
+    # What a read found is in the transcript, which retention can erase; the record says that it ran.
+    result = call.reason or (call.result if call.is_change else None)
+    record(tx, origin, call, call.state, call.decided_by, result=result)
+    if call.state == "expired":
+        notify(tx, origin, call, [call.requester], "notice.expired")
+    elif call.state == "unknown" and before.has_card:
+        notify(tx, origin, call, call.votes or [call.requester], "notice.unknown")
+    elif call.state == "unknown":
+        notifications.post_cards(tx, origin, call, [origin.reply_place])
+
+
+def _report_new_audience(tx: Tx, origin: Origin, before: Call, call: Call) -> None:
+    old, new = before.snapshot, call.snapshot
+    if (old.approvers, old.voters, before.votes) == (new.approvers, new.voters, call.votes):
+        return
+    lapsed = [voter for voter in before.votes if voter not in call.votes]
+    record(tx, origin, call, "readdressed", approvers=new.approvers, people=new.voters, lapsed=lapsed or None)
+    # Delivery closes the copy of anyone who may no longer see it.
+    outbox.redraw(tx, call.id)
+    # Someone who gets a copy of their own is notified by that.
+    by_dm = {card.address for card in notifications.cards(tx, call)}
+    added = [voter for voter in new.voters if voter not in old.voters and voter not in by_dm]
+    notify(tx, origin, call, added, "notice.waiting")
+    if call.state == "pending" and len(new.voters) < new.quorum <= len(old.voters):
+        notify(tx, origin, call, [call.requester], "notice.nobody_left")
+
+
+def _awaited(call: Call) -> list[str]:
+    """Those whose click the call waits for."""
+    shown = call.snapshot
+    wants_votes = len(call.votes) < shown.quorum and not shown.awaits_preview
+    voters = [voter for voter in shown.voters if wants_votes and voter not in call.votes]
+    return list(dict.fromkeys([*voters, *([call.requester] if call.needs_confirming else [])]))
+
+
+def _retire_paged_cards(tx: Tx, before: Call, call: Call) -> None:
+    """Pages before a card cannot be rewritten in step with it, so such a card is posted afresh."""
+    if max(len(display.pages(before.snapshot)), len(display.pages(call.snapshot))) > 1:
+        for card in notifications.cards(tx, call):
+            outbox.retire(tx, card, Notice("pointer.new_card"))

@@ -1,0 +1,307 @@
+"""Every legal move of a call: the states that it may start from, and exactly what it changes.
+
+`sayso.approvals.transitions` writes a move, with its audit row and its messages.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+from sayso.domain import rules
+from sayso.domain.notice import Notice, verbatim
+from sayso.domain.records import OPEN, WAITING, Call, CallState, ConfirmReason, Snapshot
+
+_UNSTARTED: tuple[CallState, ...] = ("pending", "approved")
+
+
+class Moved(Exception):
+    """The call is not, or is no longer, in a state from which this move can be made."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How an entry into a tool ended."""
+
+    state: Literal["done", "failed", "unknown"]
+    result: str | None = None
+    reason: Notice | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How many seconds after a card is first shown it expires, reminds and escalates."""
+
+    expires: float
+    remind: float | None
+    escalate: float | None
+
+
+def with_card(call: Call, timing: Timing, now: float) -> Call:
+    """A revision never extends a deadline, but it sets the escalation that a new need for votes brings."""
+    if not call.has_card:
+        remind_at = timing.remind and now + timing.remind
+        call = replace(call, has_card=True, expires_at=now + timing.expires, remind_at=remind_at)
+    if timing.escalate and call.snapshot.quorum and not (call.escalate_at or call.escalated_to):
+        call = replace(call, escalate_at=now + timing.escalate)
+    return call
+
+
+class Move(ABC):
+    """One change to a call."""
+
+    starts_from: ClassVar[tuple[CallState, ...]]
+    is_visible: ClassVar[bool] = True
+    """False for bookkeeping that changes nothing on the card."""
+
+    def applied_to(self, call: Call, now: float) -> Call:
+        if call.state not in self.starts_from:
+            raise Moved
+        moved = self._change(call, now)
+        return replace(moved, changed_at=now) if self.is_visible else moved
+
+    @abstractmethod
+    def _change(self, call: Call, now: float) -> Call: ...
+
+
+# What people do.
+
+
+@dataclass(frozen=True)
+class Vote(Move):
+    starts_from = ("pending",)
+    by: str
+    wrote_outside_text: bool
+    """The voter wrote some of what the model read, so they could be approving their own words."""
+
+    def _change(self, call: Call, now: float) -> Call:
+        call = replace(call, votes={**call.votes, self.by: now})
+        if self.by == call.requester:
+            return replace(call, confirmed=True)
+        return _also_confirm(call, "voter") if self.wrote_outside_text else call
+
+
+@dataclass(frozen=True)
+class Confirm(Move):
+    starts_from = ("pending",)
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, confirmed=True)
+
+
+@dataclass(frozen=True)
+class Reject(Move):
+    starts_from = ("pending",)
+    by: str
+    why: str | None
+
+    def _change(self, call: Call, now: float) -> Call:
+        reason = verbatim(self.why) if self.why else None
+        return replace(call, state="rejected", decided_by=self.by, reason=reason)
+
+
+@dataclass(frozen=True)
+class Withdraw(Move):
+    starts_from = _UNSTARTED
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, state="withdrawn", decided_by=call.requester)
+
+
+@dataclass(frozen=True)
+class RecordOutcome(Move):
+    starts_from = ("unknown",)
+    by: str
+    happened: bool
+
+    def _change(self, call: Call, now: float) -> Call:
+        reason = Notice("ended.happened" if self.happened else "ended.did_not_happen")
+        return replace(call, state="done" if self.happened else "failed", decided_by=self.by, reason=reason)
+
+
+# New revisions, which nobody has approved.
+
+
+@dataclass(frozen=True)
+class Revise(Move):
+    starts_from = _UNSTARTED
+    snapshot: Snapshot
+    timing: Timing
+
+    def _change(self, call: Call, now: float) -> Call:
+        call = replace(call, state="pending", revision=call.revision + 1, stored_snapshot=self.snapshot)
+        return with_card(
+            replace(call, votes={}, confirmed=False, rechecks=0, retry_at=None), self.timing, now
+        )
+
+
+@dataclass(frozen=True)
+class Edit(Revise):
+    by: str
+    is_stale: bool
+    """The facts had moved on from the card that the editor was looking at."""
+    could_leak: bool
+
+    def _change(self, call: Call, now: float) -> Call:
+        call = replace(super()._change(call, now), edited_by=self.by, stale=self.is_stale)
+        call = _also_confirm(call, "leak") if self.could_leak else call
+        return call if self.by == call.requester else _also_confirm(call, "edited")
+
+
+@dataclass(frozen=True)
+class AskAgain(Revise):
+    """The recheck found other facts, or too few votes that still count."""
+
+    def _change(self, call: Call, now: float) -> Call:
+        call = replace(super()._change(call, now), stale=call.has_card)
+        # The policy no longer asks for approval, but people saw other facts than these.
+        return _also_confirm(call, "stale") if rules.is_ready(call) else call
+
+
+@dataclass(frozen=True)
+class ShowPreview(Revise):
+    """The requester has confirmed, so the preview that had to wait has been made."""
+
+    def _change(self, call: Call, now: float) -> Call:
+        # Someone must agree to the preview: the approvers, or where there are none, the requester.
+        return replace(super()._change(call, now), confirmed=self.snapshot.quorum > 0)
+
+
+# What time and the company do.
+
+
+@dataclass(frozen=True)
+class Expire(Move):
+    starts_from = _UNSTARTED
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, state="expired")
+
+
+@dataclass(frozen=True)
+class Remind(Move):
+    starts_from, is_visible = ("pending",), False
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, remind_at=None)
+
+
+@dataclass(frozen=True)
+class Escalate(Move):
+    starts_from = ("pending",)
+    to: str
+    snapshot: Snapshot
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, escalate_at=None, escalated_to=self.to, stored_snapshot=self.snapshot)
+
+
+@dataclass(frozen=True)
+class PutOffEscalation(Move):
+    starts_from, is_visible = ("pending",), False
+    seconds: float | None
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, escalate_at=self.seconds and now + self.seconds)
+
+
+@dataclass(frozen=True)
+class Readdress(Move):
+    """Those who may decide have been worked out afresh. What is to be decided stays the same."""
+
+    starts_from, is_visible = WAITING, False
+    snapshot: Snapshot
+    lapsed_votes: list[str]
+
+    def _change(self, call: Call, now: float) -> Call:
+        votes = {voter: at for voter, at in call.votes.items() if voter not in self.lapsed_votes}
+        return replace(call, stored_snapshot=self.snapshot, votes=votes)
+
+
+# From approved to settled.
+
+
+@dataclass(frozen=True)
+class Approve(Move):
+    starts_from = ("pending",)
+
+    def _change(self, call: Call, now: float) -> Call:
+        if not rules.is_ready(call):
+            raise Moved
+        return replace(call, state="approved")
+
+
+@dataclass(frozen=True)
+class Refuse(Move):
+    starts_from = _UNSTARTED
+    reason: Notice
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, state="refused", reason=self.reason)
+
+
+@dataclass(frozen=True)
+class CountAttempt(Move):
+    """Made beforehand, so that a preview or a read which kills the process does not do so for ever."""
+
+    starts_from, is_visible = OPEN, False
+
+    def _change(self, call: Call, now: float) -> Call:
+        if call.state == "started":
+            return replace(call, entries=call.entries + 1)
+        return replace(call, rechecks=call.rechecks + 1)
+
+
+@dataclass(frozen=True)
+class Postpone(Move):
+    starts_from, is_visible = _UNSTARTED, False
+    seconds: float
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, rechecks=0, retry_at=now + self.seconds)
+
+
+@dataclass(frozen=True)
+class Start(Move):
+    starts_from = ("approved",)
+    today: Snapshot
+
+    def _change(self, call: Call, now: float) -> Call:
+        # Nobody saw the preview of a call without a card, so today's is the one that counts.
+        snapshot = call.snapshot if call.has_card else self.today
+        return replace(call, state="started", stored_snapshot=snapshot, entries=1, retry_at=None)
+
+
+@dataclass(frozen=True)
+class Reenter(CountAttempt):
+    starts_from = ("started",)
+
+
+@dataclass(frozen=True)
+class Settle(Move):
+    starts_from: ClassVar[tuple[CallState, ...]] = ("started", "unknown")
+    outcome: Outcome
+
+    def _change(self, call: Call, now: float) -> Call:
+        ended = self.outcome
+        return replace(
+            call,
+            state=ended.state,
+            result=ended.result,
+            reason=ended.reason,
+            seconds=ended.seconds,
+            # Only a person can say what became of it, so even a low-risk change now gets a card.
+            has_card=call.has_card or ended.state == "unknown",
+            decided_by=None,
+        )
+
+
+@dataclass(frozen=True)
+class Correct(Settle):
+    """The tool has answered after a person recorded the outcome, and its word outweighs theirs."""
+
+    starts_from = ("done", "failed")
+
+
+def _also_confirm(call: Call, reason: ConfirmReason) -> Call:
+    return replace(call, confirm_reasons=tuple(dict.fromkeys([*call.confirm_reasons, reason])))

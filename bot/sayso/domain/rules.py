@@ -1,0 +1,52 @@
+"""The rules of a call's life, as pure functions."""
+
+from sayso.domain.people import Profile, Subject, User
+from sayso.domain.records import Call, ConfirmReason, Origin, Snapshot
+
+
+def is_ready(call: Call) -> bool:
+    snapshot = call.snapshot
+    return len(call.votes) >= snapshot.quorum and not (call.needs_confirming or snapshot.awaits_preview)
+
+
+def is_overdue(call: Call, now: float) -> bool:
+    return call.state in ("pending", "approved") and call.expires_at is not None and call.expires_at <= now
+
+
+def could_leak(origin: Origin, is_external: bool) -> bool:
+    return is_external and origin.holds_private_data and bool(origin.outside_authors)
+
+
+def why_confirm(origin: Origin, snapshot: Snapshot) -> tuple[ConfirmReason, ...]:
+    """Why a new call may not be its requester's own wish. Edits and votes can add reasons later."""
+    if could_leak(origin, snapshot.external):
+        return ("leak",)
+    return ("outside",) if origin.outside_authors and snapshot.risk == "low" else ()
+
+
+def is_subject(person: User | Profile, subject: Subject | None) -> bool:
+    """Errs towards yes, since a yes only ever takes a vote away."""
+    if subject is None:
+        return False
+    if person.id == subject.slack_id or (isinstance(person, User) and person.employee_id == subject.id):
+        return True
+    if subject.email:
+        return subject.email.lower() == person.email
+    return subject.name.casefold() == person.name.casefold()
+
+
+def is_barred(person: User | Profile, requester: str, snapshot: Snapshot) -> bool:
+    """Whether this person is too close to the call to decide it."""
+    return not snapshot.self_approval and (person.id == requester or is_subject(person, snapshot.subject))
+
+
+def addresses(user: User) -> list[str]:
+    """Every value of `Snapshot.approvers` that takes in this person."""
+    return [f"@{user.id}", *sorted(user.roles)]
+
+
+def may_vote(user: User, call: Call, today: Snapshot) -> bool:
+    """The one rule for who decides. `today` names the approvers as of now, not as they were stored."""
+    if today.quorum == 0 or is_barred(user, call.requester, today):
+        return False
+    return not {today.approvers, call.escalated_to}.isdisjoint(addresses(user))

@@ -1,0 +1,97 @@
+"""HR's answers to the core's questions."""
+
+from datetime import UTC, date, datetime
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from sayso.domain.people import Profile, Subject, User
+from sayso.domain.workspace import Workspace
+from sayso.hr import current, identity, tables
+from sayso.hr.directory import Directory
+from sayso.hr.view import PEOPLE, reports_to
+from sayso.store.db import Database, Tx
+from sayso.store.prepared import Prepared
+from sayso.threads import in_thread
+from sayso.toolkit.context import Grant
+from sayso.toolkit.pack import Manager, Pack
+
+NEEDS = ("people", "projects", "leave", "balances", "pay")
+
+_people, _columns = current.people.c, PEOPLE.selected_columns
+_MANAGER_ID = Prepared(select(_people.manager_id).where(_people.id == bindparam("id")))
+_MANAGER = Prepared(
+    PEOPLE.with_only_columns(_people.email, _columns.slack_id).where(
+        _people.id == bindparam("id"), _people.standing == "active"
+    )
+)
+_TEAM = Prepared(select(_people.id).where(reports_to(bindparam("id"))).order_by(_people.id))
+_LAST_CHANGES = Prepared(
+    select(
+        select(tables.datasets.c.imported_at)
+        .where(tables.datasets.c.name == "people")
+        .scalar_subquery()
+        .label("a"),
+        select(func.max(tables.changes.c.id))
+        .where(tables.changes.c.field == "manager_id")
+        .scalar_subquery()
+        .label("b"),
+    )
+)
+
+
+class _OnRecord(NamedTuple):
+    """Someone's manager, as the roster has it."""
+
+    mark: str
+    id: str | None = None
+    email: str | None = None
+    slack_id: str | None = None
+
+
+class HrPack(Pack):
+    def __init__(self, db: Database, workspace: Workspace) -> None:
+        self._db = db
+        self._workspace = workspace
+
+    def available(self, tx: Tx) -> frozenset[str]:
+        return identity.datasets(tx)
+
+    def directory(self, user: User, now: datetime, grant: Grant | None) -> Directory:
+        if grant is None:
+            return Directory(self._db, user, now)
+        return Directory(self._db, user, now, grant.call_id, grant.changes, on_write=grant.use)
+
+    async def employee_id(self, profile: Profile) -> str | None:
+        return await identity.employee_for(self._db, profile.id, profile.email)
+
+    async def subject(self, named: str, asker: User, now: datetime) -> Subject:
+        person = await in_thread(lambda: Directory(self._db, asker, now).person(named, exact=True))
+        return Subject(person.id, person.name, person.email, person.slack_id)
+
+    async def manager(self, employee_id: str | None) -> Manager:
+        """Their manager, if that is a current employee whose own Slack account is a full member's."""
+        manager = await self._db.read(_on_record, employee_id)
+        profile = None
+        if manager.slack_id:
+            profile = await self._workspace.profile(manager.slack_id)
+        elif manager.email:
+            profile = await self._workspace.profile_by_email(manager.email)
+        if (
+            profile
+            and profile.is_member
+            and (manager.slack_id or await self.employee_id(profile) == manager.id)
+        ):
+            return Manager(f"@{profile.id}", manager.mark)
+        return Manager("hr", manager.mark)
+
+
+def _on_record(tx: Tx, employee_id: str | None) -> _OnRecord:
+    today: date = datetime.fromtimestamp(tx.now, UTC).date()
+    manager_id = employee_id and _MANAGER_ID.value(tx.conn, id=employee_id, today=today)
+    if manager_id in (None, employee_id):
+        # Those without a manager are no team, so any import, move or new day may be what gives one theirs.
+        return _OnRecord(f"{_LAST_CHANGES.rows(tx.conn)} {today}")
+    team = [row["id"] for row in _TEAM.rows(tx.conn, id=manager_id, today=today)]
+    found = _MANAGER.rows(tx.conn, id=manager_id, today=today)
+    return _OnRecord(f"{manager_id} {team}", manager_id, **found[0] if found else {})

@@ -1,0 +1,40 @@
+"""What the core asks of whoever knows the company's people and data."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sayso.domain.errors import ToolError
+from sayso.domain.people import Profile, Subject, User
+from sayso.store.db import Tx
+from sayso.toolkit.context import Grant
+
+
+class Manager(NamedTuple):
+    """Who decides in the place of `approvers = "manager"`."""
+
+    approvers: str
+    """`@` and a Slack id, or the role that stands in."""
+    mark: str
+    """Changes whenever anyone else for whom this answer was given might get another."""
+
+
+class Pack:
+    """The answers for a company that has plugged nothing in, and so has only Slack users."""
+
+    def available(self, tx: Tx) -> frozenset[str]:
+        """Which data exists: the values of a tool's `needs` that are met."""
+        return frozenset()
+
+    def directory(self, user: User, now: datetime, grant: Grant | None) -> Any:
+        """What a tool finds at `ctx.directory`."""
+        return None
+
+    async def employee_id(self, profile: Profile) -> str | None:
+        return None
+
+    async def subject(self, named: str, asker: User, now: datetime) -> Subject:
+        """Raises `ToolError` unless exactly one person is meant."""
+        raise ToolError(f'I do not know who "{named}" is. Mention them with @.')
+
+    async def manager(self, employee_id: str | None) -> Manager:
+        return Manager("approvers", "")

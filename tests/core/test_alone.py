@@ -1,0 +1,67 @@
+"""Approvals need no model and no Slack, and the bot needs no HR pack."""
+
+import asyncio
+from contextlib import closing
+
+from core.office import echo
+from sayso import app
+from sayso.approvals.decisions import Click
+from sayso.approvals.policy import load_policy
+from sayso.approvals.service import Approvals
+from sayso.config import parse_settings
+from sayso.domain.people import Profile
+from sayso.domain.records import Place
+from sayso.scheduler.lane import Lane
+from sayso.store import audit, calls, lanes, origins
+from sayso.store.schema import open_database
+from sayso.testing import APPROVER, BYSTANDER, call
+from sayso.toolkit.loader import Toolbox, load_tools
+from sayso.toolkit.pack import Pack
+
+
+class TwoPeople:
+    """All that approvals need of a chat service."""
+
+    async def profile(self, user_id):
+        return Profile(user_id, user_id.title(), None, "UTC", is_member=True)
+
+    async def profiles(self, user_ids):
+        return [await self.profile(user_id) for user_id in user_ids]
+
+    async def members(self, channel):
+        return frozenset(["UASKS", "UDECIDES"])
+
+
+def test_a_request_goes_from_submission_to_its_outcome_with_no_model_and_no_slack(database_url, office):
+    toolbox = Toolbox(office.tools)
+    policy = load_policy(parse_settings({"SAYSO_APPROVERS": "UDECIDES"}), toolbox)
+
+    async def scenario(db):
+        approvals = Approvals(db, toolbox, policy, TwoPeople(), Pack())
+        asked = await approvals.submit("UASKS", "COPS", "scale", {"service": "web", "replicas": 5})
+        assert (asked.state, asked.snapshot.changes) == ("pending", [["web replicas", 2, 5]])
+        for who in ("UASKS", "UDECIDES"):
+            assert office.ran == []
+            await approvals.decisions.decide(Click("approve", asked.id, 1, who, Place(who, True)))
+            await approvals.work(Lane(db, lanes.PROGRAM + asked.id))
+        return await db.read(calls.get, asked.id)
+
+    with closing(open_database(database_url)) as db:
+        ended = asyncio.run(scenario(db))
+        with db.reading() as tx:
+            record = [row["event"] for row in audit.read(tx.conn)]
+            assert origins.get(tx, ended.origin_id).finished_at
+    assert (ended.state, ended.result, office.ran) == ("done", "web has 5 replicas", [("scale", "web", 5)])
+    assert record == ["pending", "click_refused", "voted", "approved", "started", "done"]
+
+
+def test_the_bot_runs_with_no_hr_pack(start_on_sqlite, office, monkeypatch):
+    monkeypatch.setattr(app, "HrPack", lambda *_: Pack())
+    bot = start_on_sqlite([*office.tools, *load_tools().all()], policy='[tools.book]\napprovers = "manager"')
+    bot.model.will(call("book", person=f"<@{BYSTANDER}>", days=1, start="2026-04-06"), echo)
+    thread = bot.ask("book Xia")
+    assert "Xia Lin" in thread.card.shown
+    bot.click(thread.card, "Approve", by=APPROVER)
+    assert thread.answer == "Done. booked"
+    assert "get_person" not in bot.model.requests[0].tools
+    assert "Get status" in bot.home(APPROVER).shown
