@@ -101,16 +101,46 @@ def test_a_failed_look_up_closes_no_card(waiting):
     assert "Approve" in waiting.dm(APPROVER).card.buttons
 
 
-def test_a_private_answer_is_withheld_from_one_who_lost_the_role_while_it_waited(start_on_sqlite, office):
-    bot = start_on_sqlite(office.tools, policy='[roles]\nops = ["SOPS"]\n[tools.get_secret]\nallow = "ops"')
-    bot.slack.groups["SOPS"] = [ASKER]
+SECRET_FOR_OPS = '[roles]\nops = ["SOPS"]\noncall = ["SONCALL"]\n[tools.get_secret]\nallow = "ops"'
+
+
+@pytest.mark.parametrize(("left", "is_told"), [("SOPS", False), ("SONCALL", True)])
+def test_after_a_wait_the_answer_holds_only_what_its_asker_may_still_read(
+    start_on_sqlite, office, left, is_told
+):
+    bot = start_on_sqlite(office.tools, policy=SECRET_FOR_OPS)
+    bot.slack.groups.update(SOPS=[ASKER], SONCALL=[ASKER])
     bot.model.will(call("get_secret"), SCALE, echo)
     bot.ask("look, then scale")
-    bot.slack.groups["SOPS"] = []
+    bot.slack.groups[left] = []
     bot.advance("60s")
     bot.click(bot.dm(APPROVER).card, "Approve")
-    assert "SECRET" not in bot.dm(ASKER).shown
-    assert "Your access has changed" in bot.dm(ASKER).shown
+    assert ("SECRET" in bot.dm(ASKER).answer) == is_told
+    assert "Done. web has 5" in bot.dm(ASKER).answer
+
+
+def test_a_private_answer_that_slack_held_up_is_withheld_from_one_who_lost_the_role(start_on_sqlite, office):
+    bot, outage = start_on_sqlite(office.tools, policy=SECRET_FOR_OPS), [True]
+    bot.slack.groups.update(SOPS=[ASKER], SONCALL=[])
+    bot.slack.fail("chat.postMessage", "token_revoked", times=None, when=lambda _: bool(outage))
+    bot.model.will(call("get_secret"), echo)
+    bot.ask("look", dm=True)
+    bot.slack.groups["SOPS"] = []
+    outage.clear()
+    bot.advance("2m")
+    assert bot.dm(ASKER).shown.startswith("Your access has changed") and "SECRET" not in bot.dm(ASKER).shown
+
+
+def test_a_requester_who_may_no_longer_ask_has_their_private_card_closed(start_on_sqlite, office):
+    bot = start_on_sqlite(
+        office.tools, policy='[roles]\nops = ["SOPS"]\n[tools.scale]\nallow = "ops"\nprivate = true'
+    )
+    bot.slack.groups["SOPS"] = [ASKER]
+    bot.model.will(SCALE)
+    bot.ask("scale web to 5")
+    bot.slack.groups["SOPS"] = []
+    bot.advance("60s")
+    assert bot.dm(ASKER).shown == CLOSED
 
 
 def test_a_round_of_the_watch_costs_the_same_however_many_calls_wait(start_on_sqlite):

@@ -101,6 +101,15 @@ def test_a_call_that_could_leak_is_previewed_at_confirm_and_approved_once(leaky)
     assert sent == ["SECRET-4417"]
 
 
+def test_a_call_that_needs_no_votes_by_the_time_of_its_preview_is_left_to_its_requester(leaky):
+    bot, _, sent = leaky
+    bot.restart(policy='[tools.mail]\nrisk = "low"')
+    bot.click(bot.dm(ASKER).card, "Confirm", by=ASKER)
+    bot.advance("1m")
+    bot.click(bot.dm(ASKER).card, "Confirm", by=ASKER)
+    assert sent == ["SECRET-4417"]
+
+
 def test_an_edit_keeps_the_warning_of_a_leak(leaky):
     bot, previewed, sent = leaky
     bot.click(bot.dm(APPROVER).card, "Edit")

@@ -67,6 +67,32 @@ def test_a_late_result_corrects_whoever_said_otherwise(start_on_sqlite, office):
     assert "Done:* Scale" in bot.home(ASKER).shown
 
 
+def test_the_late_error_of_a_first_entry_does_not_settle_the_second(start_on_sqlite):
+    gates = []
+
+    @tool(risk="high", idempotent=True)
+    async def ensure() -> str:
+        """Ensure."""
+        gates.append(asyncio.Event())
+        if len(gates) == 1:
+            await gates[0].wait()
+            raise ToolError("Busy.")
+        gates[0].set()
+        await gates[1].wait()
+        return "there"
+
+    bot = start_on_sqlite([ensure], policy='[tools.ensure]\ntimeout = "0.3s"')
+    bot.model.will(call("ensure"), echo)
+    thread = bot.ask("ensure")
+    bot.click(thread.card, "Approve", wait=False)
+    bot.until(lambda: len(gates) == 2)
+    for _ in range(3):
+        bot.run(bot.db.read(lambda tx: None))
+    gates[1].set()
+    bot.settle()
+    assert thread.answer == "Done. there"
+
+
 def test_a_reason_for_rejecting_is_outside_text(lite, office):
     lite.model.will(call("publish", text="a"), [call("bookmark", url="evil"), SCALE])
     thread = lite.ask("publish")

@@ -55,7 +55,7 @@ def test_an_approver_rejects_from_app_home_with_a_reason(visitor):
     visitor.press("Reject")
     visitor.dialog.get_by_role("textbox").fill("It closes at 4pm.")
     visitor.dialog.locator(".primary").click()
-    expect(visitor.content).not_to_contain_text("The office closes at 3pm")
+    expect(visitor.content).to_contain_text("Rejected: Post announcement")
     visitor.go("general")
     expect(visitor.card).to_contain_text("Reason: It closes at 4pm.")
 

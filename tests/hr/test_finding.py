@@ -40,7 +40,7 @@ def test_a_guess_answers_a_question_but_is_only_offered_for_a_change(acme):
             person = directory(acme).person(text, exact=False)
             assert (text, person.id) == (text, id)
             assert "closest match" in person.note
-            with pytest.raises(ToolError, match=f"do you mean: .*id {id}"):
+            with pytest.raises(ToolError, match=f"id {id}.*Who do you mean"):
                 directory(acme).person(text)
 
 

@@ -81,3 +81,23 @@ def test_it_leaves_hr_when_there_is_a_manager_again(bot):
     set_on_record(bot, "maya", manager_id="dan")
     bot.advance("60s")
     assert holders(bot, "Maya") == {"UDAN"}
+
+
+def test_a_copy_that_was_closed_comes_back_though_the_watch_never_saw_the_change(bot):
+    set_on_record(bot, "maya", manager_id="ceo")
+    with bot.db.writing() as tx:
+        tx.conn.exec_driver_sql("UPDATE outbox SET state = 'queued' WHERE kind = 'card'")
+    bot.click(bot.dm("UDAN").cards[0], "Approve", by="UDAN")
+    assert holders(bot, "Maya") == set()
+    set_on_record(bot, "maya", manager_id="dan")
+    bot.advance("60s")
+    assert holders(bot, "Maya") == {"UDAN"}
+
+
+def test_a_former_manager_is_not_sent_what_they_read_before_a_wait(bot):
+    bot.model.will(call("get_leave", employee_name="maya"), call("request_leave", start_date="2026-03-11"))
+    bot.ask("Maya's balance, and book me Wednesday", by="UDAN", dm=True)
+    set_on_record(bot, "maya", manager_id="hana")
+    bot.advance("1d")
+    bot.click(bot.dm("UCEO").card, "Approve", by="UCEO")
+    assert "Not allowed" in bot.dm("UDAN").answer and "10 days" not in bot.dm("UDAN").answer

@@ -105,16 +105,17 @@ class ModelSteps:
         transcript = Transcript(
             InitialPrompt(**first), list(map(Turn.from_json, turns)), results.for_model(job.calls)
         )
-        return replace(job.run, outside_authors=authors), transcript
+        has_read = any(self._permissions.is_private(call.tool) and not call.is_change for call in job.calls)
+        return replace(
+            job.run, outside_authors=authors, roles_used=sorted(user.roles) if has_read else None
+        ), transcript
 
     async def _propose(
         self, run: Run, user: User, available: frozenset[str], calls: list[ToolCall]
     ) -> tuple[Run, list[Assessed | Refused]]:
         # Before any call is gated, so that no card or refusal of this step reaches the channel.
-        if private := [call.name for call in calls if self._permissions.is_private(call.name)]:
+        if any(self._permissions.is_private(call.name) for call in calls):
             run = replace(run, by_dm=True, holds_private_data=True)
-        if any(rule and rule.risk == "read" for rule in map(self._permissions.rule_of, private)):
-            run = replace(run, roles_used=sorted(user.roles.union(run.roles_used or [])))
 
         async def assess(position: int, call: ToolCall) -> Assessed | Refused:
             if position >= limits.CALLS_PER_STEP:
@@ -191,5 +192,5 @@ def _parse(arguments: str) -> Json | Notice:
     try:
         raw = json.loads(arguments or "{}")
     except (ValueError, RecursionError):
-        return Notice("refused.invalid", faults="They are not valid JSON")
-    return raw if isinstance(raw, dict) else Notice("refused.invalid", faults="They must be a JSON object")
+        return Notice("refused.not_json")
+    return raw if isinstance(raw, dict) else Notice("refused.not_an_object")

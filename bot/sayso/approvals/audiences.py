@@ -30,7 +30,8 @@ class Audiences:
         today, mark = await self._named(snapshot, tool, requester)
         named = [approvers for approvers in (today.approvers, escalated_to) if approvers]
         people = {person.id: person for approvers in named for person in await self._members.of(approvers)}
-        facts = repr([tool, named, today.self_approval, sorted(people), mark])
+        askers = [person.id for role in self._roles_to_see(tool) for person in await self._members.of(role)]
+        facts = repr([tool, named, today.self_approval, sorted(people), sorted(askers), mark])
         return replace(
             today,
             voters=[id_ for id_, person in people.items() if not rules.is_barred(person, requester, today)],
@@ -60,8 +61,7 @@ class Audiences:
         """Whether this person may be sent the call's card, or be told of it."""
         if user_id != call.requester:
             return await self.may_vote(user_id, call, await self.today(call))
-        rule = self._permissions.rule_of(call.tool)
-        return await self._holds(user_id, [rule.allow] if rule and rule.private and rule.allow else [])
+        return await self._holds(user_id, self._roles_to_see(call.tool))
 
     async def may_read(self, origin: Origin) -> bool:
         """Whether the requester still has all the rights with which private data was read for them."""
@@ -75,6 +75,11 @@ class Audiences:
             with suppress(LookupFailed):
                 readers = await self._workspace.members(origin.channel)
         return [origin.reply_place, *(Place(voter, True) for voter in voters if voter not in readers)]
+
+    def _roles_to_see(self, tool: str) -> list[str]:
+        """What a requester must still hold to be shown their own request."""
+        rule = self._permissions.rule_of(tool)
+        return [rule.allow] if rule and rule.private and rule.allow else []
 
     async def _holds(self, user_id: str, roles: list[str]) -> bool:
         user = await self._members.user(user_id)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
@@ -86,7 +86,10 @@ class Executor:
                 raise Refusal(Notice("ended.lost"))
         except REFUSALS as error:
             return Update(call, moves.Settle(Outcome("failed", reason=reason_for(error))))
-        return Update(call, moves.Settle(await self._invoke(call, ready)))
+        outcome = await self._invoke(call, ready)
+        # A `Reread` asks only whether they may still know. The transcript goes on saying what was true then.
+        is_reread = outcome.state == "done" and call.result is not None
+        return Update(call, moves.Settle(replace(outcome, result=call.result) if is_reread else outcome))
 
     async def _recheck(
         self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
@@ -162,7 +165,7 @@ class Executor:
                 outcome = await self._invoke(started, ready)
                 # Left as started, an idempotent change is entered again on the loop's next turn.
                 if outcome.state != "unknown" or not _may_enter_again(started):
-                    await self._save_with_retry(lane, call.id, outcome)
+                    await self._save_with_retry(lane, started, outcome)
 
         if not self.closing:
             await self._track(to_the_end())
@@ -199,9 +202,9 @@ class Executor:
     async def _await_late_result(self, call: Call, entry: asyncio.Task[Outcome]) -> None:
         outcome = await entry
         if outcome.state != "unknown":
-            await self._save_with_retry(None, call.id, outcome)
+            await self._save_with_retry(None, call, outcome)
 
-    async def _save_with_retry(self, lane: Lane | None, call_id: str, outcome: Outcome) -> None:
+    async def _save_with_retry(self, lane: Lane | None, call: Call, outcome: Outcome) -> None:
         """Wait for the database, since this process is the only one that knows how the change ended."""
         retrying = AsyncRetrying(
             sleep=self._db.clock.sleep,
@@ -211,7 +214,7 @@ class Executor:
             before_sleep=lambda _: log.warning("The database is busy or down; holding on to a tool's result"),
             reraise=True,
         )
-        await retrying(lane.write_unfenced if lane else self._db.write, _settle, call_id, outcome)
+        await retrying(lane.write_unfenced if lane else self._db.write, _settle, call, outcome)
 
     def _track(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -225,10 +228,13 @@ def _mark(tx: Tx, origin: Origin, call: Call, move: moves.Move) -> Call:
     return transitions.apply(tx, origin, call, moves.Expire() if rules.is_overdue(call, tx.now) else move)
 
 
-def _settle(tx: Tx, call_id: str, outcome: Outcome) -> None:
+def _settle(tx: Tx, entered: Call, outcome: Outcome) -> None:
     """Another worker may have given the call up as unknown meanwhile, and a person may have settled that."""
-    call = calls.get(tx, call_id)
+    call = calls.get(tx, entered.id)
     if call is None or call.stored_snapshot is None:
+        return
+    if outcome.state != "done" and call.entries > entered.entries:
+        # It has been entered again since, and this says nothing of that entry.
         return
     origin, is_known = origins.get(tx, call.origin_id), outcome.state != "unknown"
     if call.state == "started" or (call.state == "unknown" and is_known):

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sayso.approvals import admission, jobs, notifications
+from sayso.approvals import admission, jobs, notifications, transitions
 from sayso.approvals.admission import Admission, Assessed, Refused
 from sayso.approvals.audiences import Audiences
 from sayso.approvals.decisions import Decisions
@@ -15,6 +15,8 @@ from sayso.approvals.members import Members
 from sayso.approvals.permissions import Permissions
 from sayso.approvals.policy import Policy
 from sayso.approvals.watch import AudienceWatch
+from sayso.domain import rules
+from sayso.domain.moves import Reread
 from sayso.domain.records import OPEN, Call, Origin
 from sayso.domain.workspace import Workspace
 from sayso.scheduler.lane import JobLoop, Lane
@@ -78,7 +80,15 @@ class Approvals(JobLoop[CallJob, list[jobs.Update]]):
         # The policy may have made a tool private during a wait.
         if not origin.holds_private_data and any(self.permissions.is_private(call.tool) for call in own):
             origin = notifications.make_private(tx, origin)
-        return origin, [jobs.fire_timers(tx, origin, call) for call in own]
+        own = [jobs.fire_timers(tx, origin, call) for call in own]
+        if origin.holds_private_data and not any(call.state in OPEN for call in own):
+            own = [
+                transitions.apply(tx, origin, call, Reread())
+                if self.permissions.is_private(call.tool) and rules.was_read_before_a_wait(call, own)
+                else call
+                for call in own
+            ]
+        return origin, own
 
     def job_for(self, tx: Tx, origin: Origin, its_calls: list[Call]) -> CallJob | None:
         job = jobs.next_job(tx, origin, its_calls)

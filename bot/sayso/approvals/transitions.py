@@ -77,8 +77,10 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
             record(tx, origin, call, "escalated", to=to, people=added)
             notify(tx, origin, call, added, "notice.escalated")
         case moves.Readdress():
+            if not move.requester_may_see:
+                outbox.redraw(tx, call.id)
             _report_new_audience(tx, origin, before, call)
-        case moves.Reenter():
+        case moves.Reenter() | moves.Reread():
             record(tx, origin, call, "reentered")
         case moves.Correct(outcome):
             record(

@@ -6,7 +6,7 @@ from sayso.approvals import transitions
 from sayso.approvals.audiences import Audiences
 from sayso.domain.errors import LookupFailed
 from sayso.domain.moves import Readdress
-from sayso.domain.records import WAITING, Call, Place
+from sayso.domain.records import WAITING, Call, Place, Snapshot
 from sayso.scheduler.lane import Lane
 from sayso.store import calls, origins
 from sayso.store.db import Database, Tx
@@ -32,28 +32,26 @@ class AudienceWatch:
         for sample in await self._db.read(calls.one_of_each_audience):
             key = sample.snapshot.audience_key
             with suppress(LookupFailed):
-                if (await self._readdress(sample)).snapshot.audience_key != key:
+                if (await self._addressed(sample)).audience_key != key:
                     for call in await self._db.read(calls.of_audience, key, _BATCH):
                         moved += await self._hand_over(lane, call)
         await lane.write(lane.sleep_until, began if moved >= _BATCH else began + _SECONDS)
 
-    async def _readdress(self, call: Call) -> Readdress:
-        today = await self._audiences.addressed(call.snapshot, call.tool, call.requester, call.escalated_to)
-        # The votes for a change that has been run are history.
-        votes = call.votes if call.state == "pending" else {}
-        return Readdress(
-            today, [id_ for id_ in votes if not await self._audiences.may_vote(id_, call, today)]
-        )
+    async def _addressed(self, call: Call) -> Snapshot:
+        return await self._audiences.addressed(call.snapshot, call.tool, call.requester, call.escalated_to)
 
     async def _hand_over(self, lane: Lane, call: Call) -> bool:
+        audiences = self._audiences
         try:
-            move = await self._readdress(call)
+            today = await self._addressed(call)
+            # The votes for a change that has been run are history.
+            votes = call.votes if call.state == "pending" else {}
+            lapsed = [voter for voter in votes if not await audiences.may_vote(voter, call, today)]
+            move = Readdress(today, lapsed, await audiences.may_see(call.requester, call))
         except LookupFailed:
             return False
-        places = await self._audiences.places(
-            await self._db.read(origins.get, call.origin_id), move.snapshot.voters
-        )
-        return await lane.write(_save, call, move, places)
+        places = await audiences.places(await self._db.read(origins.get, call.origin_id), today.voters)
+        return await lane.write(_save, call, move, places if move.requester_may_see else places[1:])
 
 
 def _save(tx: Tx, seen: Call, move: Readdress, places: list[Place]) -> bool:

@@ -212,6 +212,7 @@ class Readdress(Move):
     starts_from, is_visible = WAITING, False
     snapshot: Snapshot
     lapsed_votes: list[str]
+    requester_may_see: bool = True
 
     def _change(self, call: Call, now: float) -> Call:
         votes = {voter: at for voter, at in call.votes.items() if voter not in self.lapsed_votes}
@@ -275,6 +276,18 @@ class Start(Move):
 @dataclass(frozen=True)
 class Reenter(CountAttempt):
     starts_from = ("started",)
+
+
+@dataclass(frozen=True)
+class Reread(Move):
+    """A private read is made again after a wait, in case its requester has lost the right to it."""
+
+    starts_from = ("done",)
+
+    def _change(self, call: Call, now: float) -> Call:
+        if call.is_change:
+            raise Moved
+        return replace(call, state="started", entries=0)
 
 
 @dataclass(frozen=True)

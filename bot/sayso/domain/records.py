@@ -65,7 +65,7 @@ class Origin:
     holds_private_data: bool = False
     """Then it is `by_dm` too."""
     roles_used: list[str] | None = None
-    """The requester's roles when private data was last read for them."""
+    """The requester's roles when the model was last shown what a private read found."""
     outside_authors: list[str] = field(default_factory=list)
     """Who wrote the outside text that it has read: Slack ids, and the names of external tools."""
     created_at: float

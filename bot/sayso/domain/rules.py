@@ -3,6 +3,9 @@
 from sayso.domain.people import Profile, Subject, User
 from sayso.domain.records import Call, ConfirmReason, Origin, Snapshot
 
+# A change of role may take as long to be noticed in any case.
+_WAIT_SECONDS = 30
+
 
 def is_ready(call: Call) -> bool:
     snapshot = call.snapshot
@@ -11,6 +14,13 @@ def is_ready(call: Call) -> bool:
 
 def is_overdue(call: Call, now: float) -> bool:
     return call.state in ("pending", "approved") and call.expires_at is not None and call.expires_at <= now
+
+
+def was_read_before_a_wait(call: Call, others: list[Call]) -> bool:
+    """An external read does not count, since making it again would send its arguments out again."""
+    if call.state != "done" or call.is_change or call.snapshot.external:
+        return False
+    return any(other.has_card and other.changed_at > call.changed_at + _WAIT_SECONDS for other in others)
 
 
 def could_leak(origin: Origin, is_external: bool) -> bool:

@@ -106,13 +106,14 @@ def own_ids_on(view: View, day: date) -> list[str]:
 
 
 def plan_cancellation(view: View, day: date) -> Plan:
-    own = _standing(view, matching.own_record(view).id)
+    person = matching.own_record(view)
+    own = _standing(view, person.id)
     covering = [row for row in own if row.start_date <= day <= row.end_date]
     if not covering:
         ahead = "; ".join(_span(row) for row in own if row.start_date >= view.today) or "none"
-        raise ToolError(f"The requester has no leave on {day}. Their coming leave: {ahead}.")
+        raise ToolError(f"{person.name} has no leave on {day}. Coming leave: {ahead}.")
     if len(covering) > 1:
-        raise ToolError(f"The requester has {len(covering)} bookings on {day}. HR can cancel one of them.")
+        raise ToolError(f"{person.name} has {len(covering)} bookings on {day}. HR can cancel one of them.")
     (row,) = covering
     if row.start_date < view.today:
         raise ToolError(f"That leave began on {row.start_date}. Only HR can alter it now, in the HR system.")

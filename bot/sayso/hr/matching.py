@@ -84,7 +84,7 @@ def own_record(view: View) -> Record:
     row = view.employee(view.user.employee_id)
     if row is None:
         raise ToolError(
-            "The requester's Slack account is not linked to an employee. HR can mend that: exactly one "
+            f"{view.user.name}'s Slack account is not linked to an employee. HR can mend that: exactly one "
             "current employee in the roster must have the account's email."
         )
     return row
@@ -100,7 +100,7 @@ def _by_handle(view: View, text: str) -> Sequence[Record] | None:
         own = own_record(view)
         if own.manager_id in (None, own.id):
             raise ToolError(
-                f"The requester's manager{f', {own.manager},' if own.manager else ''} has no record."
+                f"{own.name}'s manager{f', {own.manager},' if own.manager else ''} has no record."
             )
         return view.rows(_BY_ID, id=own.manager_id)
     if mentioned := set(_MENTION.findall(text)):

@@ -40,7 +40,9 @@ def withhold(tx: Tx, message: Message) -> None:
         _fail(tx, message, "withheld")
     values = {"kind": message.kind, "to": message.address}
     tx.audit("withheld", run_id=message.origin_id, call_id=message.call_id, values=values)
-    if message.kind == "answer":
+    if message.kind == "card" and (call := calls.get(tx, message.call_id or "")):
+        _have_audience_checked(tx, call, message.address)
+    elif message.kind == "answer":
         outbox.queue(
             tx, "pointer", message.place, Notice("pointer.answer_withheld"), origin_id=message.origin_id
         )
@@ -85,8 +87,19 @@ def _lose_card(tx: Tx, origin: Origin, call: Call, lost: Message, error: str) ->
     if not can_be_decided:
         transitions.apply(tx, origin, call, moves.Refuse(Notice("refused.undelivered", error=error)))
     key = "notice.copy_lost" if can_be_decided else "notice.card_lost"
-    place = f"<@{lost.address}>" if lost.is_dm else "the thread"
+    place = f"<@{lost.address}>" if lost.is_dm else f"<#{lost.address}>"
     notifications.notify(tx, origin, call, [call.requester], key, place=place, error=error)
+
+
+def _have_audience_checked(tx: Tx, call: Call, reader: str) -> None:
+    """Their right may come back before the watch's next round, which would then see nothing to do."""
+    missed = [
+        m for m in outbox.of_call(tx, call.id) if (m.kind, m.address, m.error) == ("card", reader, "withheld")
+    ]
+    # Not again and again for one whom the list of voters names and the rule does not.
+    if call.state in WAITING and reader in call.snapshot.voters and len(missed) <= 1:
+        unknown = moves.Readdress(replace(call.snapshot, audience_key=""), [])
+        transitions.apply(tx, origins.get(tx, call.origin_id), call, unknown)
 
 
 def _fail(tx: Tx, message: Message, error: str) -> None:

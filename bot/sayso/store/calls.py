@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Select, bindparam, insert, or_, select, update
+from sqlalchemy import Select, bindparam, func, insert, or_, select, update
 
 from sayso.domain.moves import Moved
 from sayso.domain.notice import Notice, verbatim
@@ -32,9 +32,7 @@ _UNSETTLED = Prepared(
     )
 )
 _OF_AUDIENCE = Prepared(_calls.where(calls.c.audience_key == bindparam("key")).limit(bindparam("count")))
-_NEXT_AUDIENCE = Prepared(
-    _calls.where(calls.c.audience_key > bindparam("key")).order_by(calls.c.audience_key).limit(1)
-)
+_NEXT_KEY = Prepared(select(func.min(calls.c.audience_key)).where(calls.c.audience_key > bindparam("key")))
 
 
 def add(tx: Tx, call: Call) -> None:
@@ -72,10 +70,11 @@ def of_audience(tx: Tx, key: str, count: int) -> list[Call]:
 def one_of_each_audience(tx: Tx) -> list[Call]:
     """One look-up in the index for each key, however many calls share it."""
     # Rows from before there were keys have the empty one.
-    found, key = of_audience(tx, "", 1), ""
-    while rows := _NEXT_AUDIENCE.rows(tx.conn, key=key):
-        found.append(_call(rows[0]))
-        key = found[-1].snapshot.audience_key
+    found: list[Call] = []
+    key: str | None = ""
+    while key is not None:
+        found += of_audience(tx, key, 1)
+        key = _NEXT_KEY.value(tx.conn, key=key)
     return found
 
 
@@ -105,8 +104,8 @@ def _columns(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
     columns, snapshot = dict(fields), call.stored_snapshot
     if snapshot and "stored_snapshot" in fields:
         columns.update(stored_snapshot=snapshot.to_json(), approvers=snapshot.approvers)
-    if snapshot and snapshot.approvers and not fields.keys().isdisjoint(["stored_snapshot", "state"]):
-        columns["audience_key"] = snapshot.audience_key if call.state in WAITING else None
+    if snapshot and call.has_card and not fields.keys().isdisjoint(["stored_snapshot", "state"]):
+        columns["audience_key"] = snapshot.audience_key if snapshot.quorum and call.state in WAITING else None
     if "confirm_reasons" in fields:
         columns["confirm_reasons"] = " ".join(call.confirm_reasons) or None
     if "reason" in fields or "result" in fields:
