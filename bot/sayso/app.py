@@ -72,7 +72,7 @@ class App:
         settings, db, stack = self.settings, self.db, self._stack
         if db.is_sqlite:
             stack.callback(_lock(Path(str(db.url.database))).release)
-        client, model = Client(settings), Model(settings, db.clock)
+        client, model = Client(settings, db.clock), Model(settings, db.clock)
         stack.push_async_callback(client.close)
         stack.push_async_callback(model.close)
         identity = await identify(client)
@@ -92,11 +92,14 @@ class App:
             lanes.THREAD: Conversations(approvals, steps, pack).work,
             lanes.PROGRAM: approvals.work,
             lanes.AUDIENCES: approvals.watch.work,
-            lanes.OUTBOX: Delivery(db, client, audiences).work,
+            lanes.OUTBOX: Delivery(db, client, workspace, audiences).work,
+            lanes.CLICKS: approvals.decisions.work,
+            lanes.HOME: AppHome(db, client, members, permissions, audiences, pack).work,
         }
         self._workers = Workers(db, self._dispatcher(), handlers, settings.sayso_retention)
-        home = AppHome(db, client, members, permissions, audiences, pack)
-        self._listeners = Listeners(settings, db, self.toolbox, approvals.decisions, home, client, identity)
+        self._listeners = Listeners(
+            settings, db, self.toolbox, approvals.decisions, workspace, client, identity
+        )
         transport = Transport(settings, client, self._listeners.bolt)
         await self._serve(transport)
         await self._workers.start()

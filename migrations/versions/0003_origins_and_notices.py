@@ -23,12 +23,28 @@ def upgrade() -> None:
     op.create_table(
         "homes",
         sa.Column("user_id", sa.Text(), nullable=False),
-        sa.Column("opened_at", sa.Double(), nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=False),
         sa.Column("page", sa.Integer(), nullable=False),
         sa.Column("inbox", sa.JSON(), nullable=False),
         sa.Column("own", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("user_id", name=op.f("pk_homes")),
     )
+    op.create_table(
+        "home_readers",
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("lane", "address", name=op.f("pk_home_readers")),
+    )
+    op.create_index(op.f("ix_home_readers_address_until"), "home_readers", ["address", "until"], unique=False)
+    op.create_table(
+        "clicks",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("data", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_clicks")),
+    )
+    op.create_index(op.f("ix_clicks_call_id"), "clicks", ["call_id"], unique=False)
     op.execute("UPDATE calls SET has_card = true WHERE expires_at IS NOT NULL")
     op.execute("UPDATE calls SET rechecks = attempts, attempts = 0 WHERE state = 'approved'")
     # No facts have the empty key, so the audience of each of these is worked out afresh.

@@ -5,12 +5,11 @@ from contextlib import closing
 
 from core.office import echo
 from sayso import app
-from sayso.approvals.decisions import Click
 from sayso.approvals.policy import load_policy
 from sayso.approvals.service import Approvals
 from sayso.config import parse_settings
 from sayso.domain.people import Profile
-from sayso.domain.records import Place
+from sayso.domain.records import Click, Place
 from sayso.scheduler.lane import Lane
 from sayso.store import audit, calls, lanes, origins
 from sayso.store.schema import open_database

@@ -99,7 +99,7 @@ def test_leaving_a_group_ends_the_right_to_vote_and_voids_a_vote_cast(start, off
     assert office.ran == []
 
 
-@pytest.mark.parametrize("method", ["usergroups.users.list", "users.info"])
+@pytest.mark.parametrize("method", ["usergroups.list", "users.info"])
 def test_a_failed_look_up_never_allows(start, office, method):
     bot = start(office.tools, settings={"SAYSO_APPROVERS": "SOPS"})
     bot.slack.groups["SOPS"] = [APPROVER]

@@ -96,7 +96,7 @@ def test_the_requester_hears_when_nobody_is_left_and_the_card_returns_with_the_r
 
 
 def test_a_failed_look_up_closes_no_card(waiting):
-    waiting.slack.fail("usergroups.users.list", 500, times=None)
+    waiting.slack.fail("usergroups.list", 500, times=None)
     waiting.advance("5m")
     assert "Approve" in waiting.dm(APPROVER).card.buttons
 

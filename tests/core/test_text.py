@@ -96,7 +96,7 @@ def test_text_that_grows_when_defused_still_fits():
 @given(st.text() | tricky)
 def test_escaped_text_reads_back_as_itself(text):
     assert readable(escape(text)) == spelled_out(text).strip()
-    assert not re.search(r"<(?!@[UW][A-Z0-9]+>)", with_mentions(text))
+    assert not re.search(r"<(?!@[UW][A-Z0-9]+>)", with_mentions(escape(text)))
 
 
 @given(st.integers(1, 3650), st.sampled_from([("s", 1), ("m", 60), ("h", 3600), ("d", 86400)]))

@@ -12,7 +12,7 @@ from sayso.domain.errors import LookupFailed
 from sayso.domain.people import User, local_time
 from sayso.domain.records import Run
 from sayso.domain.workspace import ThreadMessage, Workspace
-from sayso.store import calls, origins, outbox
+from sayso.store import calls, origins, outbox, runs
 from sayso.store.db import Tx
 from sayso.toolkit.pack import Pack
 
@@ -43,6 +43,8 @@ class StoredContext:
 
     open_requests: list[str]
     answers: list[outbox.EarlierAnswer]
+    earlier_in_dm: list[Run]
+    """Every message of a DM comes to us, so Slack need not be asked for them."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class _Line:
     sources: list[str]
     is_private: bool = False
     label: str | None = None
+    """For an author who is not a person."""
 
 
 class Prompts:
@@ -66,14 +69,21 @@ class Prompts:
         """Also the run, marked by what it reads. Raises `LookupFailed` if Slack may answer later."""
         sections = []
         try:
-            history = await self._workspace.history(run.channel, run.thread_ts) if run.has_past else []
+            history = (
+                await self._workspace.history(run.channel, run.thread_ts)
+                if run.thread_ts and not run.is_dm
+                else []
+            )
         except LookupFailed as error:
             if not error.lasting:
                 raise
             history, sections = [], ["(The earlier messages of this thread could not be read.)"]
-        lines = _bounded(_lines(run, history, stored.answers), keep_first=run.thread_ts is not None)
+        lines = _bounded(
+            _dm_lines(run, stored) if run.is_dm else _thread_lines(run, history, stored.answers),
+            keep_first=run.thread_ts is not None,
+        )
         mentioned = _MENTION.findall(" ".join([run.text, *(line.text for line in reversed(lines))]))
-        names = await self._names(mentioned, [line.author for line in lines if line.label is None])
+        names = await self._names(mentioned, [line.author for line in lines if line.author])
 
         def named(text: str) -> str:
             return _MENTION.sub(
@@ -83,7 +93,7 @@ class Prompts:
         if lines:
             # Quoted, so that a message cannot forge another author's line.
             quoted = (
-                f"{line.label or names.get(line.author, line.author)}: "
+                f"{names.get(line.author) or line.label or line.author}: "
                 + json.dumps(named(line.text), ensure_ascii=False)
                 for line in lines
             )
@@ -95,7 +105,10 @@ class Prompts:
         today = local_time(user, self._clock.now())
         system = f"{INSTRUCTIONS}\nToday is {today:%A %Y-%m-%d}. The asker is {user.name}."
         run = replace(
-            run, outside_authors=sorted({source for line in lines for source in line.sources} - {user.id})
+            run,
+            outside_authors=sorted(
+                {source for line in lines for source in line.sources}.union(run.outside_authors) - {user.id}
+            ),
         )
         if any(line.is_private for line in lines):
             run = replace(run, by_dm=True, holds_private_data=True)
@@ -107,10 +120,10 @@ class Prompts:
         mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]
         profiles = await self._workspace.profiles(list(dict.fromkeys(mentioned + authors)))
         for profile in profiles:
-            if profile and profile.is_member and profile.id in mentioned:
+            if profile.is_member and profile.id in mentioned:
                 # Binds them, so that a tool can find the employee behind a mention.
                 await self._pack.employee_id(profile)
-        return {profile.id: profile.name for profile in profiles if profile}
+        return {profile.id: profile.name for profile in profiles if not profile.is_bot}
 
 
 def stored_context(tx: Tx, run: Run) -> StoredContext:
@@ -125,27 +138,41 @@ def stored_context(tx: Tx, run: Run) -> StoredContext:
         else:
             waiting.append(f"- {call.snapshot.title}: {state}")
     answers = outbox.earlier_answers(tx, run.asked_in, _MESSAGES) if run.has_past else []
-    return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers)
+    earlier = runs.earlier_in_dm(tx, run, _horizon(run), _MESSAGES) if run.is_dm else []
+    return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers, earlier)
 
 
-def _lines(run: Run, history: list[ThreadMessage], earlier: list[outbox.EarlierAnswer]) -> list[_Line]:
+def _horizon(run: Run) -> float:
+    # A DM never ends. Without a horizon, each answer would hand on the marks of all before it.
+    return 0 if run.thread_ts else run.created_at - _DM_SECONDS
+
+
+def _dm_lines(run: Run, stored: StoredContext) -> list[_Line]:
+    timed = [
+        ((r.created_at, r.id, 0), _Line(r.requester, r.text, r.outside_authors)) for r in stored.earlier_in_dm
+    ]
+    timed += [
+        ((a.created_at, a.origin_id, 1), _own(a)) for a in stored.answers if a.created_at > _horizon(run)
+    ]
+    return [line for _, line in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _thread_lines(run: Run, history: list[ThreadMessage], earlier: list[outbox.EarlierAnswer]) -> list[_Line]:
     # Of Sayso's own messages only answers count, and they come from the rows: never a card or a note.
     answers = {answer.key: answer for answer in earlier}
     lines = []
     for said in history:
-        # A DM never ends. Without a horizon, each answer would hand on the marks of all before it.
-        if run.thread_ts is None and float(said.ts) < float(run.ts) - _DM_SECONDS:
-            continue
         if said.is_own:
             if answer := answers.pop(said.key or "", None):
-                lines.append(_Line("", answer.body, answer.sources, answer.holds_private_data, "You"))
+                lines.append(_own(answer))
         elif said.text and _before(said.ts, run.ts):
-            sources = [said.author, "attachment"] if said.has_attachments else [said.author]
-            lines.append(_Line(said.author, said.text, sources, label=said.bot_name))
-    unsent = [answer for answer in answers.values() if not answer.is_sent]
-    return lines + [
-        _Line("", answer.body, answer.sources, answer.holds_private_data, "You") for answer in unsent
-    ]
+            label = said.app_name and f"{said.app_name} (app)"
+            lines.append(_Line(said.author, said.text, [said.author, *said.outside_authors], label=label))
+    return lines + [_own(answer) for answer in answers.values() if not answer.is_sent]
+
+
+def _own(answer: outbox.EarlierAnswer) -> _Line:
+    return _Line("", answer.body, answer.sources, answer.holds_private_data, "You")
 
 
 def _before(ts: str, other: str) -> bool:

@@ -138,6 +138,9 @@ def save(tx: Tx, job: AskModel, result: Result) -> None:
     match result:
         case NotAMember():
             endings.refuse(tx, run, Notice("refused.not_a_member"))
+        case LookupFailed() if result.retry_after:
+            # However long Slack throttles us, that is no fault of this run's.
+            origins.save(tx, run, replace(run, attempts=0, retry_at=tx.now + result.retry_after))
         case LookupFailed() if result.lasting or run.attempts >= limits.ATTEMPTS_PER_STEP:
             endings.give_up(tx, run, "slack", str(result))
         case LookupFailed():

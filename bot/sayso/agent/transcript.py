@@ -9,6 +9,14 @@ from typing import Any
 
 Json = dict[str, Any]
 
+# The context quotes people as JSON, on one line each, so nobody can write this into it.
+_BEFORE_REQUEST = "\n\nThe request:\n"
+
+
+def request_in(message: str) -> str:
+    """What the asker wrote, out of the user message that the model was sent."""
+    return message.split(_BEFORE_REQUEST, 1)[-1]
+
 
 @dataclass(frozen=True)
 class InitialPrompt:
@@ -118,8 +126,9 @@ class Transcript:
 
     def _start(self) -> list[Json]:
         prompt = self.prompt
-        parts = (("system", prompt.system), ("user", prompt.context), ("user", prompt.request))
-        return [{"role": role, "content": text} for role, text in parts if text]
+        # One message, since some chat templates refuse two in a row from the user.
+        text = prompt.context + _BEFORE_REQUEST + prompt.request if prompt.context else prompt.request
+        return [{"role": "system", "content": prompt.system}, {"role": "user", "content": text}]
 
 
 def _replayable(arguments: str) -> str:

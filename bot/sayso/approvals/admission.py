@@ -14,7 +14,7 @@ from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
 from sayso.domain.records import Call, CallState, ConfirmReason, Origin, Place, Snapshot
-from sayso.store import calls, outbox
+from sayso.store import calls, homes, outbox
 from sayso.store.db import Tx
 from sayso.toolkit.base import Tool
 
@@ -107,6 +107,7 @@ def submit(tx: Tx, origin: Origin, step: int, proposals: Sequence[Assessed | Ref
             transitions.record_snapshot(tx, origin, call, call.state, origin.requester)
             if call.has_card:
                 notifications.post_cards(tx, origin, call, proposal.places)
+                homes.redraw(tx, call, call)
             continue
         event, reason = ("repeated", None) if call.repeat else ("refused", call.reason)
         transitions.record(

@@ -42,20 +42,19 @@ class Audiences:
         """The call's snapshot with today's approvers. Listing them would cost more look-ups."""
         return (await self._named(call.snapshot, call.tool, call.requester))[0]
 
-    async def person(self, user_id: str, call: Call) -> User | None:
+    async def person(self, user_id: str, call: Call, today: Snapshot) -> User | None:
         """Someone, with all that `rules.may_vote` needs to know of them."""
-        return await self._members.user(user_id, as_employee=call.snapshot.subject is not None)
-
-    async def may_vote(self, user_id: str, call: Call, today: Snapshot) -> bool:
-        user = await self.person(user_id, call)
-        if user is None:
-            return False
+        user = await self._members.user(user_id, as_employee=today.subject is not None)
+        if user is None or rules.may_vote(user, call, today):
+            return user
         # A role that could not be looked up is missing from `user`, and must not pass for a no.
         unsure = {today.approvers, call.escalated_to} - user.roles
-        if not rules.may_vote(user, call, today):
-            held = [role for role in unsure if role and await self._members.holds(user, role)]
-            user = replace(user, roles=user.roles.union(held))
-        return rules.may_vote(user, call, today)
+        held = [role for role in unsure if role and await self._members.holds(user, role)]
+        return replace(user, roles=user.roles.union(held))
+
+    async def may_vote(self, user_id: str, call: Call, today: Snapshot) -> bool:
+        user = await self.person(user_id, call, today)
+        return user is not None and rules.may_vote(user, call, today)
 
     async def may_see(self, user_id: str, call: Call) -> bool:
         """Whether this person may be sent the call's card, or be told of it."""

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from sayso.approvals import notifications, transitions
 from sayso.approvals.audiences import Audiences
@@ -13,16 +13,17 @@ from sayso.domain import moves, rules
 from sayso.domain.errors import LookupFailed, Refusal, ToolError
 from sayso.domain.notice import Notice, verbatim
 from sayso.domain.people import User
-from sayso.domain.records import Call, CallState, Origin, Place, Snapshot
-from sayso.store import calls, origins, outbox
+from sayso.domain.records import Action, Call, CallState, Click, Origin, Place, Snapshot
+from sayso.scheduler.lane import Lane
+from sayso.store import calls, clicks, lanes, origins, outbox
 from sayso.store.db import Database, Tx
 from sayso.toolkit.base import InvalidArguments
 from sayso.toolkit.pack import Pack
 
-Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "happened", "did_not_happen"]
-
-# The dialog must be answered within Slack's three seconds.
+# A click and a dialog must be answered within Slack's three seconds.
+_LOOKUP_SECONDS = 2
 _EDIT_SECONDS = 2.5
+_AGAIN_AFTER = 5
 _RISKS = ("read", "low", "high")
 _OPEN_TO: dict[Action, tuple[CallState, ...]] = {
     "approve": moves.Vote.starts_from,
@@ -33,18 +34,6 @@ _OPEN_TO: dict[Action, tuple[CallState, ...]] = {
     "happened": moves.RecordOutcome.starts_from,
     "did_not_happen": moves.RecordOutcome.starts_from,
 }
-
-
-@dataclass(frozen=True)
-class Click:
-    """A person's wish for one revision of a call."""
-
-    action: Action
-    call_id: str
-    revision: int
-    user_id: str
-    place: Place
-    """Where a note to the clicker goes."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +57,35 @@ class Decisions:
         self._audiences = audiences
         self._pack = pack
 
-    async def decide(self, click: Click, why: str | None = None) -> None:
-        """Apply any click but an edit, or tell its maker why not. `why` goes with a rejection."""
-        await self._db.write(self._decide, click, await self._objection(click), why)
+    async def decide(self, click: Click) -> None:
+        """Apply any click but an edit, or tell its maker why not. If that cannot be known yet, keep it."""
+        try:
+            objection = await self._objection(click)
+        except LookupFailed:
+            await self._db.write(_keep, click)
+        else:
+            await self._db.write(self._decide_in_turn, click, objection)
+
+    async def work(self, lane: Lane) -> None:
+        """Rule on the clicks that were kept for one call, in their order."""
+        while kept := await lane.write(_next_kept, lane):
+            number, click = kept
+            try:
+                objection = await self._objection(click)
+            except LookupFailed as error:
+                pause = error.retry_after or _AGAIN_AFTER
+                await lane.write(lane.sleep_until, self._db.clock.now() + pause)
+                return
+            await lane.write(self._decide_kept, number, click, objection)
 
     async def check(self, click: Click) -> Call | None:
         """The call, if this click would be taken: asked before a dialog is opened for it."""
-        found = await self._db.write(self._take, click, await self._objection(click))
+        try:
+            objection = await self._objection(click)
+        except LookupFailed:
+            # The dialog for rejecting shows nothing new, and what it sends can be kept.
+            objection = None if click.action == "reject" else Notice("click.unknown_person")
+        found = await self._db.write(self._take, click, objection)
         return found and found[1]
 
     async def decline(self, click: Click, why: Notice) -> None:
@@ -88,35 +99,41 @@ class Decisions:
         try:
             async with asyncio.timeout(_EDIT_SECONDS):
                 revision = await self._assess_edit(click.user_id, call, raw)
+                objection = await self._objection(click)
         except InvalidArguments as error:
             reason, faults = reason_for(error), {name: verbatim(text) for name, text in error.faults.items()}
         except (ToolError, Refusal, LookupFailed, TimeoutError) as error:
             reason = reason_for(error) if isinstance(error, ToolError | Refusal) else Notice("edit.slow")
             faults = {"": reason}
         else:
-            await self._db.write(self._revise, click, await self._objection(click), revision)
+            await self._db.write(self._revise, click, objection, revision)
             return {}
         await self._db.write(_record_refusal, click, reason)
         return faults
 
     async def _objection(self, click: Click) -> Notice | None:
-        """Why this person may not do this, whatever state the call is in."""
+        """Why this person may not do this, whatever state the call is in. Raises a passing `LookupFailed`."""
         call = await self._db.read(calls.get, click.call_id)
         if call is None or call.stored_snapshot is None:
             return Notice("click.gone")
+        if click.action in ("confirm", "withdraw") and click.user_id != call.requester:
+            return Notice(f"click.{click.action}", requester=call.requester)
+        if click.action == "withdraw":
+            # It must never wait for a look-up, or the change could start meanwhile.
+            return None
         try:
-            user = await self._audiences.person(click.user_id, call)
-            if user is None:
-                return Notice("click.not_a_member")
-            if click.action in ("confirm", "withdraw"):
-                return (
-                    None
-                    if user.id == call.requester
-                    else Notice(f"click.{click.action}", requester=call.requester)
-                )
-            return _not_allowed(click.action, user, call, await self._audiences.today(call))
-        except LookupFailed:
+            async with asyncio.timeout(_LOOKUP_SECONDS):
+                today = await self._audiences.today(call)
+                user = await self._audiences.person(click.user_id, call, today)
+        except TimeoutError:
+            raise LookupFailed("Slack is slow") from None
+        except LookupFailed as error:
+            if not error.lasting:
+                raise
             return Notice("click.unknown_person")
+        if user is None:
+            return Notice("click.not_a_member")
+        return None if click.action == "confirm" else _not_allowed(click.action, user, call, today)
 
     def _take(self, tx: Tx, click: Click, objection: Notice | None) -> tuple[Origin, Call] | None:
         call = calls.get(tx, click.call_id)
@@ -134,10 +151,21 @@ class Decisions:
             return None
         return origin, call
 
-    def _decide(self, tx: Tx, click: Click, objection: Notice | None, why: str | None) -> None:
+    def _decide_in_turn(self, tx: Tx, click: Click, objection: Notice | None) -> None:
+        # Or an approval could overtake a rejection that has been acknowledged.
+        if objection is None and click.action != "withdraw" and clicks.first(tx, click.call_id):
+            _keep(tx, click)
+        else:
+            self._decide(tx, click, objection)
+
+    def _decide_kept(self, tx: Tx, number: int, click: Click, objection: Notice | None) -> None:
+        clicks.remove(tx, number)
+        self._decide(tx, click, objection)
+
+    def _decide(self, tx: Tx, click: Click, objection: Notice | None) -> None:
         if found := self._take(tx, click, objection):
             origin, call = found
-            call = transitions.apply(tx, origin, call, _move_for(click, origin, why))
+            call = transitions.apply(tx, origin, call, _move_for(click, origin))
             if call.state == "pending":
                 transitions.approve_if_ready(tx, origin, call)
 
@@ -170,6 +198,8 @@ class Decisions:
         return _Revision(move, places, await self._audiences.may_vote(editor, call, new))
 
     def _revise(self, tx: Tx, click: Click, objection: Notice | None, revision: _Revision) -> None:
+        if clicks.first(tx, click.call_id):
+            objection = objection or Notice("click.behind_others")
         if not (found := self._take(tx, click, objection)):
             return
         (origin, call), edit = found, revision.move
@@ -187,14 +217,14 @@ class Decisions:
         transitions.approve_if_ready(tx, origin, call)
 
 
-def _move_for(click: Click, origin: Origin, why: str | None) -> moves.Move:
+def _move_for(click: Click, origin: Origin) -> moves.Move:
     match click.action:
         case "approve":
             return moves.Vote(click.user_id, click.user_id in origin.outside_authors)
         case "confirm":
             return moves.Confirm()
         case "reject":
-            return moves.Reject(click.user_id, why)
+            return moves.Reject(click.user_id, click.why)
         case "withdraw":
             return moves.Withdraw()
         case "happened" | "did_not_happen":
@@ -230,6 +260,18 @@ def _too_late(click: Click, call: Call) -> Notice | None:
     if click.action == "confirm" and not call.needs_confirming:
         return Notice("click.confirmed")
     return None
+
+
+def _keep(tx: Tx, click: Click) -> None:
+    clicks.keep(tx, click)
+    outbox.queue(tx, "note", click.place, Notice("click.kept"), user_id=click.user_id)
+
+
+def _next_kept(tx: Tx, lane: Lane) -> tuple[int, Click] | None:
+    kept = clicks.first(tx, lane.name.removeprefix(lanes.CLICKS))
+    if kept is None:
+        lane.sleep_until(tx, None)
+    return kept
 
 
 def _decline(tx: Tx, click: Click, why: Notice) -> None:

@@ -107,7 +107,9 @@ class Executor:
                 raise Refusal(Notice("refused.subject_changed"))
             standing = [await self._audiences.may_vote(voter, call, today) for voter in call.votes]
         except REFUSALS as error:
-            can_wait = isinstance(error, LookupFailed) and not error.lasting and call.has_card
+            can_wait = (
+                isinstance(error, LookupFailed) and not error.lasting and (call.has_card or error.retry_after)
+            )
             return [
                 Update(
                     call,

@@ -58,14 +58,16 @@ class Members:
     async def of(self, approvers: str) -> list[Profile]:
         """The full members in a role, or the one person that `@id` names. Of a large group, only some."""
         entries = [approvers[1:]] if approvers.startswith("@") else self._roles.get(approvers, [])
-        profiles: list[Profile | None] = []
+        keys: list[str] = []
         for entry in entries:
-            if "@" in entry:
-                profiles.append(await self._workspace.profile_by_email(entry))
-            else:
-                ids = sorted(await self._workspace.group(entry)) if _is_group(entry) else [entry]
-                profiles += await self._workspace.profiles(ids[: limits.PEOPLE_OF_A_GROUP])
-        return list({profile.id: profile for profile in profiles if profile and profile.is_member}.values())
+            keys += (
+                sorted(await self._workspace.group(entry))[: limits.PEOPLE_OF_A_GROUP]
+                if _is_group(entry)
+                else [entry]
+            )
+        return list(
+            {found.id: found for found in await self._workspace.profiles(keys) if found.is_member}.values()
+        )
 
 
 def _is_group(entry: str) -> bool:

@@ -7,8 +7,8 @@ from sayso.approvals import display, notifications
 from sayso.approvals.notifications import notify
 from sayso.domain import moves, rules
 from sayso.domain.notice import Notice
-from sayso.domain.records import OPEN, Call, Origin, Place
-from sayso.store import calls, lanes, outbox
+from sayso.domain.records import Call, Origin, Place
+from sayso.store import calls, homes, lanes, outbox
 from sayso.store.db import Tx
 
 
@@ -19,7 +19,9 @@ def apply(tx: Tx, origin: Origin, before: Call, move: moves.Move, places: Sequen
         _retire_paged_cards(tx, before, call)
     if move.is_visible:
         if before.has_card:
-            outbox.redraw(tx, call.id, is_passing=call.state in OPEN and rules.is_ready(call))
+            outbox.redraw(tx, call)
+        if call.has_card:
+            homes.redraw(tx, before, call)
         lanes.wake(tx, origin.lane)
     if places:
         notifications.post_cards(tx, origin, call, places)
@@ -78,7 +80,7 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
             notify(tx, origin, call, added, "notice.escalated")
         case moves.Readdress():
             if not move.requester_may_see:
-                outbox.redraw(tx, call.id)
+                outbox.redraw(tx, call)
             _report_new_audience(tx, origin, before, call)
         case moves.Reenter() | moves.Reread():
             record(tx, origin, call, "reentered")
@@ -111,7 +113,8 @@ def _report_new_audience(tx: Tx, origin: Origin, before: Call, call: Call) -> No
     lapsed = [voter for voter in before.votes if voter not in call.votes]
     record(tx, origin, call, "readdressed", approvers=new.approvers, people=new.voters, lapsed=lapsed or None)
     # Delivery closes the copy of anyone who may no longer see it.
-    outbox.redraw(tx, call.id)
+    outbox.redraw(tx, call)
+    homes.redraw(tx, before, call)
     # Someone who gets a copy of their own is notified by that.
     by_dm = {card.address for card in notifications.cards(tx, call)}
     added = [voter for voter in new.voters if voter not in old.voters and voter not in by_dm]

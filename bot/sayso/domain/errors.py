@@ -25,9 +25,14 @@ class PolicyRefusal(Refusal):
 class LookupFailed(Exception):
     """No answer was had. This never allows anything: the caller refuses, or tries later."""
 
-    def __init__(self, cause: str, *, lasting: bool = False) -> None:
+    def __init__(
+        self, cause: str, *, code: str | None = None, lasting: bool = False, retry_after: float | None = None
+    ) -> None:
         super().__init__(cause)
+        self.code = code
         self.lasting = lasting
+        self.retry_after = retry_after
+        """Set if the look-up is only being throttled."""
 
 
 class SetupError(Exception):

@@ -11,5 +11,5 @@ STEPS_PER_RUN = 8
 ATTEMPTS_PER_STEP = 8
 CALLS_PER_STEP = 10
 OPEN_REQUESTS_PER_PERSON = 20
-# Each costs a look-up, of which Slack allows some 100 a minute. The others can still vote.
+# Each gets a copy of the card, which costs an update at every move. The others can still vote.
 PEOPLE_OF_A_GROUP = 40

@@ -224,7 +224,9 @@ class Readdress(Move):
 
 @dataclass(frozen=True)
 class Approve(Move):
-    starts_from = ("pending",)
+    """Made together with the vote or confirmation that completes the call, which redraws the card."""
+
+    starts_from, is_visible = ("pending",), False
 
     def _change(self, call: Call, now: float) -> Call:
         if not rules.is_ready(call):

@@ -16,6 +16,7 @@ class Profile:
     timezone: str
     is_member: bool
     """False for guests, bots, deactivated accounts and people of other organisations."""
+    is_bot: bool = False
 
 
 @dataclass(frozen=True)

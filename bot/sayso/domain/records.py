@@ -30,6 +30,8 @@ ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again"]
 # pointer: a line that gives nothing away, and so may stand in any channel.   double: a post to delete.
 MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double"]
 
+Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "happened", "did_not_happen"]
+
 
 def storable(text: str) -> str:
     """Without the characters that a database would refuse: NUL and lone surrogates."""
@@ -44,6 +46,20 @@ class Place:
     """A channel's id, or for a DM the person's."""
     is_dm: bool
     thread_ts: str | None = None
+
+
+@dataclass(frozen=True)
+class Click:
+    """A person's wish for one revision of a call. Open dialogs hold it as JSON."""
+
+    action: Action
+    call_id: str
+    revision: int
+    user_id: str
+    place: Place
+    """Where a note to the clicker goes."""
+    why: str | None = None
+    """Their reason for rejecting."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,6 +50,11 @@ def is_barred(person: User | Profile, requester: str, snapshot: Snapshot) -> boo
     return not snapshot.self_approval and (person.id == requester or is_subject(person, snapshot.subject))
 
 
+def involved(call: Call) -> set[str | None]:
+    """Those who have acted on a call, and so are likely to be looking at their copy of its card."""
+    return {call.requester, call.decided_by, call.edited_by, *call.votes}
+
+
 def addresses(user: User) -> list[str]:
     """Every value of `Snapshot.approvers` that takes in this person."""
     return [f"@{user.id}", *sorted(user.roles)]

@@ -1,5 +1,6 @@
 """What the loop and the gate need to know from the chat service, without knowing that it is Slack."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,9 +14,10 @@ class ThreadMessage:
     ts: str
     author: str
     text: str
-    bot_name: str | None = None
-    has_attachments: bool = False
-    """A forwarded message or an unfurled link: words that its author did not write."""
+    app_name: str | None = None
+    """An app wrote it, or a person wrote it through one."""
+    outside_authors: Sequence[str] = ()
+    """Marks for words that its author did not write, such as a forwarded message."""
     is_own: bool = False
     key: str | None = None
     """Of the outbox row, if Sayso wrote it."""
@@ -24,18 +26,18 @@ class ThreadMessage:
 class Workspace(Protocol):
     """The chat service. A look-up that gets no answer raises `LookupFailed`."""
 
-    async def profile(self, user_id: str) -> Profile | None: ...
+    async def profile(self, key: str) -> Profile | None:
+        """By id or by email."""
 
-    async def profiles(self, user_ids: list[str]) -> list[Profile | None]: ...
-
-    async def profile_by_email(self, email: str) -> Profile | None: ...
+    async def profiles(self, keys: list[str]) -> list[Profile]:
+        """Those that can be found, by id or by email. Of very many, that may be only the first few."""
 
     async def group(self, group_id: str) -> frozenset[str]: ...
 
     async def members(self, channel: str) -> frozenset[str]: ...
 
-    async def history(self, channel: str, thread_ts: str | None) -> list[ThreadMessage]:
-        """A thread, or the end of a DM, oldest first."""
+    async def history(self, channel: str, thread_ts: str) -> list[ThreadMessage]:
+        """A thread, oldest first."""
 
     async def find_channel(self, channel: str, user_id: str) -> tuple[str, str]:
         """The id and name of a channel in which a post may be made for this person, or `ToolError`."""

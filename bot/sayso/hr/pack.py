@@ -72,11 +72,8 @@ class HrPack(Pack):
     async def manager(self, employee_id: str | None) -> Manager:
         """Their manager, if that is a current employee whose own Slack account is a full member's."""
         manager = await self._db.read(_on_record, employee_id)
-        profile = None
-        if manager.slack_id:
-            profile = await self._workspace.profile(manager.slack_id)
-        elif manager.email:
-            profile = await self._workspace.profile_by_email(manager.email)
+        key = manager.slack_id or manager.email
+        profile = await self._workspace.profile(key) if key else None
         if (
             profile
             and profile.is_member

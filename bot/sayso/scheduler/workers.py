@@ -8,7 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from sayso.logs import log, log_fault
 from sayso.scheduler.dispatch import Dispatcher
 from sayso.scheduler.lane import Fenced, Lane
-from sayso.store import lanes, retention
+from sayso.store import audit, lanes, retention
 from sayso.store.db import Database
 
 _SWEEP_SECONDS = 0.5
@@ -30,11 +30,12 @@ class Workers:
         self._dispatcher = dispatcher
         self._handlers = handlers
         self._keep_for = keep_for
-        self._erase_at = 0.0
+        self._erase_at = self._swept_at = 0.0
         self._working: list[str] = []
         self._turn_ended = asyncio.Event()
 
     async def start(self) -> None:
+        self._swept_at = await self._db.read(lambda tx: audit.last_time(tx.conn))
         await self._dispatcher.start(self._work)
         self._db.on_wake = self._dispatcher.wake
         self._sweeper = asyncio.create_task(self._keep_sweeping())
@@ -76,7 +77,10 @@ class Workers:
 
     async def _sweep(self) -> bool:
         """Wake every lane that is due. True if there was one."""
-        keep_for = self._keep_for
+        keep_for, now = self._keep_for, self._db.clock.now()
+        if now < self._swept_at - _SWEEP_SECONDS:
+            await self._db.write(lanes.catch_up_with_clock, self._swept_at)
+        self._swept_at = now
         if keep_for and self._erase_at <= self._db.clock.now():
             erased = await self._db.write(lambda tx: retention.erase_some(tx, tx.now - keep_for))
             self._erase_at = 0 if erased else self._db.clock.now() + _ERASE_SECONDS

@@ -3,7 +3,7 @@
 from sayso.approvals import display
 from sayso.approvals.display import Line
 from sayso.domain.records import Call
-from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section, when
+from sayso.slack.text import Json, button, clip, context, escape, fitted, mrkdwn, plain, section, when
 from sayso.wording import Words
 
 _ICONS = {
@@ -20,6 +20,9 @@ _ICONS = {
 }
 _STYLES = {"approve": "primary", "confirm": "primary", "reject": "danger"}
 _NAMED_VOTERS = 15
+_MENTIONED_VOTERS = 50
+# Slack takes 4,000 characters in an update's text.
+_NOTIFICATION = 3000
 _SHORT = 120
 _PAIRS_PER_SECTION = 5
 
@@ -43,6 +46,31 @@ def row(say: Words, call: Call, viewer: str, *, with_buttons: bool) -> list[Json
     actions = _actions(say, call, viewer) if with_buttons else []
     last = actions or [context(plain(say("home.nothing_to_do")))]
     return [top, *_summary(call), *_details(say, display.lines(call.snapshot)), history, *last]
+
+
+def notification(say: Words, call: Call, *, is_private: bool) -> str:
+    """The top-level text, which notifications and screen readers use. It reaches lock screens."""
+    parts = [say("card.asks", person=call.requester)]
+    if call.state == "pending" and (
+        left := [voter for voter in call.snapshot.voters if voter not in call.votes]
+    ):
+        parts.append(
+            say("card.may_approve", people=", ".join(f"<@{v}>" for v in left[:_MENTIONED_VOTERS])) + "."
+        )
+    text = f"{heading(say, call)}. {' '.join(parts)}"
+    return f"{text} {say('card.private') if is_private else values(say, call, _NOTIFICATION - len(text))}"
+
+
+def values(say: Words, call: Call, room: int) -> str:
+    """The arguments and changes in one line of Slack's markup, which says so if they do not all fit."""
+    lines = display.lines(call.snapshot)
+    return fitted("; ".join(f"{line.label}: {line.text}" for line in lines), room, say("card.cut"))
+
+
+def ending(say: Words, call: Call) -> list[Json]:
+    """What a request that is over was, and how it ended."""
+    what = mrkdwn(f"{heading(say, call)}\n{values(say, call, _SHORT * 3)}".strip())
+    return [section(what), context(*_reason(say, call), *map(mrkdwn, _history(say, call)))]
 
 
 def part(say: Words, call: Call, number: int) -> list[Json]:
@@ -81,7 +109,7 @@ def _details(say: Words, lines: list[Line]) -> list[Json]:
         elif blocks and 0 < len(blocks[-1].get("fields", [])) < 2 * _PAIRS_PER_SECTION:
             blocks[-1]["fields"] += [label, value]
         else:
-            blocks.append({"type": "section", "fields": [label, value]})
+            blocks.append({"type": "section", "fields": [label, value], "expand": True})
     return blocks
 
 

@@ -11,6 +11,8 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso.config import Settings, is_loopback
+from sayso.domain.clock import Clock
+from sayso.slack.pacing import Pacer
 from sayso.slack.text import Json
 
 # Slack's libraries log whole payloads below this level.
@@ -22,6 +24,8 @@ library_log.addFilter(lambda record: "`token`" not in str(record.msg))
 _MAY_HAVE_HAPPENED = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 # An operator can mend these, and what is queued should still go out then.
 _MENDABLE = {"invalid_auth", "not_authed", "token_expired", "token_revoked", "account_inactive"}
+# A move to Enterprise Grid is under way, which ends by itself.
+_MIGRATING = {"org_login_required", "team_added_to_org"}
 
 
 class SlackError(Exception):
@@ -30,14 +34,15 @@ class SlackError(Exception):
         self.code = code
         self.in_doubt = in_doubt
         self.retry_after = retry_after
-        self.is_outage = code in (*_MENDABLE, "unreachable")
+        self.is_outage = code in (*_MENDABLE, *_MIGRATING, "unreachable")
         self.lasting = not (in_doubt or retry_after is not None or self.is_outage)
 
 
 class Client:
-    """Make it inside the event loop."""
+    """The one way to Slack's Web API, paced. Make it inside the event loop."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._pacer = Pacer(clock)
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20, sock_connect=5))
         self.web = AsyncWebClient(
             token=settings.slack_bot_token,
@@ -52,10 +57,12 @@ class Client:
         self.scopes: set[str] | None = None
 
     async def get(self, method: str, **arguments: Any) -> Json:
-        return await self._call(method, http_verb="GET", params=arguments)
+        return await self._paced(method, None, False, http_verb="GET", params=arguments)
 
-    async def post(self, method: str, **arguments: Any) -> Json:
-        return await self._call(method, json={k: v for k, v in arguments.items() if v is not None})
+    async def post(self, method: str, *, can_wait: bool = False, **arguments: Any) -> Json:
+        """A call that `can_wait` leaves part of the method's allowance to those that cannot."""
+        body = {name: value for name, value in arguments.items() if value is not None}
+        return await self._paced(method, body.get("channel"), can_wait, json=body)
 
     async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
         cursor = None
@@ -71,6 +78,16 @@ class Client:
 
     async def close(self) -> None:
         await self._session.close()
+
+    async def _paced(self, method: str, channel: str | None, can_wait: bool, **request: Any) -> Json:
+        if delay := self._pacer.delay(method, channel, can_wait=can_wait):
+            raise SlackError("ratelimited", retry_after=delay)
+        try:
+            return await self._call(method, **request)
+        except SlackError as error:
+            if error.retry_after:
+                self._pacer.refused(method, channel, error.retry_after)
+            raise
 
     async def _call(self, method: str, **request: Any) -> Json:
         try:

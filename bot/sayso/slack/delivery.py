@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sayso.approvals.audiences import Audiences
+from sayso.domain import rules
 from sayso.domain.errors import LookupFailed
 from sayso.domain.records import Message
 from sayso.logs import current_run, log, log_fault
@@ -10,6 +11,8 @@ from sayso.scheduler.lane import Fenced, Lane
 from sayso.slack import messages, rerouting
 from sayso.slack.client import Client, SlackError
 from sayso.slack.messages import Outgoing
+from sayso.slack.text import Json
+from sayso.slack.workspace import SlackWorkspace
 from sayso.store import calls, lanes, origins, outbox
 from sayso.store.db import Database, Tx
 
@@ -44,11 +47,11 @@ _Result = _Sent | _Shared | _Withheld | SlackError
 class Delivery:
     """Draws each message from the rows when its turn comes, and sends it if its reader may still see it."""
 
-    def __init__(self, db: Database, client: Client, audiences: Audiences) -> None:
+    def __init__(self, db: Database, client: Client, workspace: SlackWorkspace, audiences: Audiences) -> None:
+        self._workspace = workspace
         self._audiences = audiences
         self._db = db
         self._client = client
-        self._dms: dict[str, str] = {}
 
     async def work(self, lane: Lane) -> None:
         outgoing = await lane.write(_take, lane)
@@ -67,40 +70,48 @@ class Delivery:
         try:
             return await self._send(outgoing)
         except SlackError as error:
-            log.warning("Slack did not take a message: %s", error.code)
+            if error.retry_after is None:
+                log.warning("Slack did not take a message: %s", error.code)
             return error
         except LookupFailed as error:
-            return SlackError("lookup_failed" if error.lasting else "unreachable")
+            return SlackError(
+                (error.code or "lookup_failed") if error.lasting else "unreachable",
+                retry_after=error.retry_after,
+            )
         except Exception as error:
             log_fault("A message could not be drawn", error)
             return SlackError("internal_fault")
 
     async def _send(self, outgoing: Outgoing) -> _Result:
-        message = outgoing.message
-        if outgoing.in_doubt and (ts := await self._find(message, channel := await self._channel(outgoing))):
-            return _Sent(channel, ts, was_found=True)
+        message, call = outgoing.message, outgoing.call
+        # Slack takes a person's id for their DM, and answers with the channel's.
+        channel = message.channel or _channel(outgoing) or message.address
+        if outgoing.in_doubt and (found := await self._find(outgoing)):
+            return found
         mentions = [person for person in message.mentions or [] if await self._may_see(person, outgoing)]
         if not (mentions if message.mentions else await self._may_send(outgoing)):
             return _Withheld()
-        channel = await self._channel(outgoing)
         if message.kind == "double":
             await self._client.post("chat.delete", channel=channel, ts=message.ts)
             return _Sent(channel, message.ts)
-        # Never cached: a channel can become shared at any moment of a wait.
-        if not message.is_dm and message.kind not in ("pointer", "note"):
-            info = (await self._client.get("conversations.info", channel=channel))["channel"]
-            if info.get("is_ext_shared") or info.get("is_pending_ext_shared"):
-                return _Shared()
-        content = {"channel": channel, **messages.content(outgoing, mentions)}
+        if (
+            not message.is_dm
+            and message.kind not in ("pointer", "note")
+            and await self._workspace.is_shared(channel)
+        ):
+            return _Shared()
+        content = {"channel": channel, **messages.content(outgoing, mentions), **messages.AS_WRITTEN}
         if message.ts:
-            await self._client.post("chat.update", **content, ts=message.ts)
+            is_far = message.is_dm and call is not None and message.address not in rules.involved(call)
+            await self._client.post("chat.update", **content, ts=message.ts, can_wait=is_far)
             return _Sent(channel, message.ts)
         content["thread_ts"] = message.thread_ts
         if _is_ephemeral(message):
             await self._client.post("chat.postEphemeral", **content, user=message.user_id)
             return _Sent(channel, None)
-        extras = {"metadata": messages.metadata(message), **messages.NO_UNFURLS}
-        return _Sent(channel, (await self._client.post("chat.postMessage", **content, **extras))["ts"])
+        extras: Json = {"metadata": messages.metadata(message), **messages.NO_UNFURLS}
+        posted = await self._client.post("chat.postMessage", **content, **extras)
+        return _Sent(posted["channel"], posted["ts"])
 
     async def _may_send(self, outgoing: Outgoing) -> bool:
         message, origin = outgoing.message, outgoing.origin
@@ -111,20 +122,11 @@ class Delivery:
     async def _may_see(self, user_id: str, outgoing: Outgoing) -> bool:
         return outgoing.call is None or await self._audiences.may_see(user_id, outgoing.call)
 
-    async def _channel(self, outgoing: Outgoing) -> str:
-        address, origin = outgoing.message.address, outgoing.origin
-        if outgoing.message.channel or not outgoing.message.is_dm:
-            return outgoing.message.channel or address
-        if origin and origin.is_dm and origin.requester == address:
-            return origin.channel
-        if address not in self._dms:
-            self._dms[address] = (await self._client.post("conversations.open", users=address))["channel"][
-                "id"
-            ]
-        return self._dms[address]
-
-    async def _find(self, message: Message, channel: str) -> str | None:
+    async def _find(self, outgoing: Outgoing) -> _Sent | None:
         """Slack has no idempotency key, so a post that may have landed is looked for by its metadata."""
+        message, channel = outgoing.message, _channel(outgoing)
+        if channel is None:
+            channel = (await self._client.post("conversations.open", users=message.address))["channel"]["id"]
         method = "conversations.replies" if message.thread_ts else "conversations.history"
         where = {"channel": channel, "ts": message.thread_ts, "oldest": f"{message.created_at - _SKEW:.6f}"}
         try:
@@ -133,12 +135,20 @@ class Delivery:
             ):
                 for posted in page:
                     if messages.key_of(posted) == message.key:
-                        return str(posted["ts"])
+                        return _Sent(channel, posted["ts"], was_found=True)
         except SlackError as error:
             # Where we may never look, a message sent twice is better than one that is lost.
             if not error.lasting:
                 raise
         return None
+
+
+def _channel(outgoing: Outgoing) -> str | None:
+    """None for a DM whose channel we have not been told."""
+    message, origin = outgoing.message, outgoing.origin
+    if not message.is_dm:
+        return message.address
+    return origin.channel if origin and origin.is_dm and origin.requester == message.address else None
 
 
 def _is_ephemeral(message: Message) -> bool:
@@ -153,6 +163,8 @@ def _take(tx: Tx, lane: Lane) -> Outgoing | None:
     """The next message that may go now. Posts to one thread keep their order."""
     held: set[str | None] = set()
     times = []
+    # Further ahead than this, it was paced before the clock stepped back.
+    lane.paced_to = lane.paced_to if lane.paced_to <= tx.now + _BURST else tx.now
     for message in outbox.unsent(tx, lane.name.removeprefix(lanes.OUTBOX)):
         is_post = _is_post(message)
         if is_post and message.thread_ts in held:
@@ -213,7 +225,7 @@ def _record_error(tx: Tx, lane: Lane, outgoing: Outgoing, error: SlackError) -> 
     if error.retry_after is not None:
         outbox.save(tx, message, replace(waiting, retry_at=tx.now + error.retry_after))
         if _is_post(message):
-            lane.paced_to = tx.now + error.retry_after + _BURST - 1
+            lane.paced_to = tx.now + _BURST
     elif error.is_outage:
         # No fault of this message, so it costs no attempt, however long it lasts.
         pause = min(max(1, (tx.now - message.created_at) / 2), _OUTAGE_PAUSE)

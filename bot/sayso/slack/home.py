@@ -9,12 +9,15 @@ from sayso.approvals.audiences import Audiences
 from sayso.approvals.members import Members
 from sayso.approvals.permissions import Permissions
 from sayso.domain import rules
+from sayso.domain.errors import LookupFailed
 from sayso.domain.people import User
 from sayso.domain.records import Call
+from sayso.logs import log
+from sayso.scheduler.lane import Lane
 from sayso.slack import cards
-from sayso.slack.client import Client
-from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section, when
-from sayso.store import calls, homes
+from sayso.slack.client import Client, SlackError
+from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section
+from sayso.store import calls, homes, lanes
 from sayso.store.db import Database, Tx
 from sayso.store.homes import Visit
 from sayso.toolkit.base import Tool
@@ -58,21 +61,28 @@ class AppHome:
         self._audiences = audiences
         self._pack = pack
 
-    async def open(self, user_id: str) -> None:
-        await self._db.write(lambda tx: homes.save(tx, Visit(user_id, tx.now)))
-        await self.redraw(user_id)
+    async def work(self, lane: Lane) -> None:
+        # First, so that a move which is made during the drawing wakes the lane again.
+        await lane.write(lane.sleep_until, None)
+        try:
+            await self._publish(lane.name.removeprefix(lanes.HOME))
+        except (SlackError, LookupFailed) as error:
+            if error.retry_after:
+                await lane.write(lane.sleep_until, self._db.clock.now() + error.retry_after)
+            else:
+                log.warning("App Home was not shown: %s", error)
 
-    async def redraw(self, user_id: str, page: int | None = None) -> None:
+    async def _publish(self, user_id: str) -> None:
         say, user = wording.for_person(), await self._members.user(user_id, as_employee=True)
         if user is None:
             blocks = [section(plain(say("home.not_a_member")))]
         else:
-            rows = await self._db.write(self._rows, user, page)
+            rows = await self._db.write(self._rows, user)
             blocks = _page(say, _paged(await self._sections(say, user, rows)), rows.visit.page)
         await self._client.post("views.publish", user_id=user_id, view={"type": "home", "blocks": blocks})
 
-    def _rows(self, tx: Tx, user: User, page: int | None) -> _Rows:
-        visit = homes.get(tx, user.id) or Visit(user.id, tx.now)
+    def _rows(self, tx: Tx, user: User) -> _Rows:
+        visit = homes.get(tx, user.id)
         addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
         inbox = _after(tx, visit.inbox, [call for call in addressed if _waits_for(user, call)])
         listed = {call.id for call in inbox}
@@ -80,7 +90,7 @@ class AppHome:
         listed.update(call.id for call in own)
         past = [call for call in calls.lately_settled(tx, user.id, _PAST) if call.id not in listed]
         visit = replace(visit, inbox=[call.id for call in inbox], own=[call.id for call in own])
-        homes.save(tx, visit := visit if page is None else replace(visit, page=page))
+        homes.save(tx, visit, rules.addresses(user))
         return _Rows(visit, inbox, own, past, self._pack.available(tx))
 
     async def _sections(self, say: Words, user: User, rows: _Rows) -> dict[str, list[_Entry]]:
@@ -88,9 +98,7 @@ class AppHome:
         if len(inbox) >= _INBOX:
             inbox.append([context(plain(say("home.inbox_full")))])
         own = [await self._entry(say, user, call, True) for call in rows.own]
-        own += [
-            [context(mrkdwn(f"{cards.heading(say, call)}, {when(call.changed_at)}"))] for call in rows.past
-        ]
+        own += [cards.ending(say, call) for call in rows.past if await self._audiences.may_see(user.id, call)]
         return {
             say("home.inbox"): inbox or [[context(plain(say("home.inbox_empty")))]],
             say("home.own"): own or [[context(plain(say("home.own_empty")))]],

@@ -3,29 +3,30 @@
 import asyncio
 import json
 import re
-from collections.abc import Coroutine
-from dataclasses import asdict
-from typing import Any, get_args
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import get_args
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from sayso import wording
 from sayso.agent import intake
-from sayso.approvals.decisions import Action, Click, Decisions
+from sayso.approvals.decisions import Decisions
 from sayso.config import Settings
 from sayso.domain.errors import LookupFailed
 from sayso.domain.notice import Notice
-from sayso.domain.records import Place, Run, storable
+from sayso.domain.records import Action, Click, Place, Run, storable
 from sayso.logs import log, log_fault
 from sayso.slack import dialogs
 from sayso.slack.client import Client, SlackError, library_log
-from sayso.slack.home import AppHome
 from sayso.slack.text import Json, readable
-from sayso.store import lanes
+from sayso.slack.workspace import CHANGE_EVENTS, SlackWorkspace
+from sayso.store import homes, lanes
 from sayso.store.db import Database
 from sayso.toolkit.loader import Toolbox
 
+_LOOKUP_SECONDS = 2
 _FROM_A_PERSON = (None, "thread_broadcast", "file_share")
 
 
@@ -38,7 +39,7 @@ class Listeners:
         db: Database,
         toolbox: Toolbox,
         decisions: Decisions,
-        home: AppHome,
+        workspace: SlackWorkspace,
         client: Client,
         identity: Json,
     ) -> None:
@@ -46,7 +47,7 @@ class Listeners:
         self._db = db
         self._toolbox = toolbox
         self._decisions = decisions
-        self._home = home
+        self._workspace = workspace
         self._client = client
         self._own_id = identity["user_id"]
         self.afterwards: set[asyncio.Task[None]] = set()
@@ -75,6 +76,8 @@ class Listeners:
         self.bolt.event("app_mention")(self._on_message)
         self.bolt.event("message")(self._on_message)
         self.bolt.event("app_home_opened")(self._on_home_opened)
+        for kind in CHANGE_EVENTS:
+            self.bolt.event(kind)(self._on_change)
         self.bolt.action(re.compile(f"^({'|'.join(get_args(Action))})$"))(self._on_click)
         self.bolt.action(re.compile("^home_"))(self._on_page)
         self.bolt.view("reject")(self._on_reject)
@@ -82,12 +85,17 @@ class Listeners:
         self.bolt.error(self._on_error)
 
     async def _on_message(self, body: Json, event: Json) -> None:
-        is_dm = event.get("channel_type") == "im"
-        if event.get("bot_id") or not event.get("user") or event.get("subtype") not in _FROM_A_PERSON:
+        channel, thread_ts = event.get("channel") or "", event.get("thread_ts")
+        # A mention in a DM may come as `app_mention` too, which has no `channel_type`.
+        is_dm = channel.startswith("D")
+        if not event.get("user") or event.get("subtype") not in _FROM_A_PERSON:
             return
-        if not (is_dm or event["type"] == "app_mention"):
+        if not (is_dm or event["type"] == "app_mention") or (
+            event.get("bot_id") and await self._is_bot(event["user"])
+        ):
             return
-        channel, thread_ts = event["channel"], event.get("thread_ts")
+        if body.get("is_ext_shared_channel"):
+            self._workspace.forget({"type": "channel_shared", "channel": channel})
         thread_ts = None if thread_ts == event["ts"] else thread_ts
         run = Run(
             kind="chat",
@@ -99,10 +107,32 @@ class Listeners:
             requester=event["user"],
             text=storable(readable(event.get("text") or "", self._own_id)),
             by_dm=bool(body.get("is_ext_shared_channel")) and not is_dm,
+            # A program may have written what a person sent through an app.
+            outside_authors=["app"] if event.get("bot_id") else [],
             created_at=self._db.clock.now(),
         )
         if await self._db.write(intake.accept, run, self._settings):
-            self._later(self._client.post("reactions.add", channel=channel, timestamp=run.ts, name="eyes"))
+            task = asyncio.create_task(self._react(run))
+            self.afterwards.add(task)
+            task.add_done_callback(self.afterwards.discard)
+
+    async def _is_bot(self, user_id: str) -> bool:
+        """A person's post through an app carries a `bot_id` too. In doubt it is taken, and judged later."""
+        with suppress(LookupFailed, TimeoutError):
+            async with asyncio.timeout(_LOOKUP_SECONDS):
+                profile = await self._workspace.profile(user_id)
+                return profile is None or profile.is_bot
+        return False
+
+    async def _react(self, run: Run) -> None:
+        """A courtesy, which neither delays the acknowledgement nor is tried again."""
+        try:
+            await self._client.post("reactions.add", channel=run.channel, timestamp=run.ts, name="eyes")
+        except SlackError as error:
+            log.debug("A reaction was not shown: %s", error.code)
+
+    async def _on_change(self, event: Json) -> None:
+        self._workspace.forget(event)
 
     async def _on_click(self, ack: AsyncAck, body: Json, action: Json) -> None:
         user_id, container = body["user"]["id"], body.get("container") or {}
@@ -143,7 +173,7 @@ class Listeners:
 
     async def _on_reject(self, ack: AsyncAck, body: Json, view: Json) -> None:
         click, from_home = _click_behind(view, body)
-        await self._decisions.decide(click, dialogs.reason(view))
+        await self._decisions.decide(replace(click, why=dialogs.reason(view)))
         await self._finish(ack, click, from_home)
 
     async def _on_edit(self, ack: AsyncAck, body: Json, view: Json) -> None:
@@ -164,34 +194,19 @@ class Listeners:
 
     async def _finish(self, ack: AsyncAck, click: Click, from_home: bool) -> None:
         if from_home:
-            self._later(self._home.redraw(click.user_id))
+            await self._db.write(homes.use, click.user_id)
         await ack()
 
     async def _on_home_opened(self, event: Json) -> None:
         if event.get("tab") == "home":
-            self._later(self._home.open(event["user"]))
+            await self._db.write(homes.open_afresh, event["user"])
 
     async def _on_page(self, ack: AsyncAck, body: Json, action: Json) -> None:
-        self._later(self._home.redraw(body["user"]["id"], int(action["value"])))
+        await self._db.write(homes.use, body["user"]["id"], int(action["value"]))
         await ack()
 
     async def _on_error(self, error: Exception) -> None:
         log_fault("Left unacknowledged, so that Slack sends it again", error)
-
-    def _later(self, work: Coroutine[Any, Any, object]) -> None:
-        """For courtesies, which neither delay the acknowledgement nor need to survive a crash."""
-
-        async def attempt() -> None:
-            try:
-                await work
-            except (SlackError, LookupFailed) as error:
-                log.warning("A reaction or App Home was not shown: %s", error)
-            except Exception as error:
-                log_fault("A reaction or App Home was not shown", error)
-
-        task = asyncio.create_task(attempt())
-        self.afterwards.add(task)
-        task.add_done_callback(self.afterwards.discard)
 
 
 def _click_behind(view: Json, body: Json) -> tuple[Click, bool]:

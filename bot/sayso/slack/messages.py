@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from sayso import wording
 from sayso.domain.records import Call, Message, Origin
 from sayso.slack import cards
-from sayso.slack.text import Json, clip, context, escape, mrkdwn, section, with_mentions
+from sayso.slack.text import Json, context, escape, fitted, mrkdwn, section, with_mentions
 
 # Slack would otherwise fetch any address that a model wrote, which can leak data without a click.
 NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}
+# Left to itself, an update would make mentions of the names in its text.
+AS_WRITTEN = {"parse": "none", "link_names": False}
+_NOTIFICATION = 3500
 _EVENT_TYPE = "sayso_message"
 
 
@@ -26,11 +29,12 @@ class Outgoing:
 def content(outgoing: Outgoing, mentions: list[str]) -> Json:
     """`mentions` are those of the message's who may still be told."""
     message, origin, call, say = outgoing.message, outgoing.origin, outgoing.call, wording.for_person()
+    is_private = origin is not None and origin.holds_private_data
     if message.kind == "answer":
-        drawn = of_markdown(message.body)
+        drawn: Json = of_markdown(message.body) | ({"text": say("card.private_answer")} if is_private else {})
     elif message.kind == "card" and call:
         blocks = cards.card(say, call, message.address if message.is_dm else None)
-        drawn = {"text": cards.heading(say, call), "blocks": blocks}
+        drawn = {"text": cards.notification(say, call, is_private=is_private), "blocks": blocks}
     elif message.kind == "part" and call:
         revision, number = map(int, message.body.split(":"))
         if revision != call.revision:
@@ -47,7 +51,8 @@ def content(outgoing: Outgoing, mentions: list[str]) -> Json:
 
 def of_markdown(text: str) -> Json:
     """`text` has been through `sayso.markdown.messages`."""
-    return {"text": with_mentions(clip(text, 300)), "blocks": [{"type": "markdown", "text": text}]}
+    notification = with_mentions(fitted(text, _NOTIFICATION, wording.for_person()("card.answer_cut")))
+    return {"text": notification, "blocks": [{"type": "markdown", "text": text}]}
 
 
 def metadata(message: Message) -> Json:
@@ -61,5 +66,5 @@ def key_of(posted: Json) -> str | None:
 
 
 def _line(text: str) -> Json:
-    safe = clip(with_mentions(text), 3000)
+    safe = with_mentions(fitted(text, 2999, "…"))
     return {"text": safe, "blocks": [section(mrkdwn(safe))]}

@@ -36,9 +36,9 @@ def escape(text: str) -> str:
     return spelled_out(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def with_mentions(text: str) -> str:
-    """Escaped, but for mentions of single people."""
-    return re.sub(r"&lt;(@[UW][A-Z0-9]+)&gt;", r"<\1>", escape(text))
+def with_mentions(escaped: str) -> str:
+    """Brings mentions of single people, and nothing else, back to life."""
+    return re.sub(r"&lt;(@[UW][A-Z0-9]+)&gt;", r"<\1>", escaped)
 
 
 def when(time: float) -> str:
@@ -57,7 +57,8 @@ def plain(text: str) -> Json:
 
 
 def section(text: Json) -> Json:
-    return {"type": "section", "text": text}
+    # Without `expand`, Slack may fold a long text, and someone could approve what they have not seen.
+    return {"type": "section", "text": text, "expand": True}
 
 
 def context(*elements: Json) -> Json:
@@ -73,3 +74,9 @@ def clip(text: str, length: int) -> str:
     """For labels and remarks. Never for anything that is being approved."""
     text = spelled_out(text)
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def fitted(text: str, room: int, if_cut: str) -> str:
+    """Escaped, in about this much room. It is never cut in the middle of an escape."""
+    escaped = escape(text)
+    return escaped if len(escaped) <= room else re.sub(r"&\w*$", "", escaped[: max(room, 0)]) + if_cut

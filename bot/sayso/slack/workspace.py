@@ -1,13 +1,9 @@
 """The `Workspace` that is a Slack workspace."""
 
-import asyncio
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import Any, TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt
 
 from sayso import markdown
 from sayso.domain.clock import Clock
@@ -15,18 +11,21 @@ from sayso.domain.errors import LookupFailed, ToolError
 from sayso.domain.people import Profile
 from sayso.domain.workspace import ThreadMessage
 from sayso.slack import messages
+from sayso.slack.accounts import Accounts
 from sayso.slack.client import Client, SlackError
+from sayso.slack.lookups import Cache, look_up
 from sayso.slack.text import Json, readable
 
-T = TypeVar("T")
-
-# How long a change of role or membership can go unnoticed. Slack allows 20 group look-ups a minute.
-_CACHE_SECONDS = 35
-_CACHE_SIZE = 10_000
-# Short, because a click is waiting for its acknowledgement.
-_PAUSES = wait_exponential(0.1, exp_base=4)
+# Each event that makes something which is kept here untrue.
+CHANGE_EVENTS = (
+    *("user_change", "team_join", "subteam_members_changed", "subteam_updated"),
+    *("channel_shared", "member_joined_channel", "member_left_channel"),
+)
+# How long a channel can be shared before we notice, if no event tells of it.
+_SHARED_SECONDS = 15
 _LONGEST_WAIT_TO_POST = 30
 _RECENT = 100
+_ALL = "all"
 
 
 class SlackWorkspace:
@@ -37,66 +36,70 @@ class SlackWorkspace:
         self._client = client
         self._clock = clock
         self._identity = identity
-        self._cache: dict[tuple[str, str], tuple[float, asyncio.Task[Any]]] = {}
+        self._accounts = Accounts(client, clock, identity)
+        self._groups = Cache(clock, self._fetch_groups)
+        self._whole_groups = Cache(clock, self._fetch_group)
+        self._members = Cache(clock, self._fetch_members)
+        self._shared = Cache(clock, self._fetch_shared, _SHARED_SECONDS)
 
-    async def profile(self, user_id: str) -> Profile | None:
-        return (await self.profiles([user_id]))[0]
+    def forget(self, event: Json) -> None:
+        """Take one of `CHANGE_EVENTS`. It may be late or out of order, so it is never itself believed."""
+        kind = event["type"]
+        if kind in ("user_change", "team_join"):
+            self._accounts.forget(event["user"])
+        elif kind.startswith("subteam"):
+            self._groups.forget(_ALL)
+            self._whole_groups.forget(event.get("subteam_id") or event["subteam"]["id"])
+        else:
+            (self._shared if kind == "channel_shared" else self._members).forget(event["channel"])
 
-    async def profiles(self, user_ids: list[str]) -> list[Profile | None]:
-        # Every look-up is under way before the first is awaited.
-        started = [
-            self._cached("user", id_, partial(self._profile, "users.info", user=id_)) for id_ in user_ids
-        ]
-        return [await found for found in started]
+    async def profile(self, key: str) -> Profile | None:
+        return (await self._accounts.find([key]))[0]
 
-    async def profile_by_email(self, email: str) -> Profile | None:
-        return await self._cached("email", email, partial(self._profile, "users.lookupByEmail", email=email))
+    async def profiles(self, keys: list[str]) -> list[Profile]:
+        return [profile for profile in await self._accounts.find(keys) if profile]
 
     async def group(self, group_id: str) -> frozenset[str]:
-        async def fetch() -> frozenset[str]:
-            return frozenset((await self._client.get("usergroups.users.list", usergroup=group_id))["users"])
-
-        return await self._cached("group", group_id, fetch)
+        listed = (await self._groups.get(_ALL)).get(group_id)
+        return await self._whole_groups.get(group_id) if listed is None else listed
 
     async def members(self, channel: str) -> frozenset[str]:
-        async def fetch() -> frozenset[str]:
-            pages = self._client.pages("conversations.members", "members", channel=channel, limit=1000)
-            return frozenset([member async for page in pages for member in page])
+        return await self._members.get(channel)
 
-        return await self._cached("members", channel, fetch)
+    async def is_shared(self, channel: str) -> bool:
+        """With another organisation, or about to be."""
+        return await self._shared.get(channel)
 
-    async def history(self, channel: str, thread_ts: str | None) -> list[ThreadMessage]:
+    async def history(self, channel: str, thread_ts: str) -> list[ThreadMessage]:
         async def fetch() -> list[Json]:
-            place = {"channel": channel, "include_all_metadata": True}
-            if thread_ts is None:
-                page = await self._client.get("conversations.history", **place, limit=_RECENT)
-                return list(reversed(page["messages"]))
             first: list[Json] = []
             recent: deque[Json] = deque(maxlen=_RECENT)
-            pages = self._client.pages("conversations.replies", "messages", **place, ts=thread_ts, limit=1000)
-            async for replies in pages:
+            thread = {"channel": channel, "ts": thread_ts, "include_all_metadata": True}
+            async for replies in self._client.pages(
+                "conversations.replies", "messages", **thread, limit=1000
+            ):
                 first = first or replies[:1]
                 recent.extend(reply for reply in replies if reply["ts"] != first[0]["ts"])
             return [*first, *recent]
 
-        return [self._said(message) for message in await self._persist(fetch)]
+        return [self._said(message) for message in await look_up(self._clock, fetch)]
 
     async def find_channel(self, channel: str, user_id: str) -> tuple[str, str]:
         wanted = re.sub(r"^<#(\w+)(\|.*)?>$|^#", lambda found: found[1] or "", channel.strip())
 
         async def fetch() -> list[Json]:
             kinds = {"types": "public_channel,private_channel", "exclude_archived": True}
-            pages = self._client.pages("users.conversations", "channels", **kinds, limit=1000)
+            pages = self._client.pages("users.conversations", "channels", **kinds, limit=999)
             return [found async for page in pages for found in page]
 
         try:
-            for found in await self._persist(fetch):
+            for found in await look_up(self._clock, fetch):
                 if wanted != found["id"] and wanted.lower() != found["name"]:
                     continue
                 # The same words for a private channel as for none, so that its name is not confirmed.
                 if found.get("is_private") and user_id not in await self.members(found["id"]):
                     break
-                if found.get("is_ext_shared") or found.get("is_pending_ext_shared"):
+                if _is_shared(found):
                     raise ToolError(
                         f"#{found['name']} is shared with another organisation, so I do not post there."
                     )
@@ -130,28 +133,26 @@ class SlackWorkspace:
         )
         await retrying(self._client.post, "chat.postMessage", **content)
 
-    async def _profile(self, method: str, **which: str) -> Profile | None:
-        try:
-            user = (await self._client.get(method, **which))["user"]
-        except SlackError as error:
-            if error.code in ("user_not_found", "users_not_found", "user_not_visible"):
-                return None
-            raise
-        # `is_stranger` misses outsiders who share a channel with us, so the ids are compared.
-        organisation = self._identity.get("enterprise_id")
-        is_ours = user.get("team_id") == self._identity["team_id"] or (
-            organisation and (user.get("enterprise_user") or {}).get("enterprise_id") == organisation
+    async def _fetch_groups(self, _: str) -> dict[str, frozenset[str]]:
+        """Every group in one call, but for any whose list Slack has cut short."""
+        answer = await self._client.get(
+            "usergroups.list", include_users=True, include_count=True, include_disabled=True
         )
-        flags = ("deleted", "is_bot", "is_restricted", "is_ultra_restricted", "is_stranger")
-        details = user.get("profile") or {}
-        name = details.get("real_name") or user.get("real_name") or user.get("name") or user["id"]
-        return Profile(
-            id=user["id"],
-            name=" ".join(name.split())[:80],
-            email=(details.get("email") or "").lower() or None,
-            timezone=user.get("tz") or "UTC",
-            is_member=bool(is_ours) and not any(user.get(flag) for flag in flags),
-        )
+        return {
+            group["id"]: frozenset([] if group.get("date_delete") else group["users"])
+            for group in answer["usergroups"]
+            if "users" in group and len(group["users"]) >= int(group.get("user_count") or 0)
+        }
+
+    async def _fetch_group(self, group_id: str) -> frozenset[str]:
+        return frozenset((await self._client.get("usergroups.users.list", usergroup=group_id))["users"])
+
+    async def _fetch_members(self, channel: str) -> frozenset[str]:
+        pages = self._client.pages("conversations.members", "members", channel=channel, limit=1000)
+        return frozenset([member async for page in pages for member in page])
+
+    async def _fetch_shared(self, channel: str) -> bool:
+        return _is_shared((await self._client.get("conversations.info", channel=channel))["channel"])
 
     def _said(self, message: Json) -> ThreadMessage:
         own_id, bot_id = self._identity["user_id"], message.get("bot_id")
@@ -169,50 +170,16 @@ class SlackWorkspace:
             ]
         text = readable("\n".join(dict.fromkeys(filter(None, texts))), own_id)
         name = (message.get("bot_profile") or {}).get("name") or message.get("username")
-        label = None if message.get("user") and not name else f"{' '.join((name or 'An app').split())} (app)"
+        label = " ".join((name or "An app").split()) if bot_id or not message.get("user") else None
         author = message.get("user") or bot_id or "unknown"
         return ThreadMessage(
-            message["ts"], author, text, label, has_attachments=bool(message.get("attachments"))
+            message["ts"], author, text, label, ["attachment"] * bool(message.get("attachments"))
         )
 
-    def _cached(self, kind: str, key: str, fetch: Callable[[], Awaitable[T]]) -> Awaitable[T]:
-        now = self._clock.now()
-        until, task = self._cache.get((kind, key), (0, None))
-        if task is None or until <= now or (task.done() and (task.cancelled() or task.exception())):
-            # The task itself is kept, so that a burst of requests makes one look-up.
-            task = asyncio.create_task(self._persist(fetch))
-            task.add_done_callback(_mark_seen)
-            self._cache.pop((kind, key), None)
-            self._cache[kind, key] = (now + _CACHE_SECONDS, task)
-            if len(self._cache) > _CACHE_SIZE:
-                del self._cache[next(iter(self._cache))]
-        shielded = asyncio.shield(task)
-        # A caller that gives up at the first failure never asks for the others.
-        if not shielded.done():
-            shielded.add_done_callback(_mark_seen)
-        return shielded
 
-    async def _persist(self, fetch: Callable[[], Awaitable[T]]) -> T:
-        retrying = AsyncRetrying(
-            sleep=self._clock.sleep,
-            retry=retry_if_exception(
-                lambda e: isinstance(e, SlackError) and not (e.lasting or e.retry_after)
-            ),
-            stop=stop_after_attempt(3),
-            wait=_PAUSES,
-            reraise=True,
-        )
-        try:
-            return await retrying(fetch)
-        except SlackError as error:
-            raise LookupFailed(f"Slack said {error.code}", lasting=error.lasting) from None
+def _is_shared(channel: Json) -> bool:
+    return bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"))
 
 
 def _retry_after(state: RetryCallState) -> float:
     return getattr(state.outcome and state.outcome.exception(), "retry_after", None) or 0
-
-
-def _mark_seen(future: asyncio.Future[Any]) -> None:
-    """Or asyncio would log a failure that nobody was waiting for."""
-    if not future.cancelled():
-        future.exception()

@@ -72,6 +72,10 @@ def append(conn: Connection, now: float, entries: list[Entry]) -> None:
         _INSERT_VALUES.run(conn, seq=seq, salt=salt, data=data)
 
 
+def last_time(conn: Connection) -> float:
+    return conn.scalar(select(audit.c.at).order_by(audit.c.seq.desc()).limit(1)) or 0
+
+
 def read(conn: Connection, *where: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     """Matching rows in order, with each notice in English. `values` is None where they were erased."""
     for found in conn.execute(_WITH_VALUES.where(*where).execution_options(yield_per=1000)).mappings():

@@ -4,13 +4,18 @@ from sqlalchemy import bindparam, func, select, text, update
 
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared
-from sayso.store.tables import lanes
+from sayso.store.tables import calls, lanes, outbox, runs
 
 # A lane's name starts with one of these, which picks its worker.
 THREAD = "thread:"
 PROGRAM = "program:"
 OUTBOX = "outbox:"
+CLICKS = "clicks:"
+HOME = "home:"
 AUDIENCES = "audiences:"
+
+# A later wake-up is a deadline, which people read on a card as a time of day.
+_LONGEST_PAUSE = 600
 
 _this = lanes.c.id == bindparam("lane")
 _time = bindparam("time", type_=lanes.c.wake_at.type)
@@ -65,3 +70,14 @@ def due(tx: Tx) -> list[str]:
 def next_wake(tx: Tx) -> float | None:
     """When a request will next need a worker. The watch on audiences never rests, so it does not count."""
     return tx.conn.execute(select(func.min(lanes.c.wake_at)).where(lanes.c.id != AUDIENCES)).scalar()
+
+
+def catch_up_with_clock(tx: Tx, was: float) -> None:
+    """The clock has stepped back from `was`. Pauses end now, since each would last as much longer."""
+    for table, is_live in (
+        (outbox, outbox.c.state.in_(["queued", "sending"])),
+        (runs, runs.c.state == "open"),
+        (calls, calls.c.state.in_(["pending", "approved"])),
+    ):
+        tx.conn.execute(update(table).where(is_live, table.c.retry_at.is_not(None)).values(retry_at=None))
+    tx.conn.execute(update(lanes).where(lanes.c.wake_at <= was + _LONGEST_PAUSE).values(wake_at=tx.now))

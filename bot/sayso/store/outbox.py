@@ -7,14 +7,16 @@ from typing import Any
 
 from sqlalchemy import bindparam, case, insert, select, update
 
+from sayso.domain import rules
 from sayso.domain.notice import Notice
-from sayso.domain.records import Message, MessageKind, Origin, Place, storable
+from sayso.domain.records import OPEN, Call, Message, MessageKind, Origin, Place, storable
 from sayso.store import lanes
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared, changed_fields
 from sayso.store.tables import outbox, runs
 
 _PASSING_SECONDS = 0.3
+_FAR_SECONDS = 1
 
 _INSERT = Prepared(insert(outbox).inline())
 _UPDATE = Prepared(update(outbox).where(outbox.c.id == bindparam("message")))
@@ -37,12 +39,12 @@ _UNSENT = Prepared(
 _REDRAW = Prepared(
     update(outbox)
     .where(outbox.c.call_id == bindparam("call"), outbox.c.kind == "card", outbox.c.state != "failed")
-    .values(state=case((outbox.c.state == "sending", "sending"), else_="queued"))
-    .returning(outbox.c.address)
+    .values(state=case((outbox.c.state == "sending", "sending"), else_="queued"), retry_at=None)
+    .returning(outbox.c.address, outbox.c.is_dm)
 )
 _marks = (runs.c.holds_private_data, runs.c.outside_authors, runs.c.requester)
 _answers = (
-    select(outbox.c.key, outbox.c.body, outbox.c.state, *_marks)
+    select(outbox.c.key, outbox.c.body, outbox.c.state, outbox.c.created_at, outbox.c.origin_id, *_marks)
     .join(runs)
     .where(outbox.c.address == bindparam("address"), outbox.c.kind == "answer")
     .where(outbox.c.state != "failed", outbox.c.body != "")
@@ -60,6 +62,8 @@ class EarlierAnswer:
 
     key: str
     body: str
+    created_at: float
+    origin_id: int
     is_sent: bool
     holds_private_data: bool
     sources: list[str]
@@ -121,13 +125,19 @@ def retire(tx: Tx, card: Message, notice: Notice) -> None:
     lanes.wake(tx, lanes.OUTBOX + card.address)
 
 
-def redraw(tx: Tx, call_id: str, *, is_passing: bool = False) -> None:
-    """A passing state is drawn only if it lasts: Slack allows some 50 updates a minute."""
-    for card in _REDRAW.rows(tx.conn, call=call_id):
-        if is_passing:
-            lanes.wake_later(tx, lanes.OUTBOX + card["address"], _PASSING_SECONDS)
+def redraw(tx: Tx, call: Call) -> None:
+    """Slack allows some 50 updates a minute. So a passing state is drawn only if it lasts, and the
+    copies of those who have not acted come after the others.
+    """
+    is_passing = call.state in OPEN and rules.is_ready(call)
+    for card in _REDRAW.rows(tx.conn, call=call.id):
+        lane = lanes.OUTBOX + card["address"]
+        if card["is_dm"] and card["address"] not in rules.involved(call):
+            lanes.wake_later(tx, lane, _FAR_SECONDS)
+        elif is_passing:
+            lanes.wake_later(tx, lane, _PASSING_SECONDS)
         else:
-            lanes.wake(tx, lanes.OUTBOX + card["address"])
+            lanes.wake(tx, lane)
 
 
 def save(tx: Tx, before: Message, after: Message) -> Message:
@@ -159,6 +169,8 @@ def earlier_answers(tx: Tx, place: Place, count: int) -> list[EarlierAnswer]:
         EarlierAnswer(
             row["key"],
             row["body"],
+            row["created_at"],
+            row["origin_id"],
             row["state"] == "sent",
             row["holds_private_data"],
             [row["requester"], *row["outside_authors"]],

@@ -21,6 +21,14 @@ _COUNT = Prepared(
         runs.c.state != "refused",
     )
 )
+_EARLIER = Prepared(
+    select(runs)
+    .where(runs.c.requester == bindparam("user"), runs.c.created_at > bindparam("since"))
+    .where(runs.c.channel == bindparam("channel"), runs.c.id < bindparam("run"), runs.c.text != "")
+    .where((runs.c.lane == bindparam("lane")) | (runs.c.ts == bindparam("thread")))
+    .order_by(runs.c.id.desc())
+    .limit(bindparam("count"))
+)
 _ADD_STEP = Prepared(insert(steps))
 _STEPS = Prepared(select(steps.c.data).where(steps.c.run_id == bindparam("run")).order_by(steps.c.number))
 _SPEND = Prepared(
@@ -43,6 +51,13 @@ def id_at(tx: Tx, channel: str, ts: str) -> int | None:
 
 def open_in(tx: Tx, lane: str) -> list[Run]:
     return [Run(**row) for row in _OPEN.rows(tx.conn, lane=lane)]
+
+
+def earlier_in_dm(tx: Tx, run: Run, since: float, count: int) -> list[Run]:
+    """The asker's last messages before this one, in the same DM or the same thread of it."""
+    place = {"channel": run.channel, "lane": run.lane, "thread": run.thread_ts}
+    rows = _EARLIER.rows(tx.conn, user=run.requester, since=since, run=run.id, count=count, **place)
+    return [Run(**row) for row in rows]
 
 
 def count_since(tx: Tx, user_id: str, since: float) -> int:

@@ -174,10 +174,29 @@ homes = Table(
     "homes",
     metadata,
     Column("user_id", Text, primary_key=True),
-    Column("opened_at", Double, nullable=False),
+    Column("used_at", Double, nullable=False),
     Column("page", Integer, nullable=False),
     Column("inbox", _Json, nullable=False),
     Column("own", _Json, nullable=False),
+)
+
+# Whose calls each Home shows, so that a move finds the Homes to redraw with one look-up.
+home_readers = Table(
+    "home_readers",
+    metadata,
+    Column("lane", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+    Index(None, "address", "until"),
+)
+
+# Clicks that were acknowledged while their makers could not be looked up.
+clicks = Table(
+    "clicks",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("call_id", Text, nullable=False, index=True),
+    Column("data", _Json, nullable=False),
 )
 
 audit = Table(

@@ -11,6 +11,7 @@ from typing import Any
 
 from aiohttp import web
 
+from sayso.agent.transcript import request_in
 from sayso.toolkit.schema import walk
 
 Json = dict[str, Any]
@@ -49,7 +50,7 @@ class Request:
 
     @property
     def question(self) -> str:
-        return str([item["content"] for item in self.items if item.get("role") == "user"][-1])
+        return request_in([item["content"] for item in self.items if item.get("role") == "user"][-1])
 
     @property
     def results(self) -> list[str]:
@@ -174,6 +175,8 @@ def _fault(request: Request, is_chat: bool) -> str | None:
             continue
         if waiting and (is_chat or kind in ("user", "system")):
             return f"the call {waiting[0]} is not followed by its result"
+        if kind == following.get("role") == "user":
+            return "the roles do not alternate"
         if item.get("tool_calls") == []:
             return "tool_calls is empty"
         if kind == "reasoning" and following.get("type") not in ("function_call", "message", "reasoning"):

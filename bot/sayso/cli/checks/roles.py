@@ -49,14 +49,9 @@ async def check(workspace: Workspace, policy: Policy, tools: list[Tool]) -> Asyn
 
 async def _members(workspace: Workspace, entry: str) -> tuple[list[Profile], int]:
     """The full members, and how many people of a large group were not looked up."""
-    ids: list[str] = []
-    if "@" in entry:
-        profiles = [await workspace.profile_by_email(entry)]
-    else:
-        ids = sorted(await workspace.group(entry)) if entry.startswith("S") else [entry]
-        profiles = [await workspace.profile(user_id) for user_id in ids[: limits.PEOPLE_OF_A_GROUP]]
-    unseen = len(ids[limits.PEOPLE_OF_A_GROUP :])
-    return [profile for profile in profiles if profile and profile.is_member], unseen
+    keys = sorted(await workspace.group(entry)) if entry.startswith("S") else [entry]
+    profiles = await workspace.profiles(keys[: limits.PEOPLE_OF_A_GROUP])
+    return [profile for profile in profiles if profile.is_member], len(keys[limits.PEOPLE_OF_A_GROUP :])
 
 
 def _faults(rule: Rule, sizes: Mapping[str, int]) -> Iterator[Finding]:

@@ -23,7 +23,7 @@ async def check(
         yield Finding("skip", "slack", "Mend SLACK_API_URL first. Roles are not checked either.")
         return
     async with AsyncExitStack() as stack:
-        client = Client(settings)
+        client = Client(settings, Clock())
         stack.push_async_callback(client.close)
         yield await _app_token(client, settings, broken)
         if settings.slack_bot_token is None:

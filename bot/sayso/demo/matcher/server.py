@@ -9,6 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
+from sayso.agent.transcript import request_in
 from sayso.demo.matcher.patterns import Match, find_calls
 from sayso.demo.matcher.wording import word
 from sayso.toolkit.base import Tool
@@ -33,7 +34,7 @@ class Matcher:
         names = {tool["function"]["name"] for tool in request.get("tools") or []}
         offered = [tool for tool in self._tools if tool.name in names]
         # Against every tool, or a request for a withheld one would fall to whichever is nearest.
-        calls = find_calls(messages[asked_at]["content"], self._tools, self._today())
+        calls = find_calls(request_in(messages[asked_at]["content"]), self._tools, self._today())
         if withheld := [call.tool.name for call in calls if call.tool not in offered]:
             return {"content": f"That takes `{withheld[0]}`, which is not offered to you."}
         if calls:

@@ -1,6 +1,7 @@
 """The Web API over HTTP: tokens, scopes, rate limits, and faults made to order."""
 
 import math
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -38,7 +39,9 @@ class WebApi(Workspace):
         # Runs after the call has taken effect, and before its reply.
         self.after_call: Hook | None = None
         self.rate_limits = True
+        # Each method's own limit: a minute's allowance at once, and then its rate.
         self.tier_limits = False
+        self.throttled: Counter[str] = Counter()
         self._faults: list[_Fault] = []
         self._buckets: dict[str, tuple[float, float]] = {}
 
@@ -78,7 +81,9 @@ class WebApi(Workspace):
             )
             response = self._reply({"ok": True, **body})
         except SlackError as error:
-            if isinstance(error, Refusal):
+            self.throttled[method] += isinstance(error, RateLimited)
+            # Only a refusal tells an app where a method's real limit lies, so meeting one is no fault.
+            if isinstance(error, Refusal) and (method == "chat.postMessage" or not isinstance(error, RateLimited)):
                 self.refusals.append((method, error.code))
             response = self._refuse(error)
         if self.after_call:

@@ -12,6 +12,7 @@ from aiohttp import web
 from sayso.testing.slack import forms
 from sayso.testing.slack.api import WebApi
 from sayso.testing.slack.blocks import Json, buttons, find_buttons
+from sayso.testing.slack.methods import describe_user
 from sayso.testing.slack.transports import Reply, post_signed
 from sayso.testing.slack.workspace import Message
 
@@ -58,10 +59,13 @@ class FakeSlack(WebApi):
     async def connected(self) -> None:
         await self.sockets.any_open.wait()
 
-    async def say(self, user: str, channel: str, text: str, thread_ts: str | None = None) -> Message:
+    async def say(
+        self, user: str, channel: str, text: str, thread_ts: str | None = None, **extras: Any
+    ) -> Message:
         """Write a message and, if Slack would tell the app, wait for the acknowledgement."""
         place = self.channels[channel]
         message = self.write(user, channel, text, thread_ts)
+        message.extras = extras
         if place.dm_with or self.bot_user_id in message.pings & place.members:
             message.acked = (await self.deliver(self.event_for(message))).acked
         return message
@@ -88,6 +92,19 @@ class FakeSlack(WebApi):
             "event": event,
         }
         return await self._send(envelope, retry)
+
+    async def share(self, channel: str) -> Reply:
+        """Share a channel with another organisation, and tell the app."""
+        self.channels[channel].shared = True
+        return await self.deliver(
+            {"type": "channel_shared", "connected_team_id": "TOTHER", "channel": channel}
+        )
+
+    async def user_changed(self, user: str) -> Reply:
+        return await self.deliver({"type": "user_change", "user": describe_user(self, self.users[user])})
+
+    async def group_changed(self, group: str) -> Reply:
+        return await self.deliver({"type": "subteam_members_changed", "subteam_id": group})
 
     async def open_home(self, user: str) -> Reply:
         event = {"type": "app_home_opened", "user": user, "channel": self.dm(user), "tab": "home"}

@@ -145,8 +145,10 @@ def _open_dm(space: Workspace, args: Json) -> Json:
     return {"channel": {"id": _dm(space, str(args.get("users")))}}
 
 
-@_method("users.conversations", None, 50)
+@_method("users.conversations", None, 20)
 def _user_channels(space: Workspace, args: Json) -> Json:
+    if int(args.get("limit") or 0) > 999:
+        raise Refusal("invalid_limit")
     user = _user(space, args.get("user") or space.bot_user_id)
     kinds = [_KINDS.get(name.strip()) for name in args.get("types", "public_channel").split(",")]
     for kind in kinds:
@@ -166,15 +168,35 @@ def _user_channels(space: Workspace, args: Json) -> Json:
 
 @_method("users.info", "users:read", 100)
 def _user_info(space: Workspace, args: Json) -> Json:
-    return {"user": _describe_user(space, _user(space, args.get("user", "")))}
+    return {"user": describe_user(space, _user(space, args.get("user", "")))}
+
+
+@_method("users.list", "users:read", 20)
+def _list_users(space: Workspace, args: Json) -> Json:
+    if not args.get("limit"):
+        raise Refusal("limit_required")
+    users, cursor = _page([user for user in space.users.values() if not user.external], args)
+    return {
+        "members": [describe_user(space, user) for user in users],
+        "response_metadata": {"next_cursor": cursor},
+    }
 
 
 @_method("users.lookupByEmail", "users:read.email", 50)
 def _user_by_email(space: Workspace, args: Json) -> Json:
     for user in space.users.values():
         if user.email and user.email.lower() == args.get("email", "").lower() and not user.external:
-            return {"user": _describe_user(space, user)}
+            return {"user": describe_user(space, user)}
     raise SlackError("users_not_found")
+
+
+@_method("usergroups.list", "usergroups:read", 20)
+def _list_groups(space: Workspace, args: Json) -> Json:
+    """Slack's events cut a group at 500 people. Whether this does is not documented, so it is taken to."""
+    groups = [{"id": id_, "date_delete": 0, "user_count": len(users)} for id_, users in space.groups.items()]
+    if _flag(args, "include_users"):
+        groups = [group | {"users": space.groups[str(group["id"])][:500]} for group in groups]
+    return {"usergroups": groups}
 
 
 @_method("usergroups.users.list", "usergroups:read", 20)
@@ -337,11 +359,12 @@ def _describe_channel(space: Workspace, channel: Channel) -> Json:
         "is_archived": channel.archived,
         "is_shared": channel.shared,
         "is_ext_shared": channel.shared,
+        "is_pending_ext_shared": channel.about_to_be_shared,
         "is_member": space.bot_user_id in channel.members,
     }
 
 
-def _describe_user(space: Workspace, user: User) -> Json:
+def describe_user(space: Workspace, user: User) -> Json:
     profile = {"real_name": user.name, "display_name": user.name}
     if user.email and "users:read.email" in space.scopes:
         profile["email"] = user.email

@@ -35,6 +35,7 @@ class Channel:
     private: bool = False
     shared: bool = False
     archived: bool = False
+    about_to_be_shared: bool = False
     # For a DM, the person at the other end from the bot.
     dm_with: str | None = None
 
@@ -53,6 +54,8 @@ class Message:
     thread_ts: str | None = None
     blocks: list[Json] = field(default_factory=list, repr=False)
     metadata: Json | None = field(default=None, repr=False)
+    # More of its payload, such as attachments, files or a `bot_id`.
+    extras: Json = field(default_factory=dict, repr=False)
     reactions: list[str] = field(default_factory=list)
     # The one reader of an ephemeral message.
     only_for: str | None = None
@@ -197,4 +200,4 @@ class Workspace:
         if message.metadata:
             kind_only = {"event_type": message.metadata["event_type"]}
             data["metadata"] = message.metadata if with_metadata else kind_only
-        return data
+        return data | message.extras
