@@ -70,7 +70,8 @@ def test_bad_arguments_never_reach_the_server(bot, tickets):
         ("drop", "unknown", "gave no result"),
         (said("Upstream timed out", is_error=True), "unknown", "reported an error: Upstream timed out"),
         ({"error": {"code": -32603, "message": "Internal error"}}, "unknown", "gave no result"),
-        ({"error": {"code": -32602, "message": "No ticket 7"}}, "failed", "the call down: No ticket 7"),
+        ({"error": {"code": -32602, "message": "Bad result"}}, "unknown", "reported an error: Bad result"),
+        ({"error": {"code": -32601, "message": "No such method"}}, "failed", "the call down: No such method"),
     ],
 )
 def test_a_change_has_failed_only_if_it_cannot_have_happened(bot, tickets, reply, state, reason):
@@ -81,7 +82,9 @@ def test_a_change_has_failed_only_if_it_cannot_have_happened(bot, tickets, reply
     assert reason in thread.card.shown
 
 
-@pytest.mark.parametrize("reply", ["drop", said("No index", is_error=True)])
+@pytest.mark.parametrize(
+    "reply", ["drop", said("No index", is_error=True), {"error": {"code": -32602, "message": "No index"}}]
+)
 def test_a_read_that_goes_wrong_has_failed(bot, tickets, reply):
     tickets.reply = reply
     bot.model.will(call("tickets__search", text="printer"), "Sorry.")

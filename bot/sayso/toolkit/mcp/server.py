@@ -25,8 +25,6 @@ POLL_SECONDS = 15
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
 # A server that does one thing at a time is silent during a call, and a restart would cut that short.
 BUSY_SECONDS = 600
-# The protocol's ways to turn a request down before running it.
-_TURNED_DOWN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 
 class Server:
@@ -89,9 +87,13 @@ class Server:
             raise
         except Exception as error:
             self._suspect.set()
-            if isinstance(error, MCPError) and error.code in _TURNED_DOWN:
+            if isinstance(error, MCPError) and error.code == types.METHOD_NOT_FOUND:
                 said = self._link.without_secrets(error.message)
                 raise ToolError(f"The server {self.name} turned the call down: {said}") from None
+            if isinstance(error, MCPError) and error.code == types.INVALID_PARAMS:
+                # The SDKs also send this after the tool has run, such as for a malformed result.
+                said = self._link.without_secrets(error.message)
+                raise doubt(f"The server {self.name} reported an error: {said}") from None
             log.warning("The call of %s got no result: %s", tool.name, type(error).__name__)
             raise doubt(f"The server {self.name} gave no result, or the connection was lost.") from None
         finally:
