@@ -8,6 +8,7 @@ import pytest
 
 from sayso import logs
 from sayso.domain.errors import SetupError
+from sayso.slack import transport
 from sayso.testing import call
 
 HTTP = {"SLACK_APP_TOKEN": "", "PORT": "0"}
@@ -57,6 +58,20 @@ def test_without_its_socket_it_is_alive_but_not_ready_and_takes_no_http(start_on
     bot.slack.fail("apps.connections.open", 500, times=None)
     bot.run(bot.slack.sockets.close())
     assert [fetch(bot, path)[0] for path in ("/healthz", "/readyz")] == [200, 503]
+
+
+@pytest.mark.parametrize("when", ["starting", "reconnecting"])
+def test_a_stale_socket_address_is_replaced(start_on_sqlite, monkeypatch, when):
+    bot = start_on_sqlite([])
+    sockets = bot.slack.sockets
+    monkeypatch.setattr(transport, "_PING_SECONDS", 0.05)
+    monkeypatch.setattr(transport, "_RENEW_SECONDS", 0.05)
+    sockets.stale_addresses = 2 if when == "starting" else 0
+    bot.restart()
+    if when == "reconnecting":
+        sockets.stale_addresses = 2
+        bot.run(sockets.close())
+    bot.until(lambda: (sockets.stale_addresses, len(sockets)) == (0, 1))
 
 
 def test_metrics(start, office):

@@ -1,5 +1,7 @@
 """How Slack reaches us: Socket Mode, or signed HTTP."""
 
+import asyncio
+
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
@@ -10,6 +12,11 @@ from sayso.domain.errors import SetupError
 from sayso.slack.client import Client, SlackError, library_log
 from sayso.slack.text import Json
 
+# Also the pause between the SDK's attempts to connect. This is its default.
+_PING_SECONDS = 10.0
+# Slack may allow only one new address a minute.
+_RENEW_SECONDS = 60.0
+
 
 class Transport:
     def __init__(self, settings: Settings, client: Client, bolt: AsyncApp) -> None:
@@ -17,6 +24,7 @@ class Transport:
         self._client = client
         self._bolt = bolt
         self._socket: AsyncSocketModeHandler | None = None
+        self._renewer: asyncio.Task[None] | None = None
         self._is_open = False
 
     @property
@@ -27,8 +35,12 @@ class Transport:
     async def open(self) -> None:
         if self._app_token:
             await check_app_token(self._client, self._app_token)
-            self._socket = AsyncSocketModeHandler(self._bolt, self._app_token, logger=library_log)
+            self._socket = AsyncSocketModeHandler(
+                self._bolt, self._app_token, logger=library_log, ping_interval=_PING_SECONDS
+            )
             self._socket.client.proxy = self._client.web.proxy
+            # First, since `connect` returns only once an address has worked.
+            self._renewer = asyncio.create_task(_keep_address_fresh(self._socket))
             await self._socket.client.connect()  # type: ignore[no-untyped-call]
         self._is_open = True
 
@@ -37,6 +49,8 @@ class Transport:
 
     async def close(self) -> None:
         self._is_open = False
+        if self._renewer:
+            self._renewer.cancel()
         if self._socket:
             await self._socket.client.close()  # type: ignore[no-untyped-call]
 
@@ -48,6 +62,14 @@ class Transport:
         except (ValueError, TypeError, AttributeError, KeyError):
             return web.Response(status=400, text="This is not a request from Slack.")
         return await to_aiohttp_response(await self._bolt.async_dispatch(parsed))
+
+
+async def _keep_address_fresh(socket: AsyncSocketModeHandler) -> None:
+    """The SDK retries a refused address for ever, and asks for another only when it has none."""
+    while True:
+        await asyncio.sleep(_RENEW_SECONDS)
+        if not await socket.client.is_connected():
+            socket.client.wss_uri = None
 
 
 async def identify(client: Client) -> Json:

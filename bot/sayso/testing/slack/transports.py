@@ -39,6 +39,8 @@ class Sockets:
 
     def __init__(self, app_id: str) -> None:
         self.any_open = asyncio.Event()
+        # So many of the next addresses turn out to be stale, and are refused however often they are tried.
+        self.stale_addresses = 0
         self._app_id = app_id
         self._tickets: set[str] = set()
         self._connections: deque[_Connection] = deque()
@@ -55,6 +57,9 @@ class Sockets:
         if request.query.get("ticket") not in self._tickets:
             raise web.HTTPUnauthorized
         self._tickets.remove(request.query["ticket"])
+        if self.stale_addresses:
+            self.stale_addresses -= 1
+            raise web.HTTPUnauthorized
         # aiohttp echoes each ping, which is all that the client's health check asks.
         socket = web.WebSocketResponse(timeout=1, compress=False)
         await socket.prepare(request)
