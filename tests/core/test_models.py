@@ -6,6 +6,8 @@ import socket
 
 import openai
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from core.office import echo
 from sayso.testing import call
@@ -118,7 +120,15 @@ def test_a_refusal_is_passed_on(either):
 
 
 @pytest.mark.parametrize(
-    "text", [None, "<think>hmm</think>", 'It is 5. <tool_call>{"name":', f"It is up. {json.dumps(DB)}"]
+    "text",
+    [
+        None,
+        "<think>hmm</think>",
+        "hmm</think>",
+        "<think>hmm",
+        'It is 5. <tool_call>{"name":',
+        f"It is up. {json.dumps(DB)}",
+    ],
 )
 def test_an_answer_that_is_none_is_said_to_be(either, text):
     either.model.will(reply(either, text))
@@ -144,6 +154,37 @@ def test_an_overflow_drops_the_threads_past_before_giving_up(either):
     assert either.ask("two", thread=thread).answer == "Shorter."
     assert ["LONG-PAST" in request.text for request in either.model.requests[1:]] == [True, False]
     assert "more than the language model can read" in either.ask("three", thread=thread).answer
+
+
+@pytest.mark.parametrize(
+    ("kind", "code", "words"),
+    [
+        ("BadRequestError", 400, "This model's maximum context length is 4096 tokens."),
+        ("invalid_request_error", None, "the prompt is longer than the context length"),
+        ("invalid_request_error", None, "the request exceeds the available context size"),
+    ],
+)
+def test_an_overflow_is_known_by_its_words_which_are_not_logged(lite, caplog, kind, code, words):
+    overflow = Raw({"error": {"message": f"{words} PROMPT-TEXT", "type": kind, "code": code}}, 400)
+    lite.model.will("LONG-PAST", overflow, "Shorter.")
+    assert lite.ask("two", thread=lite.ask("one")).answer == "Shorter."
+    assert "LONG-PAST" not in lite.model.requests[-1].text
+    assert "PROMPT-TEXT" not in caplog.text + str(lite.audit())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>hmm</think>It is 5.",
+        "hmm\n</think>\n\nIt is 5.",
+        "<think>hmm</think>or 4?</think>It is 5.",
+        "<think>hmm</think><think>or 4?</think>It is 5.",
+        "hmm</think>It is 5.<think>or 4",
+    ],
+)
+def test_reasoning_is_never_posted(lite, text):
+    lite.model.will(text)
+    assert lite.ask("go").answer == "It is 5."
 
 
 def test_passing_faults_are_retried_with_a_growing_pause(either):
@@ -186,6 +227,23 @@ def test_a_model_that_hangs_is_timed_out(start_on_sqlite):
     bot = start_on_sqlite([], settings={"SAYSO_MODEL_TIMEOUT": "0.05s"})
     bot.model.otherwise = lambda request: asyncio.Event().wait()
     assert "can't reach" in bot.ask("go").answer
+
+
+def test_a_reply_that_never_stops_arriving_is_timed_out(start_on_sqlite):
+    async def drip(request):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        while True:
+            await response.write(b"\n")
+            await asyncio.sleep(0)
+
+    bot = start_on_sqlite([])
+    server = RawTestServer(drip)
+    bot.run(server.start_server())
+    bot.restart(settings={"OPENAI_BASE_URL": str(server.make_url("/v1")), "SAYSO_MODEL_TIMEOUT": "0.1s"})
+    assert "can't reach" in bot.ask("go").answer
+    assert bot.audit()[-1]["values"]["detail"] == "no whole reply within 0.1 s"
+    bot.run(server.close())
 
 
 def test_the_scripted_model_refuses_a_broken_transcript(start_on_sqlite):

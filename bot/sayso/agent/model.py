@@ -1,5 +1,6 @@
 """Asking the model: time-outs, retries, and every failure as one of a few plain causes."""
 
+import asyncio
 import json
 import random
 import re
@@ -24,6 +25,8 @@ _ATTEMPTS = 3
 # Someone is waiting: past this many seconds, saying that the model is down beats trying again.
 _RETRY_WINDOW = 8
 _QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded")
+# vLLM and Ollama have no code for an overflow, only these words.
+_OVERFLOW = re.compile(r"maximum context length|longer than the context length|exceeds the available context")
 
 
 class ModelError(Exception):
@@ -42,6 +45,7 @@ class Model:
         self._api: Api = Responses() if settings.model_api == "responses" else ChatCompletions()
         self._effort = settings.sayso_reasoning_effort or _default_effort(settings)
         self._temperature = settings.sayso_model_temperature
+        self._timeout = settings.sayso_model_timeout
         self._clock = clock
         url = settings.openai_base_url or "https://api.openai.com/v1"
         # A plain server on this machine needs no proxy, nor the certificates that are slow to load.
@@ -51,7 +55,8 @@ class Model:
             api_key=settings.openai_api_key or "none",
             base_url=url,
             http_client=openai.DefaultAioHttpClient(**transport),
-            timeout=openai.Timeout(settings.sayso_model_timeout, connect=3),
+            # The SDK's limit is for each read, so a server that drips bytes would never reach it.
+            timeout=openai.Timeout(None, connect=3),
             # The SDK would retry an empty account, and would wait minutes if told to.
             max_retries=0,
         )
@@ -75,7 +80,7 @@ class Model:
             used.add(call.wire_id)
         return Turn(
             origin=self._origin,
-            text=storable(re.sub(r"(?s)^\s*<think>.*?(</think>|$)", "", reply.text)).strip(),
+            text=storable(_without_reasoning(reply.text)).strip(),
             calls=calls,
             echo=reply.echo if calls else None,
             tools=[tool.name for tool in tools],
@@ -105,8 +110,11 @@ class Model:
 
     async def _post(self, body: Json) -> Reply:
         try:
-            # `post` skips the SDK's walk over the whole request, which costs more than the rest of a step.
-            text = await self._client.post(self._api.path, body=body, cast_to=str)
+            async with asyncio.timeout(self._timeout):
+                # `post` skips the SDK's walk over the request, which costs more than the rest of a step.
+                text = await self._client.post(self._api.path, body=body, cast_to=str)
+        except TimeoutError:
+            raise _logged(ModelError("down", f"no whole reply within {self._timeout:g} s")) from None
         except openai.APIStatusError as error:
             raise _logged(_classify(error)) from None
         except openai.APIError as error:
@@ -115,6 +123,11 @@ class Model:
             return self._api.read(json.loads(text, parse_constant=lambda _: None))
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
             raise _logged(ModelError("down", "the reply was not in the API's format")) from None
+
+
+def _without_reasoning(text: str) -> str:
+    # The opening tag may be in the server's template, and a model may close it twice or never.
+    return text.rpartition("</think>")[2].partition("<think>")[0]
 
 
 def _logged(error: ModelError) -> ModelError:
@@ -143,6 +156,8 @@ def _classify(error: openai.APIStatusError) -> ModelError:
         wait = error.response.headers.get("retry-after", "")
         return ModelError("down", detail, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None)
     if status == 413 or re.search(r"context_length_exceeded|exceed_context_size", codes):
+        return ModelError("too_long", detail)
+    if status == 400 and _OVERFLOW.search(error.message):
         return ModelError("too_long", detail)
     if "content_filter" in codes:
         return ModelError("blocked", detail)
