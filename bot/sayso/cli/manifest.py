@@ -19,7 +19,9 @@ def print_manifest(
     url: Annotated[
         str | None, typer.Option(help="Your public address, for HTTP instead of Socket Mode.")
     ] = None,
-    name: Annotated[str, typer.Option(help="The bot's name in Slack.")] = "Sayso",
+    name: Annotated[
+        str, typer.Option(help="The app's name in Slack. Its bot user gets the ASCII part.")
+    ] = "Sayso",
 ) -> None:
     """Print the manifest from which Slack creates the app."""
     if url and not url.startswith("https://"):

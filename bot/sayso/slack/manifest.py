@@ -1,5 +1,8 @@
 """The Slack app's manifest."""
 
+import re
+import unicodedata
+
 from sayso.slack.text import Json
 
 # Each scope, and what stops working without it.
@@ -19,6 +22,19 @@ SCOPES = {
     "users:read.email": "matching people to employees and to roles",
     "usergroups:read": "roles that name a user group",
 }
+_EVENTS = [
+    "app_home_opened",
+    "app_mention",
+    "message.im",
+    # These say that what is cached about a person, a group or a channel is out of date.
+    "channel_shared",
+    "member_joined_channel",
+    "member_left_channel",
+    "subteam_members_changed",
+    "subteam_updated",
+    "team_join",
+    "user_change",
+]
 
 
 def manifest(name: str, request_url: str | None) -> Json:
@@ -27,7 +43,7 @@ def manifest(name: str, request_url: str | None) -> Json:
     return {
         "display_information": {"name": name, "description": "Gets things done, with a person's say-so."},
         "features": {
-            "bot_user": {"display_name": name, "always_online": True},
+            "bot_user": {"display_name": _bot_name(name), "always_online": True},
             "app_home": {
                 "home_tab_enabled": True,
                 "messages_tab_enabled": True,
@@ -36,10 +52,17 @@ def manifest(name: str, request_url: str | None) -> Json:
         },
         "oauth_config": {"scopes": {"bot": sorted(SCOPES)}},
         "settings": {
-            "event_subscriptions": {**url, "bot_events": ["app_home_opened", "app_mention", "message.im"]},
+            "event_subscriptions": {**url, "bot_events": _EVENTS},
             "interactivity": {"is_enabled": True, **url},
             "org_deploy_enabled": False,
             "socket_mode_enabled": not request_url,
             "token_rotation_enabled": False,
         },
     }
+
+
+def _bot_name(name: str) -> str:
+    """An app may be named in any script, but its bot user only in ASCII."""
+    # Decomposed, a letter outlasts its accent.
+    kept = " ".join(re.sub(r"[^A-Za-z0-9\s._-]", "", unicodedata.normalize("NFKD", name)).split())
+    return kept if re.search(r"[A-Za-z]", kept) else "Sayso"
