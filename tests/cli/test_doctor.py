@@ -62,6 +62,17 @@ def test_it_goes_on_past_failures_and_names_each_fix(bot):
     assert "xapp-wrong" not in printed
 
 
+def test_without_an_optional_scope_the_bot_answers_and_the_doctor_says_what_it_would_add(bot):
+    assert "reactions:write" in sayso("manifest")
+    bot.slack.scopes.remove("reactions:write")
+    bot.restart()
+    bot.model.will("Hello.")
+    assert bot.ask("hi").answer == "Hello."
+    printed = doctor(bot, *WELL, status=0)
+    assert "- reactions:write, for showing that work has begun" in printed
+    assert printed.endswith(" 0 failed, 1 warning, 0 skipped.\n")
+
+
 def test_roles_and_quorums(bot):
     bot.slack.add_user("UGUEST", "Gil Guest", "gil@example.com", guest=True)
     Path("sayso.toml").write_text(

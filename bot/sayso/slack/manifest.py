@@ -9,7 +9,6 @@ from sayso.slack.text import Json
 SCOPES = {
     "app_mentions:read": "hearing mentions",
     "chat:write": "answers and cards",
-    "reactions:write": "showing that work has begun",
     "im:write": "opening DMs for private answers and card copies",
     "im:history": "hearing DMs",
     "channels:history": "reading the thread of a mention in a public channel",
@@ -21,6 +20,11 @@ SCOPES = {
     "users:read": "telling members from guests and outsiders",
     "users:read.email": "matching people to employees and to roles",
     "usergroups:read": "roles that name a user group",
+}
+# Each scope that Sayso works without, and what it adds. A token gains no scope until the app is
+# reinstalled, so the scope of a new feature belongs here.
+OPTIONAL_SCOPES = {
+    "reactions:write": "showing that work has begun",
 }
 _EVENTS = [
     "app_home_opened",
@@ -50,7 +54,7 @@ def manifest(name: str, request_url: str | None) -> Json:
                 "messages_tab_read_only_enabled": False,
             },
         },
-        "oauth_config": {"scopes": {"bot": sorted(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": sorted(SCOPES | OPTIONAL_SCOPES)}},
         "settings": {
             "event_subscriptions": {**url, "bot_events": _EVENTS},
             "interactivity": {"is_enabled": True, **url},

@@ -1,6 +1,6 @@
 """Whether Slack takes both tokens, and has granted the scopes."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack
 
 from sayso.approvals.policy import Policy
@@ -10,7 +10,7 @@ from sayso.config import Settings
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
 from sayso.slack.client import Client
-from sayso.slack.manifest import SCOPES
+from sayso.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from sayso.slack.transport import check_app_token, identify
 from sayso.slack.workspace import SlackWorkspace
 from sayso.toolkit.base import Tool
@@ -36,7 +36,8 @@ async def check(
             yield Finding("skip", "slack", "The scopes and roles need a bot token that works.")
             return
         yield Finding("ok", "slack", f"The bot token is @{identity.get('user')} in {identity.get('team')}.")
-        yield _scopes(client.scopes)
+        for finding in _scopes(client.scopes):
+            yield finding
         if policy is None or "SAYSO_APPROVERS" in broken:
             yield Finding("skip", "roles", "Mend the tools, the policy or SAYSO_APPROVERS first.")
             return
@@ -57,10 +58,18 @@ async def _app_token(client: Client, settings: Settings, broken: set[str]) -> Fi
     return Finding("ok", "slack", "The app token can open Socket Mode.")
 
 
-def _scopes(granted: set[str] | None) -> Finding:
+def _scopes(granted: set[str] | None) -> Iterator[Finding]:
     if granted is None:
-        return Finding("warn", "scopes", "Slack did not list them. Compare the app's with `sayso manifest`.")
-    if missing := [f"  - {scope}, for {use}" for scope, use in SCOPES.items() if scope not in granted]:
-        fix = "Add these Bot Token Scopes under OAuth & Permissions, then reinstall the app:"
-        return Finding("FAIL", "scopes", "\n".join([fix, *missing]))
-    return Finding("ok", "scopes", f"All {len(SCOPES)} are granted.")
+        yield Finding("warn", "scopes", "Slack did not list them. Compare the app's with `sayso manifest`.")
+        return
+    fix = "these Bot Token Scopes under OAuth & Permissions, then reinstall the app:"
+    if missing := _missing(SCOPES, granted):
+        yield Finding("FAIL", "scopes", f"Add {fix}{missing}")
+    else:
+        yield Finding("ok", "scopes", f"All {len(SCOPES)} that Sayso needs are granted.")
+    if missing := _missing(OPTIONAL_SCOPES, granted):
+        yield Finding("warn", "scopes", f"Sayso can do more if you add {fix}{missing}")
+
+
+def _missing(scopes: dict[str, str], granted: set[str]) -> str:
+    return "".join(f"\n  - {scope}, for {use}" for scope, use in scopes.items() if scope not in granted)
