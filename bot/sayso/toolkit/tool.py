@@ -7,6 +7,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
 from sayso.threads import in_thread
 from sayso.toolkit.base import NAME, Arguments, Risk, Tool
+from sayso.toolkit.blocking import watched
 from sayso.toolkit.context import Change, Context
 from sayso.toolkit.signature import Signature
 
@@ -53,11 +54,11 @@ class FunctionTool(Tool, Generic[P, R]):
         if self._preview is None:
             return []
         values = {"ctx": ctx, self._signature.context or "ctx": ctx, **arguments.values}
-        return list(await _call(self._preview, _wanted(self._preview, values)))
+        return list(await _call(self._preview, _wanted(self._preview, values), f"preview of {self.name}"))
 
     async def invoke(self, ctx: Context, arguments: Arguments) -> object:
         context = {self._signature.context: ctx} if self._signature.context else {}
-        return await _call(self._function, {**context, **arguments.values})
+        return await _call(self._function, {**context, **arguments.values}, f"tool {self.name}")
 
 
 def tool(
@@ -156,11 +157,11 @@ def _wanted(function: Callable[..., Any], values: dict[str, Any]) -> dict[str, A
     return {name: values[name] for name in parameters}
 
 
-async def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
+async def _call(function: Callable[..., Any], values: dict[str, Any], name: str) -> Any:
     is_async = inspect.iscoroutinefunction(function)
     result = function(**values) if is_async else await in_thread(lambda: function(**values))
     try:
         # A plain decorator around an async function also gives an awaitable.
-        return await result if inspect.isawaitable(result) else result
+        return await watched(result, name) if inspect.isawaitable(result) else result
     except SystemExit as error:
         raise RuntimeError("SystemExit").with_traceback(error.__traceback__) from None
