@@ -1,4 +1,4 @@
-"""Running a plain function without blocking the event loop."""
+"""Running a plain function without blocking the event loop, and knowing whose code does block it."""
 
 import asyncio
 import contextvars
@@ -8,6 +8,10 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 T = TypeVar("T")
+
+current_lane: contextvars.ContextVar[str | None] = contextvars.ContextVar("current_lane", default=None)
+# By the id of an event loop's thread: since when a tool's code has been running on it, and for which lane.
+tool_steps: dict[int, tuple[float, str | None]] = {}
 
 
 async def in_thread(function: Callable[[], T]) -> T:

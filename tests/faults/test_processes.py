@@ -1,5 +1,6 @@
 """`sayso run` as a host would start and stop it."""
 
+import asyncio
 import os
 import shlex
 import sys
@@ -16,6 +17,13 @@ from sayso.testing import call
 from sayso.testing.bot import APPROVER, ASKER, CHANNEL, Thread
 
 VANISHING = "on a disk that this host will discard"
+# `sayso run`, with ten seconds' patience for a silent process cut to one.
+IMPATIENT = """
+from sayso.cli import main
+from sayso.scheduler import postgres
+postgres._STALLED_SECONDS, postgres._HEARTBEAT_SECONDS, postgres._BLOCKED_SECONDS = 1, 0.1, 0.1
+main(["run"])
+"""
 
 
 @pytest.fixture
@@ -113,3 +121,64 @@ def test_processes_that_start_together_migrate_once(bot, empty_postgres_url, tmp
 
     assert [process.returncode for process in processes] == [0, 0]
     assert not any(VANISHING in process.log or '"error"' in process.log for process in processes)
+
+
+def test_a_process_that_a_tool_blocks_holds_up_no_other(bot, postgres_url, tmp_path):
+    bot.stop()
+    os.mkfifo("pipe")
+    environ = settings(bot.slack, bot.model, postgres_url) | {
+        "SAYSO_TOOLS": str(Path(__file__).parent / "blocking_tools"),
+        # Over HTTP, the test chooses which process Slack reaches.
+        "SLACK_APP_TOKEN": "",
+        "SLACK_SIGNING_SECRET": bot.slack.signing_secret,
+    }
+    posting, blocked = asyncio.Event(), asyncio.Event()
+
+    async def hold_a_post(method, arguments):
+        if method == "chat.postMessage":
+            posting.set()
+            await blocked.wait()
+
+    async def think_until_blocked(request):
+        await blocked.wait()
+        return "Never read."
+
+    def entries():
+        return [path.name for path in tmp_path.glob("entered-*")]
+
+    with ExitStack() as stack:
+
+        def start():
+            port = free_port()
+            process = Sayso(tmp_path, environ | {"PORT": str(port)}, (sys.executable, "-c", IMPATIENT))
+            wait(bot, stack.enter_context(process).is_up)
+            bot.slack.request_url = f"http://127.0.0.1:{port}/slack/events"
+            return process
+
+        # When the tool blocks it, the first is sending to the channel and is at work on another thread.
+        first = start()
+        bot.slack.before_call = hold_a_post
+        bot.model.will("Hello.", think_until_blocked, call("jam"), "Taken over.")
+        _, greeted = mention(bot, "hello")
+        wait(bot, posting.is_set)
+        _, interrupted = mention(bot, "think")
+        wait(bot, lambda: len(bot.model.requests) == 2)
+        _, jammed = mention(bot, "jam")
+        wait(bot, entries)
+        blocked.set()
+
+        start()
+        wait(bot, lambda: interrupted.answers)
+        bot.model.will(call("pay"), "Paid.", "Seen.")
+        _, paying = mention(bot, "pay")
+        wait(bot, lambda: paying.cards)
+        assert bot.run(bot.slack.click(APPROVER, paying.card, "Approve")).acked
+        wait(bot, lambda: paying.answers)
+        assert (jammed.answers, entries()) == ([], [f"entered-{first.pid}"])
+
+        Path("pipe").write_text("go")
+        wait(bot, lambda: jammed.answers)
+
+    answers = [thread.answers for thread in (greeted, interrupted, paying, jammed)]
+    assert answers == [["Hello."], ["Taken over."], ["Paid."], ["Seen."]]
+    assert "The tool jam blocked the event loop" in first.log

@@ -1,9 +1,11 @@
 """Procrastinate's queue, kept in a schema of its own. A job says only "look at this lane"."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any
 
 import psycopg
+from procrastinate import PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
@@ -61,6 +63,19 @@ class Queue(JobManager):
         await self.batch_defer_jobs_async(
             [Job(queue="lanes", task_name=TASK, lock=lane, queueing_lock=None) for lane in lanes]
         )
+
+
+async def stand_in(url: URL, workers: set[int], gives_up: Callable[[str], bool]) -> None:
+    """Send these workers' heartbeats and release some of their lanes, from another event loop than theirs."""
+    async with new_pool(url) as pool:
+        connector = PsycopgConnector()
+        await connector.open_async(pool)
+        queue = Queue(connector)
+        for worker in workers:
+            await queue.update_heartbeat(worker)
+        for job in await queue.list_jobs_async(status="doing"):
+            if job.worker_id in workers and gives_up(str(job.lock)):
+                await queue.release(job)
 
 
 def new_pool(url: URL) -> AsyncConnectionPool[Any]:

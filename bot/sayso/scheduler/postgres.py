@@ -6,6 +6,7 @@ away, so it is restarted, and a lane's work is a task of its own, which goes on 
 
 import asyncio
 import logging
+import threading
 import time
 from contextlib import suppress
 
@@ -16,12 +17,16 @@ from tenacity import AsyncRetrying, RetryCallState, wait_fixed
 from sayso.domain.errors import SetupError
 from sayso.logs import log, log_fault
 from sayso.scheduler.dispatch import Work
-from sayso.scheduler.job_queue import QUEUE_ERRORS, TASK, Queue, install, new_pool
+from sayso.scheduler.job_queue import QUEUE_ERRORS, TASK, Queue, install, new_pool, stand_in
+from sayso.store import lanes
 from sayso.store.db import Database
+from sayso.threads import current_lane, tool_steps
 
 # A process that is silent for this long loses its lanes to the others.
 _STALLED_SECONDS = 10
 _HEARTBEAT_SECONDS = 2
+# A whole channel waits for its delivery, so a process that a tool has blocked gives that up sooner.
+_BLOCKED_SECONDS = 1
 # A new job is announced, but a released lock is not.
 _POLL_SECONDS = 0.5
 _MOST_LANES = 1000
@@ -42,6 +47,7 @@ class PostgresDispatcher:
         self._held: list[Job] = []
         self._stirred = asyncio.Event()
         self._is_stopping = False
+        self._stopped = threading.Event()
         self._beat_at = self._judge_at = 0.0
 
     async def start(self, work: Work) -> None:
@@ -64,6 +70,7 @@ class PostgresDispatcher:
         )
         self._worker = asyncio.create_task(retrying.wraps(self._run_worker)())
         self._tender = asyncio.create_task(retrying.wraps(self._tend)())
+        threading.Thread(target=self._watch_loop, args=[threading.get_ident()], daemon=True).start()
 
     def wake(self, lane: str) -> None:
         self._woken.add(lane)
@@ -73,6 +80,7 @@ class PostgresDispatcher:
         self._is_stopping = True
         self._stirred.set()
         await asyncio.wait([self._tender], timeout=patience)
+        self._stopped.set()
         # The worker goes first, so that no work begins after the rest has been cancelled.
         for task in (self._worker, self._tender):
             task.cancel()
@@ -105,6 +113,7 @@ class PostgresDispatcher:
             # A process that was taken for dead can be handed a lane on which it is still working.
             self.wake(lane)
         else:
+            current_lane.set(lane)
             self._running[lane] = asyncio.ensure_future(self._work(lane))
             self._running[lane].add_done_callback(lambda _: self._end(lane))
         # Unlike a plain await, this leaves the work running when the worker cancels the job.
@@ -151,6 +160,24 @@ class PostgresDispatcher:
         if time.monotonic() >= self._judge_at:
             for job in await self._queue.get_stalled_jobs(seconds_since_heartbeat=_STALLED_SECONDS):
                 await self._queue.release(job)
+
+    def _watch_loop(self, loop_thread: int) -> None:
+        """On a thread of its own, since it acts while a tool blocks the event loop."""
+        while not self._stopped.wait(_HEARTBEAT_SECONDS):
+            if step := tool_steps.get(loop_thread):
+                with suppress(*QUEUE_ERRORS):
+                    self._stand_in(*step)
+
+    def _stand_in(self, blocked_at: float, culprit: str | None) -> None:
+        seconds = time.monotonic() - blocked_at
+
+        def gives_up(lane: str) -> bool:
+            # Whoever took the culprit's lane might enter the tool again, and be blocked in turn.
+            patience = _BLOCKED_SECONDS if lane.startswith(lanes.OUTBOX) else _STALLED_SECONDS
+            return lane != culprit and seconds > patience
+
+        workers = {job.worker_id for job in self._held.copy() if job.worker_id}
+        asyncio.run(stand_in(self._url, workers, gives_up))
 
     def _note_fault(self, attempt: RetryCallState) -> None:
         error = attempt.outcome and attempt.outcome.exception()
