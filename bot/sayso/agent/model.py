@@ -14,12 +14,13 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
 from sayso.agent.transcript import Json, Transcript, Turn
 from sayso.config import Settings, is_loopback
+from sayso.domain.certificates import UNTRUSTED_FIX, is_untrusted
 from sayso.domain.clock import Clock
 from sayso.domain.records import storable
 from sayso.logs import log
 from sayso.toolkit.base import Tool
 
-Cause = Literal["down", "quota", "access", "bad_request", "too_long", "blocked"]
+Cause = Literal["down", "untrusted", "quota", "access", "bad_request", "too_long", "blocked"]
 
 _ATTEMPTS = 3
 # Someone is waiting: past this many seconds, saying that the model is down beats trying again.
@@ -118,6 +119,9 @@ class Model:
         except openai.APIStatusError as error:
             raise _logged(_classify(error)) from None
         except openai.APIError as error:
+            if is_untrusted(error):
+                log.warning("The model's certificate is not trusted. %s", UNTRUSTED_FIX)
+                raise ModelError("untrusted", "its certificate is not trusted") from None
             raise _logged(ModelError("down", type(error).__name__)) from None
         try:
             return self._api.read(json.loads(text, parse_constant=lambda _: None))

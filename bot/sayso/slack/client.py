@@ -13,6 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from sayso.config import Settings, is_loopback
 from sayso.domain.clock import Clock
 from sayso.slack.pacing import Pacer
+from sayso.domain.certificates import is_untrusted
 from sayso.slack.text import Json
 
 # Slack's libraries log whole payloads below this level.
@@ -34,7 +35,7 @@ class SlackError(Exception):
         self.code = code
         self.in_doubt = in_doubt
         self.retry_after = retry_after
-        self.is_outage = code in (*_MENDABLE, *_MIGRATING, "unreachable")
+        self.is_outage = code in (*_MENDABLE, *_MIGRATING, "unreachable", "untrusted_certificate")
         self.lasting = not (in_doubt or retry_after is not None or self.is_outage)
 
 
@@ -94,8 +95,8 @@ class Client:
             response = await self.web.api_call(method, **request)
         except SlackApiError as error:
             raise _sorted(error.response) from None
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-            raise SlackError("unreachable") from None
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise SlackError("untrusted_certificate" if is_untrusted(error) else "unreachable") from None
         except (aiohttp.ClientError, TimeoutError, SlackClientError, OSError):
             raise SlackError("no_answer", in_doubt=True) from None
         if method == "auth.test" and (granted := _header(response, "x-oauth-scopes")):

@@ -8,6 +8,7 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
 from sayso.config import Settings
+from sayso.domain.certificates import UNTRUSTED_FIX
 from sayso.domain.errors import SetupError
 from sayso.slack.client import Client, SlackError, library_log
 from sayso.slack.text import Json
@@ -90,6 +91,8 @@ async def check_app_token(client: Client, token: str) -> None:
 
 
 def _explained(setting: str, error: SlackError, fix: str) -> SetupError:
+    if error.code == "untrusted_certificate":
+        return SetupError(f"Slack's certificate is not trusted. {UNTRUSTED_FIX}")
     if error.in_doubt or error.retry_after or error.code == "unreachable":
         return SetupError(f"Slack did not answer ({error.code}). Check the network and SLACK_API_URL.")
     return SetupError(f"Slack refused {setting} ({error.code}). {fix}")

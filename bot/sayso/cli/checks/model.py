@@ -9,6 +9,7 @@ from sayso.agent.transcript import InitialPrompt, Transcript, Turn
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
 from sayso.config import Settings
+from sayso.domain.certificates import UNTRUSTED_FIX
 from sayso.domain.clock import Clock
 from sayso.toolkit.base import Tool
 from sayso.toolkit.tool import tool
@@ -16,6 +17,7 @@ from sayso.toolkit.tool import tool
 _OPENING = InitialPrompt("Use a tool for any fact. Answer briefly.", "", "What is the status of parcel 4217?")
 _FIXES: dict[Cause, str] = {
     "down": "Check OPENAI_BASE_URL, which usually ends in /v1. For a slow server, raise SAYSO_MODEL_TIMEOUT.",
+    "untrusted": UNTRUSTED_FIX,
     "quota": "The account is out of credit. Top it up, or raise its spending limit.",
     "access": "Check OPENAI_API_KEY, OPENAI_MODEL and OPENAI_BASE_URL, and that the key may use that model.",
     "bad_request": "Check that OPENAI_MODEL takes tools, SAYSO_MODEL_API and SAYSO_REASONING_EFFORT.",
