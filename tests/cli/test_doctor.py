@@ -68,6 +68,8 @@ def test_without_an_optional_scope_the_bot_answers_and_the_doctor_says_what_it_w
     bot.restart()
     bot.model.will("Hello.")
     assert bot.ask("hi").answer == "Hello."
+    assert {method for method, _ in bot.slack.refusals} <= {"reactions.add"}
+    bot.slack.refusals.clear()
     printed = doctor(bot, *WELL, status=0)
     assert "- reactions:write, for showing that work has begun" in printed
     assert printed.endswith(" 0 failed, 1 warning, 0 skipped.\n")
