@@ -73,8 +73,8 @@ async def running(
             await _connected(process, stage)
             contender = Contender(name, stage, process.pid)
             yield contender
-            await contender.rest()
             if verify:
+                await contender.rest()
                 stage.verify(changes.read_text().split())
         except (Failed, OSError) as error:
             unusual = [line for line in log.read_text().splitlines() if '"level": "info"' not in line]

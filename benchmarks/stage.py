@@ -29,8 +29,8 @@ class Asked:
     ack: Reply
 
     @property
-    def thread_ts(self) -> str:
-        return self.mention.thread_ts or self.mention.ts
+    def thread_ts(self) -> str | None:
+        return self.mention.thread_ts or (None if self.mention.channel.startswith("D") else self.mention.ts)
 
 
 class Stage:
@@ -53,12 +53,15 @@ class Stage:
         for channel in self.channels:
             self.slack.add_channel(channel, channel.lower(), people)
 
-    async def ask(self, *, earlier: int = 0, reads: int = 1, changes: bool = True) -> Asked:
-        """Mention the bot in a thread of its own, and wait for the acknowledgement."""
+    async def ask(
+        self, *, earlier: int = 0, reads: int = 1, changes: bool = True, by: str = "", dm: bool = False
+    ) -> Asked:
+        """Mention the bot in a thread of its own or a DM, and wait for the acknowledgement."""
         slack, number = self.slack, next(self._numbers)
         plan = Plan(f"svc{next(_services):06}", earlier, reads, changes)
         self.model.plans[plan.service] = plan
-        asker, channel = ASKERS[number % len(ASKERS)], self.channels[number % len(self.channels)]
+        asker = by or ASKERS[number % len(ASKERS)]
+        channel = slack.dm(asker) if dm else self.channels[number % len(self.channels)]
         thread_ts = None
         for author, line in zip(itertools.cycle([_COLLEAGUE, asker]), plan.thread):
             written = slack.write(author, channel, line, thread_ts)

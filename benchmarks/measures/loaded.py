@@ -17,6 +17,7 @@ async def measure(options: Namespace) -> list[report.Verdict]:
         url = f"sqlite:///{path}"
         async with running(SAYSO, Stage(), verify=False, DATABASE_URL=url) as sayso:
             await sayso.stage.card(await sayso.stage.ask())
+            await sayso.rest()
         backlog.multiply(url, options.waiting, sayso.stage.channels)
         waiting, audit_rows = backlog.size(url)
 

@@ -112,7 +112,7 @@ def test_a_failed_look_up_never_allows(start, office, method):
     assert office.ran == []
     assert len(bot.notes(APPROVER)) == 1
     outage.clear()
-    bot.click(card, "Approve")
+    bot.advance("15s")
     assert office.ran == [SCALED]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from core.office import events
-from sayso.testing import APPROVER, ASKER, BYSTANDER, call
+from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER, call
 from sayso.testing.bot import CHANNEL
 
 SCALE = call("scale", service="web", replicas=5)
@@ -92,7 +92,7 @@ def test_a_note_that_cannot_be_shown_in_the_channel_goes_by_dm(bot):
 
 
 def test_one_lost_copy_of_a_card_does_not_end_the_request(bot, office):
-    bot.slack.fail("conversations.open", "user_disabled", when=lambda args: args["users"] != APPROVER)
+    bot.slack.fail("chat.postMessage", "user_disabled", when=lambda args: args["channel"] == SECOND_APPROVER)
     bot.model.will(SCALE, "Done.")
     thread = bot.ask("scale web to 5", dm=True)
     assert "can still be decided" in thread.shown

@@ -115,21 +115,8 @@ def test_a_tool_that_was_not_offered_for_want_of_data_is_refused(start_on_sqlite
     assert "No people data has been imported" in thread.answer
 
 
-def invite_another_organisation(bot, channel):
-    """Until they accept, Slack calls the channel pending, and not shared."""
-    reply = bot.slack._reply
-
-    def marked(body):
-        for found in [body.get("channel"), *body.get("channels", [])]:
-            if isinstance(found, dict) and found["id"] == channel:
-                found["is_pending_ext_shared"] = True
-        return reply(body)
-
-    bot.slack._reply = marked
-
-
 def test_a_channel_that_is_about_to_be_shared_gets_no_card_and_no_answer(lite):
-    invite_another_organisation(lite, CHANNEL)
+    lite.slack.channels[CHANNEL].about_to_be_shared = True
     lite.model.will(SCALE, "Scaled.")
     thread = lite.ask("scale web to 5")
     assert thread.cards == []
@@ -146,7 +133,7 @@ def test_a_tool_cannot_post_to_a_channel_that_is_about_to_be_shared(start_on_sql
 
     bot = start_on_sqlite([say])
     bot.slack.add_channel("CPLANS", "plans", [ASKER])
-    invite_another_organisation(bot, "CPLANS")
+    bot.slack.channels["CPLANS"].about_to_be_shared = True
     bot.model.will(call("say", channel="#plans"), echo)
     assert "shared with another organisation" in bot.ask("say it in #plans").answer
     assert bot.slack.timeline("CPLANS") == []

@@ -44,7 +44,7 @@ def test_a_dm_is_answered_in_the_dm_and_remembers(bot):
     bot.model.will("你好，Riley。", "Again.")
     assert bot.ask("你好", dm=True).messages[0].thread_ts is None
     bot.ask("and again", dm=True)
-    assert bot.model.requests[1].items[1]["content"].splitlines()[1:] == [
+    assert bot.model.requests[1].items[1]["content"].splitlines()[1:3] == [
         'Riley Moss: "你好"',
         'You: "你好，Riley。"',
     ]

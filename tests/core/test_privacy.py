@@ -36,7 +36,7 @@ def test_a_run_never_sees_cards_and_hears_nothing_of_a_private_request(start, of
     assert "MARKER" not in bot.model.requests[-1].text
     bot.ask("what is open?")
     context = bot.model.requests[-1].items[1]["content"]
-    assert context == "The asker's open requests:\n- A private request: waiting for approval"
+    assert context.startswith("The asker's open requests:\n- A private request: waiting for approval\n\n")
 
 
 def test_a_run_that_starts_from_a_private_answer_is_private(bot):
@@ -74,7 +74,7 @@ def test_a_channel_that_becomes_shared_during_a_wait_gets_nothing_more(start, of
     bot.model.will(SCALE, "Scaled.")
     thread = bot.ask("scale web to 5")
     card = thread.card
-    bot.slack.channels[CHANNEL].shared = True
+    bot.run(bot.slack.share(CHANNEL))
     bot.click(card, "Approve")
     bot.advance("2h")
     assert "reminder" in bot.dm(SECOND_APPROVER).shown

@@ -100,7 +100,11 @@ class Office:
         texts = [*self.prompts, ("logs", self.caplog.text)]
         for method, payload in slack.requests:
             channel = slack.channels.get(payload.get("channel"))
-            reader = (channel.dm_with or channel.id) if channel else payload.get("user_id") or method
+            reader = (
+                (channel.dm_with or channel.id)
+                if channel
+                else payload.get("user_id") or payload.get("channel") or method
+            )
             texts.append((reader, json.dumps(payload, ensure_ascii=False)))
         return {
             (name, reader)

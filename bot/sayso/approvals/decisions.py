@@ -23,7 +23,7 @@ from sayso.toolkit.pack import Pack
 # A click and a dialog must be answered within Slack's three seconds.
 _LOOKUP_SECONDS = 2
 _EDIT_SECONDS = 2.5
-_AGAIN_AFTER = 5
+_AGAIN_AFTER = 15
 _RISKS = ("read", "low", "high")
 _OPEN_TO: dict[Action, tuple[CallState, ...]] = {
     "approve": moves.Vote.starts_from,

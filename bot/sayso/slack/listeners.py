@@ -18,9 +18,9 @@ from sayso.domain.errors import LookupFailed
 from sayso.domain.notice import Notice
 from sayso.domain.records import Action, Click, Place, Run, storable
 from sayso.logs import log, log_fault
-from sayso.slack import dialogs
+from sayso.slack import dialogs, reading
 from sayso.slack.client import Client, SlackError, library_log
-from sayso.slack.text import Json, readable
+from sayso.slack.text import Json
 from sayso.slack.workspace import CHANGE_EVENTS, SlackWorkspace
 from sayso.store import homes, lanes
 from sayso.store.db import Database
@@ -97,6 +97,7 @@ class Listeners:
         if body.get("is_ext_shared_channel"):
             self._workspace.forget({"type": "channel_shared", "channel": channel})
         thread_ts = None if thread_ts == event["ts"] else thread_ts
+        content = reading.read(event, self._own_id)
         run = Run(
             kind="chat",
             lane=f"{lanes.THREAD}{channel}:{thread_ts or ('' if is_dm else event['ts'])}",
@@ -105,10 +106,9 @@ class Listeners:
             thread_ts=thread_ts,
             is_dm=is_dm,
             requester=event["user"],
-            text=storable(readable(event.get("text") or "", self._own_id)),
+            text=storable(content.whole()),
             by_dm=bool(body.get("is_ext_shared_channel")) and not is_dm,
-            # A program may have written what a person sent through an app.
-            outside_authors=["app"] if event.get("bot_id") else [],
+            outside_authors=reading.marks(event, content),
             created_at=self._db.clock.now(),
         )
         if await self._db.write(intake.accept, run, self._settings):
@@ -126,6 +126,8 @@ class Listeners:
 
     async def _react(self, run: Run) -> None:
         """A courtesy, which neither delays the acknowledgement nor is tried again."""
+        if self._client.scopes is not None and "reactions:write" not in self._client.scopes:
+            return
         try:
             await self._client.post("reactions.add", channel=run.channel, timestamp=run.ts, name="eyes")
         except SlackError as error:

@@ -7,10 +7,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from sayso.domain import limits
 from sayso.slack.text import Json, readable
 
 # Slack's own shapes are less than half as deep.
 _DEEPEST = 20
+_ATTACHED = "\n\nAttached to the message:\n"
+_CUT = " [cut]"
 # What Slack puts where an app gave no text.
 _PLACEHOLDERS = ("[no preview available]", "This content can't be displayed.")
 # Rich text's leaves that stand for something: the field that names it, and how that is written.
@@ -33,6 +36,14 @@ class Content:
     outside_authors: list[str]
     """If anything is attached: "attachment", and the id of each forwarded message's author."""
 
+    def whole(self) -> str:
+        """The author did not choose how long an attachment is, so that is cut to fit a request."""
+        room = limits.REQUEST_CHARACTERS - len(self.text + _ATTACHED + _CUT)
+        if not self.attached or room <= 0:
+            return self.text
+        attached = self.attached if len(self.attached) <= room else self.attached[:room] + _CUT
+        return (self.text + _ATTACHED + attached).strip()
+
 
 def read(message: Json, own_id: str) -> Content:
     reader, message = _Reader(own_id), _object(message)
@@ -40,6 +51,11 @@ def read(message: Json, own_id: str) -> Content:
     text, rest = reader.body(message.get("text"), _objects(message.get("blocks")), is_from_app, 0)
     attached = _joined([rest, *reader.extras(message, 0)], "\n\n")
     return Content(text, attached, list(dict.fromkeys(["attachment", *reader.authors])) if attached else [])
+
+
+def marks(message: Json, content: Content) -> list[str]:
+    """Its outside authors. A program may have written what a person sent through an app."""
+    return content.outside_authors + (["app"] if message.get("bot_id") else [])
 
 
 class _Reader:

@@ -10,11 +10,11 @@ from sayso.domain.clock import Clock
 from sayso.domain.errors import LookupFailed, ToolError
 from sayso.domain.people import Profile
 from sayso.domain.workspace import ThreadMessage
-from sayso.slack import messages
+from sayso.slack import messages, reading
 from sayso.slack.accounts import Accounts
 from sayso.slack.client import Client, SlackError
 from sayso.slack.lookups import Cache, look_up
-from sayso.slack.text import Json, readable
+from sayso.slack.text import Json
 
 # Each event that makes something which is kept here untrue.
 CHANGE_EVENTS = (
@@ -158,22 +158,12 @@ class SlackWorkspace:
         own_id, bot_id = self._identity["user_id"], message.get("bot_id")
         if message.get("user") == own_id or (bot_id and bot_id == self._identity.get("bot_id")):
             return ThreadMessage(message["ts"], own_id, "", is_own=True, key=messages.key_of(message))
-        # Alert bots often put all that they have to say in blocks or attachments.
-        texts = [message.get("text") or ""]
-        for block in message.get("blocks") or []:
-            parts = [block.get("text"), *(block.get("fields") or [])]
-            texts += [part.get("text", "") if isinstance(part, dict) else part or "" for part in parts]
-        for attachment in message.get("attachments") or []:
-            texts += [
-                attachment.get("title") or "",
-                attachment.get("text") or attachment.get("fallback") or "",
-            ]
-        text = readable("\n".join(dict.fromkeys(filter(None, texts))), own_id)
-        name = (message.get("bot_profile") or {}).get("name") or message.get("username")
-        label = " ".join((name or "An app").split()) if bot_id or not message.get("user") else None
+        content = reading.read(message, own_id)
+        name = (message.get("bot_profile") or {}).get("name") or message.get("username") or "An app"
+        app_name = " ".join(name.split()) if bot_id or not message.get("user") else None
         author = message.get("user") or bot_id or "unknown"
         return ThreadMessage(
-            message["ts"], author, text, label, ["attachment"] * bool(message.get("attachments"))
+            message["ts"], author, content.whole(), app_name, reading.marks(message, content)
         )
 
 

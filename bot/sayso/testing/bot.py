@@ -28,6 +28,7 @@ _PEOPLE = {ASKER: "Riley Moss", APPROVER: "Ada Okafor", SECOND_APPROVER: "Ben Ca
 _START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 # Waits shorter than this (pacing, backoff) are passed over while the bot settles.
 _SHORT_WAIT = 10
+_MOST_WAITING = 600
 
 
 class StillClock(Clock):
@@ -220,10 +221,12 @@ class Bot:
 
     def settle(self) -> None:
         async def until_quiet() -> None:
+            # Or something that is tried again for ever would never let it return.
+            last = self.clock.time + _MOST_WAITING
             while True:
                 await self.app.drain()
                 wake_at = await self.db.read(lanes.next_wake)
-                if wake_at is None or wake_at > self.clock.time + _SHORT_WAIT:
+                if wake_at is None or wake_at > min(self.clock.time + _SHORT_WAIT, last):
                     return
                 self.clock.time = max(self.clock.time, wake_at)
 

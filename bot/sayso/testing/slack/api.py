@@ -83,7 +83,9 @@ class WebApi(Workspace):
         except SlackError as error:
             self.throttled[method] += isinstance(error, RateLimited)
             # Only a refusal tells an app where a method's real limit lies, so meeting one is no fault.
-            if isinstance(error, Refusal) and (method == "chat.postMessage" or not isinstance(error, RateLimited)):
+            if isinstance(error, Refusal) and (
+                method == "chat.postMessage" or not isinstance(error, RateLimited)
+            ):
                 self.refusals.append((method, error.code))
             response = self._refuse(error)
         if self.after_call:
