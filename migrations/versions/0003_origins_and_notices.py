@@ -20,6 +20,7 @@ def upgrade() -> None:
     op.add_column("calls", sa.Column("rechecks", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("outbox", sa.Column("notice", sa.JSON(), nullable=True))
     op.add_column("outbox", sa.Column("mentions", sa.JSON(), nullable=True))
+    op.add_column("outbox", sa.Column("version", sa.Integer(), nullable=False, server_default="0"))
     op.create_table(
         "homes",
         sa.Column("user_id", sa.Text(), nullable=False),

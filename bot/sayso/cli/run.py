@@ -56,6 +56,8 @@ async def _serve(bot: App) -> None:
     # What has been loaded by now lives for ever, so the collector need not walk it again and again.
     gc.collect()
     gc.freeze()
+    # A request makes thousands of objects and almost no cycles.
+    gc.set_threshold(5000)
     try:
         how = "Socket Mode" if bot.settings.slack_app_token else f"HTTP on port {bot.ports['PORT']}"
         log.info("Sayso is running over %s with %d tools", how, len(bot.toolbox.all()))

@@ -1,7 +1,7 @@
 """Rows as values. A change makes a new value, and the store writes the difference."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, dataclass_transform
 
 from sayso.domain.notice import Notice
 from sayso.domain.people import Subject
@@ -33,6 +33,15 @@ MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "do
 Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "happened", "did_not_happen"]
 
 
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+def _row(cls: type[T]) -> type[T]:
+    """Frozen for the type checker alone: a class that really is takes three times as long to make."""
+    return dataclass(kw_only=True)(cls)
+
+
 def storable(text: str) -> str:
     """Without the characters that a database would refuse: NUL and lone surrogates."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
@@ -62,7 +71,7 @@ class Click:
     """Their reason for rejecting."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_row
 class Origin:
     """Where calls come from: who asks, where their cards go, and the lane that is woken when one moves."""
 
@@ -98,7 +107,7 @@ class Origin:
         return Place(self.requester, True) if self.by_dm and not self.is_dm else self.asked_in
 
 
-@dataclass(frozen=True, kw_only=True)
+@_row
 class Run(Origin):
     """One person's message, and all that the model does to answer it."""
 
@@ -115,7 +124,7 @@ class Run(Origin):
         return self.is_dm or self.thread_ts is not None
 
 
-@dataclass(frozen=True, kw_only=True)
+@_row
 class Snapshot:
     """One revision of a call: all that its card shows and its approval covers, and who may give that."""
 
@@ -155,7 +164,7 @@ class Snapshot:
         return cls(raw_arguments=fields.pop("given"), **fields)
 
 
-@dataclass(frozen=True, kw_only=True)
+@_row
 class Call:
     """One request to run a tool, from the moment it is asked for to its outcome."""
 
@@ -213,7 +222,7 @@ class Call:
         return bool(self.confirm_reasons) and not self.confirmed
 
 
-@dataclass(frozen=True, kw_only=True)
+@_row
 class Message:
     """A row of the outbox: something to be posted, or redrawn."""
 
@@ -229,6 +238,8 @@ class Message:
     """An answer's text, which part of a card this is, or a line that was stored before migration 0003."""
     notice: Notice | None = None
     mentions: list[str] | None = None
+    version: int = 0
+    """Raised whenever what it should show has changed."""
     origin_id: int | None = None
     call_id: str | None = None
     state: Literal["queued", "sending", "sent", "failed"] = "queued"

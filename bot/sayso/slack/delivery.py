@@ -200,19 +200,19 @@ def _record_and_take(tx: Tx, lane: Lane, outgoing: Outgoing, result: _Result) ->
 
 
 def _record_sent(tx: Tx, outgoing: Outgoing, sent: _Sent) -> None:
-    drawn, message = outgoing.message, outbox.get(tx, outgoing.message.id)
-    posted = replace(message, state="sent", channel=sent.channel, ts=sent.ts, attempts=0, retry_at=None)
+    drawn = outgoing.message
+    # A card that was found may be of any earlier version.
+    may_be_old = sent.was_found and drawn.call_id and drawn.kind in ("card", "pointer")
+    if not may_be_old and outbox.mark_sent(tx, drawn, sent.channel, sent.ts):
+        return
+    message = outbox.get(tx, drawn.id)
+    posted = replace(message, state="queued", channel=sent.channel, ts=sent.ts, attempts=0, retry_at=None)
     if message.ts and sent.ts and message.ts != sent.ts:
         # A frozen worker and its successor both posted it. The copy that was recorded second goes.
         outbox.add(tx, replace(posted, kind="double", body="", notice=None, mentions=None, call_id=None))
-    elif message.kind != drawn.kind or (
-        message.kind == "card" and (sent.was_found or calls.get(tx, message.call_id or "") != outgoing.call)
-    ):
-        # What was sent is out of date already.
-        outbox.save(tx, message, replace(posted, state="queued"))
-        lanes.wake(tx, lanes.OUTBOX + message.address)
     else:
         outbox.save(tx, message, posted)
+        lanes.wake(tx, lanes.OUTBOX + message.address)
 
 
 def _record_error(tx: Tx, lane: Lane, outgoing: Outgoing, error: SlackError) -> None:

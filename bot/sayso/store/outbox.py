@@ -20,6 +20,13 @@ _FAR_SECONDS = 1
 
 _INSERT = Prepared(insert(outbox).inline())
 _UPDATE = Prepared(update(outbox).where(outbox.c.id == bindparam("message")))
+_SENT = Prepared(
+    update(outbox).where(
+        outbox.c.id == bindparam("message"),
+        outbox.c.version == bindparam("drawn"),
+        outbox.c.ts.is_(None) | (outbox.c.ts == bindparam("posted")),
+    )
+)
 _GET = Prepared(select(outbox).where(outbox.c.id == bindparam("message")))
 _OF_CALL = Prepared(select(outbox).where(outbox.c.call_id == bindparam("call")).order_by(outbox.c.id))
 _POINTER = Prepared(
@@ -35,11 +42,12 @@ _UNSENT = Prepared(
     .limit(200)
 )
 # A card that is being sent keeps its state, or its send could no longer be seen to be in doubt.
-# Whoever records that send compares the call, and queues the card again.
+# Whoever records that send finds a new version, and queues the card again.
 _REDRAW = Prepared(
     update(outbox)
     .where(outbox.c.call_id == bindparam("call"), outbox.c.kind == "card", outbox.c.state != "failed")
     .values(state=case((outbox.c.state == "sending", "sending"), else_="queued"), retry_at=None)
+    .values(version=outbox.c.version + 1)
     .returning(outbox.c.address, outbox.c.is_dm)
 )
 _marks = (runs.c.holds_private_data, runs.c.outside_authors, runs.c.requester)
@@ -120,7 +128,7 @@ def point_to_dm(tx: Tx, origin: Origin) -> None:
 
 def retire(tx: Tx, card: Message, notice: Notice) -> None:
     """Turn a card into one plain line."""
-    line = replace(card, kind="pointer", notice=notice)
+    line = replace(card, kind="pointer", notice=notice, version=card.version + 1)
     save(tx, card, line if card.state == "sending" else replace(line, state="queued"))
     lanes.wake(tx, lanes.OUTBOX + card.address)
 
@@ -144,6 +152,12 @@ def save(tx: Tx, before: Message, after: Message) -> Message:
     if fields := changed_fields(before, after):
         _UPDATE.run(tx.conn, message=before.id, **_columns(fields))
     return after
+
+
+def mark_sent(tx: Tx, drawn: Message, channel: str, ts: str | None) -> bool:
+    """False, with nothing written, if the message has changed since it was drawn or was posted elsewhere."""
+    sent = {"state": "sent", "channel": channel, "ts": ts, "attempts": 0, "retry_at": None}
+    return _SENT.run(tx.conn, message=drawn.id, drawn=drawn.version, posted=ts, **sent) == 1
 
 
 def get(tx: Tx, message_id: int) -> Message:

@@ -5,23 +5,25 @@ It still writes the SQL and converts the values. Everything off the hot path use
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import ClauseElement, Connection, Dialect
 from sqlalchemy.exc import DBAPIError
 
 Row = dict[str, Any]
-_Convert = Callable[[Any], Any] | None
+_Convert = Callable[[Any], Any]
 
 
 @dataclass
 class _Plan:
     sql: str
     is_positional: bool
-    parameters: list[tuple[str, Any, _Convert]]
-    """Name, default and conversion."""
-    columns: list[tuple[str, _Convert]] | None = None
+    names: list[str]
+    defaults: Row
+    to_stored: list[tuple[str, _Convert]]
+    columns: list[str] | None = None
+    from_stored: list[tuple[str, _Convert]] = field(default_factory=list)
 
 
 class Prepared:
@@ -47,41 +49,45 @@ class Prepared:
         dialect = conn.dialect
         key = (dialect.name, *values)
         plan = self._plans.get(key) or self._plans.setdefault(key, self._compile(dialect, list(values)))
-        sent = [
-            convert(values.get(name, default)) if convert else values.get(name, default)
-            for name, default, convert in plan.parameters
-        ]
+        sent = plan.defaults | values
+        for name, convert in plan.to_stored:
+            sent[name] = convert(sent[name])
         try:
             cursor = conn.connection.cursor()
-            names = (name for name, _, _ in plan.parameters)
-            cursor.execute(plan.sql, sent if plan.is_positional else dict(zip(names, sent, strict=True)))
+            cursor.execute(plan.sql, [sent[name] for name in plan.names] if plan.is_positional else sent)
             found = cursor.fetchall() if cursor.description else []
         except dialect.loaded_dbapi.Error as error:
             raise DBAPIError.instance(plan.sql, None, error, dialect.loaded_dbapi.Error) from None
         if found and plan.columns is None:
-            declared = zip(self._statement.exported_columns, cursor.description, strict=True)  # type: ignore[attr-defined]
-            plan.columns = [
-                (column.key or name, column.type.dialect_impl(dialect).result_processor(dialect, kind))
+            declared = list(zip(self._statement.exported_columns, cursor.description, strict=True))  # type: ignore[attr-defined]
+            conversions = {
+                column.key or name: column.type.dialect_impl(dialect).result_processor(dialect, kind)
                 for column, (name, kind, *_) in declared
-            ]
-        return cursor.rowcount, [
-            {
-                name: convert(value) if convert else value
-                for (name, convert), value in zip(plan.columns or (), row, strict=True)
             }
-            for row in found
-        ]
+            plan.from_stored = [(name, convert) for name, convert in conversions.items() if convert]
+            plan.columns = list(conversions)
+        rows = [dict(zip(plan.columns or (), row, strict=True)) for row in found]
+        for row in rows:
+            for name, convert in plan.from_stored:
+                if row[name] is not None:
+                    row[name] = convert(row[name])
+        return cursor.rowcount, rows
 
     def _compile(self, dialect: Dialect, names: list[str]) -> _Plan:
         compiled: Any = self._statement.compile(dialect=dialect, column_keys=names)
         binds = {name: bind for bind, name in compiled.bind_names.items()}
         if missing := [name for name, bind in binds.items() if bind.required and name not in names]:
             raise TypeError(f"no value for {', '.join(missing)}")
-        parameters = [
-            (name, binds[name].value, binds[name].type.dialect_impl(dialect).bind_processor(dialect))
-            for name in (compiled.positiontup if compiled.positional else binds)
-        ]
-        return _Plan(compiled.string, compiled.positional, parameters)
+        conversions = {
+            name: bind.type.dialect_impl(dialect).bind_processor(dialect) for name, bind in binds.items()
+        }
+        return _Plan(
+            compiled.string,
+            compiled.positional,
+            names=list(compiled.positiontup or ()),
+            defaults={name: bind.value for name, bind in binds.items()},
+            to_stored=[(name, convert) for name, convert in conversions.items() if convert],
+        )
 
 
 def changed_fields(before: object, after: object) -> Row:

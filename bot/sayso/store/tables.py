@@ -155,6 +155,7 @@ outbox = Table(
     Column("body", Text, nullable=False),
     Column("notice", _Json),
     Column("mentions", _Json),
+    Column("version", Integer, nullable=False, server_default="0"),
     Column("run_id", _Serial, ForeignKey("runs.id"), key="origin_id", index=True),
     Column("call_id", Text, ForeignKey("calls.id"), index=True),
     Column("state", Text, nullable=False),
