@@ -95,7 +95,7 @@ def _sayso(folder: Path) -> list[str]:
 def _environment(stage: Stage) -> dict[str, str]:
     """Nothing is inherited, so that no real key, proxy or tracing address can apply."""
     return {
-        "PYTHONPATH": str(ROOT),
+        "PYTHONPATH": f"{ROOT}/bot:{ROOT}",
         "SLACK_API_URL": stage.slack.api_url,
         "SLACK_BOT_TOKEN": stage.slack.bot_token,
         "SLACK_APP_TOKEN": stage.slack.app_token,
