@@ -169,6 +169,53 @@ def test_an_approval_does_not_overtake_a_rejection_that_is_stored(lite, office):
     assert "Reason: Not today" in card.shown and "already been rejected" in lite.notes(SECOND_APPROVER)[-1]
 
 
+def test_an_edit_during_a_throttle_keeps_its_dialog_open(lite):
+    lite.model.will(SCALE)
+    lite.click(lite.ask("scale web to 5").card, "Edit")
+    throttle(lite, APPROVER)
+    assert "try again" in lite.submit({"replicas": "6"})["service"]
+
+
+def test_a_throttled_list_of_groups_delays_a_request_and_takes_no_tool_away(start_on_sqlite, office):
+    bot = start_on_sqlite(office.tools, policy='[roles]\nops = ["SOPS"]\n[tools.get_status]\nallow = "ops"')
+    bot.slack.groups["SOPS"] = [ASKER]
+    bot.slack.fail("usergroups.list", 429)
+    bot.model.will(call("get_status", service="db"), echo)
+    assert "replicas" in bot.ask("is db up").answer
+
+
+def test_a_role_is_whole_each_time_in_a_workspace_of_several_pages(start_on_sqlite, office):
+    bot = start_on_sqlite(office.tools, settings={"SAYSO_APPROVERS": ",".join(f"U{n:03}" for n in range(60))})
+    crowd(bot, 6_500, CHANNEL)
+    bot.model.will(SCALE)
+    card = bot.ask("scale web to 5").card
+    for _ in range(4):
+        bot.advance("40s")
+    assert "and 45 more" in card.shown
+
+
+@pytest.mark.parametrize(
+    ("event", "method"),
+    [
+        ({"type": "member_left_channel", "user": APPROVER, "channel": CHANNEL}, "conversations.members"),
+        ({"type": "member_joined_channel", "user": APPROVER, "channel": CHANNEL}, "conversations.members"),
+        ({"type": "subteam_updated", "subteam": {"id": "SOPS"}}, "usergroups.list"),
+        (
+            {"type": "team_join", "user": {"id": "UNEW", "profile": {"email": "new@example.com"}}},
+            "users.lookupByEmail",
+        ),
+    ],
+)
+def test_each_change_event_has_its_facts_looked_up_again(start_on_sqlite, office, event, method):
+    bot = start_on_sqlite(office.tools, settings={"SAYSO_APPROVERS": "SOPS,new@example.com"})
+    bot.slack.groups["SOPS"] = [APPROVER]
+    bot.model.will(SCALE, call("publish", text="x"))
+    bot.ask("scale web to 5")
+    assert bot.run(bot.slack.deliver(event)).acked
+    bot.ask("publish")
+    assert len(called(bot, method)) == 2
+
+
 def test_a_request_outlasts_any_throttle_of_its_look_ups(lite):
     lasting = throttle(lite, ASKER)
     lite.model.will("Hello.")

@@ -152,3 +152,11 @@ def test_home_follows_its_rows_for_those_who_have_opened_it_lately(bot):
     assert all(
         part in finished for part in ("Replicas: 5", "Reason: Too many", f"Rejected by <@{SECOND_APPROVER}>")
     )
+
+
+def test_a_row_that_arrives_goes_below_the_buttons_that_are_shown(lite):
+    lite.model.will(call("publish", text="mine"), SCALE)
+    lite.ask("publish", by=APPROVER)
+    lite.home(APPROVER)
+    lite.ask("scale web to 5")
+    assert shown(lite, APPROVER).index("mine") < shown(lite, APPROVER).index("2 → 5")

@@ -79,12 +79,17 @@ class Decisions:
             await lane.write(self._decide_kept, number, click, objection)
 
     async def check(self, click: Click) -> Call | None:
-        """The call, if this click would be taken: asked before a dialog is opened for it."""
+        """The call, if this click would be taken: asked before a dialog is opened for it.
+
+        Raises `LookupFailed` for an edit whose maker cannot be looked up just now.
+        """
         try:
             objection = await self._objection(click)
         except LookupFailed:
+            if click.action != "reject":
+                raise
             # The dialog for rejecting shows nothing new, and what it sends can be kept.
-            objection = None if click.action == "reject" else Notice("click.unknown_person")
+            objection = None
         found = await self._db.write(self._take, click, objection)
         return found and found[1]
 

@@ -1,7 +1,6 @@
 """Who someone is, and who holds a role."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from sayso.domain import limits
@@ -20,7 +19,8 @@ class Members:
         self._pack = pack
 
     async def user(self, user_id: str, *, as_employee: bool = False) -> User | None:
-        """None for anyone but a full member. A role that could not be looked up is not granted.
+        """None for anyone but a full member. A role that could not be looked up is not granted, unless
+        the look-up is only throttled: then this raises, so that the caller waits.
 
         Their employee id costs a query, so it is looked up only `as_employee`.
         """
@@ -28,11 +28,16 @@ class Members:
         if profile is None or not profile.is_member:
             return None
         user = User(profile.id, profile.name, profile.email, profile.timezone)
-        roles = set()
-        for role in self._roles:
-            with suppress(LookupFailed):
-                if await self.holds(user, role):
-                    roles.add(role)
+        roles = {role for role, entries in self._roles.items() if user.id in entries or user.email in entries}
+        for role in self._roles.keys() - roles:
+            try:
+                roles |= {role} if await self.holds(user, role) else set()
+            except LookupFailed as error:
+                if error.retry_after:
+                    raise
+                if not error.lasting:
+                    # All groups come from one call, which would only fail again.
+                    break
         employee_id = await self._pack.employee_id(profile) if as_employee else None
         return replace(user, roles=frozenset(roles), employee_id=employee_id)
 

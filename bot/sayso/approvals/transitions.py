@@ -125,10 +125,9 @@ def _report_new_audience(tx: Tx, origin: Origin, before: Call, call: Call) -> No
 
 def _awaited(call: Call) -> list[str]:
     """Those whose click the call waits for."""
-    shown = call.snapshot
-    wants_votes = len(call.votes) < shown.quorum and not shown.awaits_preview
-    voters = [voter for voter in shown.voters if wants_votes and voter not in call.votes]
-    return list(dict.fromkeys([*voters, *([call.requester] if call.needs_confirming else [])]))
+    return list(
+        dict.fromkeys([*rules.awaited_voters(call), *([call.requester] if call.needs_confirming else [])])
+    )
 
 
 def _retire_paged_cards(tx: Tx, before: Call, call: Call) -> None:

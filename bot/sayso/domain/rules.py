@@ -50,6 +50,12 @@ def is_barred(person: User | Profile, requester: str, snapshot: Snapshot) -> boo
     return not snapshot.self_approval and (person.id == requester or is_subject(person, snapshot.subject))
 
 
+def awaited_voters(call: Call) -> list[str]:
+    shown = call.snapshot
+    wants_votes = call.state == "pending" and len(call.votes) < shown.quorum and not shown.awaits_preview
+    return [voter for voter in shown.voters if wants_votes and voter not in call.votes]
+
+
 def involved(call: Call) -> set[str | None]:
     """Those who have acted on a call, and so are likely to be looking at their copy of its card."""
     return {call.requester, call.decided_by, call.edited_by, *call.votes}

@@ -62,7 +62,10 @@ class Accounts:
             since = self._clock.now() - KEPT_SECONDS
             wanted = sum(not self._singles.has(key) for key in keys)
             lately = wanted and sum(at > since for at in self._singles_at)
-            if self._pages > _MOST_PAGES or wanted + lately <= _SINGLES_PER_PAGE * self._pages:
+            is_few = (
+                len(keys) <= limits.PEOPLE_OF_A_GROUP and wanted + lately <= _SINGLES_PER_PAGE * self._pages
+            )
+            if is_few or self._pages > _MOST_PAGES:
                 return None
         try:
             return await self._list.get(_ALL)

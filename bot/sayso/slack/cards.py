@@ -2,6 +2,7 @@
 
 from sayso.approvals import display
 from sayso.approvals.display import Line
+from sayso.domain import rules
 from sayso.domain.records import Call
 from sayso.slack.text import Json, button, clip, context, escape, fitted, mrkdwn, plain, section, when
 from sayso.wording import Words
@@ -51,9 +52,7 @@ def row(say: Words, call: Call, viewer: str, *, with_buttons: bool) -> list[Json
 def notification(say: Words, call: Call, *, is_private: bool) -> str:
     """The top-level text, which notifications and screen readers use. It reaches lock screens."""
     parts = [say("card.asks", person=call.requester)]
-    if call.state == "pending" and (
-        left := [voter for voter in call.snapshot.voters if voter not in call.votes]
-    ):
+    if left := rules.awaited_voters(call):
         parts.append(
             say("card.may_approve", people=", ".join(f"<@{v}>" for v in left[:_MENTIONED_VOTERS])) + "."
         )

@@ -84,9 +84,12 @@ class AppHome:
     def _rows(self, tx: Tx, user: User) -> _Rows:
         visit = homes.get(tx, user.id)
         addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
-        inbox = _after(tx, visit.inbox, [call for call in addressed if _waits_for(user, call)])
+        waiting = [call for call in addressed if _waits_for(user, call)]
+        # Put above the person's own rows, a new one could bring its Approve under the pointer.
+        inbox = _after(tx, visit.inbox, [call for call in waiting if not visit.own or call.id in visit.inbox])
         listed = {call.id for call in inbox}
-        own = _after(tx, visit.own, [call for call in calls.unsettled(tx, user.id) if call.id not in listed])
+        rest = [call for call in [*calls.unsettled(tx, user.id), *waiting] if call.id not in listed]
+        own = _after(tx, visit.own, rest)
         listed.update(call.id for call in own)
         past = [call for call in calls.lately_settled(tx, user.id, _PAST) if call.id not in listed]
         visit = replace(visit, inbox=[call.id for call in inbox], own=[call.id for call in own])
@@ -97,11 +100,15 @@ class AppHome:
         inbox = [await self._entry(say, user, call, _waits_for(user, call)) for call in rows.inbox]
         if len(inbox) >= _INBOX:
             inbox.append([context(plain(say("home.inbox_full")))])
-        own = [await self._entry(say, user, call, True) for call in rows.own]
+        own = [await self._entry(say, user, call, True) for call in rows.own if call.requester == user.id]
+        others = [call for call in rows.own if call.requester != user.id]
+        arrived = [await self._entry(say, user, call, _waits_for(user, call)) for call in others]
         own += [cards.ending(say, call) for call in rows.past if await self._audiences.may_see(user.id, call)]
         return {
-            say("home.inbox"): inbox or [[context(plain(say("home.inbox_empty")))]],
+            say("home.inbox"): inbox
+            or [[context(plain(say("home.below" if arrived else "home.inbox_empty")))]],
             say("home.own"): own or [[context(plain(say("home.own_empty")))]],
+            say("home.arrived"): arrived,
             say("home.offers"): [
                 self._offer(say, tool) for tool in self._permissions.offered(user, rows.available)
             ],

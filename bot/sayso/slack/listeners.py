@@ -155,7 +155,10 @@ class Listeners:
         await self._finish(ack, click, from_home)
 
     async def _open_dialog(self, click: Click, trigger_id: str, from_home: bool) -> None:
-        call = await self._decisions.check(click)
+        try:
+            call = await self._decisions.check(click)
+        except LookupFailed:
+            return await self._decisions.decline(click, Notice("click.unknown_person"))
         if call is None:
             return None
         metadata = json.dumps({**asdict(click), "from_home": from_home})
@@ -182,7 +185,11 @@ class Listeners:
         click, from_home = _click_behind(view, body)
         faults: dict[str, Notice] = {}
         changed: Json = {}
-        if call := await self._decisions.check(click):
+        try:
+            call = await self._decisions.check(click)
+        except LookupFailed:
+            call, faults = None, {"": Notice("edit.slow")}
+        if call:
             if tool := self._toolbox.get(call.tool):
                 changed, cleared, faults = dialogs.edits(call, tool, view)
                 faults = faults or await self._decisions.edit(click, call, changed, cleared)

@@ -60,7 +60,7 @@ class Pacer:
     def refused(self, method: str, channel: str | None, retry_after: float) -> None:
         now = self._clock.now()
         allowance = self._allowance(method, channel if method == "chat.postMessage" else None, now)
-        allowance.closed_until = now + retry_after
+        allowance.counted_at, allowance.closed_until = now, now + retry_after
         allowance.wary_until = allowance.closed_until + _WARY_SECONDS
 
     def _allowance(self, method: str, channel: str | None, now: float) -> _Allowance:

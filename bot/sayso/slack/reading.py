@@ -82,7 +82,8 @@ class _Reader:
         if depth > _DEEPEST:
             return []
         attachments = [self._attachment(each, depth + 1) for each in _objects(message.get("attachments"))]
-        return attachments + [_file(file) for file in _objects(message.get("files"))]
+        # Files first, since a long attachment is cut.
+        return [_file(file) for file in _objects(message.get("files"))] + attachments
 
     def _attachment(self, attachment: Json, depth: int) -> str:
         blocks = _objects(attachment.get("blocks"))
