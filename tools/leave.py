@@ -8,6 +8,7 @@ from pydantic import Field
 from sayso import Change, Context, tool
 from sayso.hr import Absence
 
+from . import _finding
 from ._wording import Name, answer, count, done, fit
 
 _YEAR = timedelta(days=365)
@@ -44,7 +45,7 @@ def who_is_out(
     """Who is away (default today), when they are back, and public holidays. Not why."""
     start = start_date or ctx.now.date()
     end = end_date or start
-    person = ctx.directory.person(employee_name, exact=False) if employee_name else None
+    person = _finding.person(ctx, employee_name) if employee_name else None
     if person and person.has_left:
         return answer(ctx, "people", f"{person.name} has left the company.", about=person)
     away = ctx.directory.away(start, end, employee_id=person.id if person else None, department=department)
@@ -84,7 +85,7 @@ def who_is_out(
 )
 def get_leave(ctx: Context, employee_name: Name = "me") -> str:
     """Someone's leave balance and bookings. Not who is out."""
-    person = ctx.directory.person(employee_name, exact=False)
+    person = _finding.person(ctx, employee_name)
     balances = [
         f"{balance.type}: {count(balance.days, 'day')} left (from the balance of {balance.as_of})"
         for balance in ctx.directory.balances(person.id)

@@ -1,17 +1,14 @@
 """Questions about people. These answers can land in a channel, unless the tool is `private`."""
 
-from calendar import monthrange
 from datetime import date
 from typing import Annotated
 
 from pydantic import Field
 
-from sayso import Context, tool
-from sayso.hr import Person
+from sayso import Context, ToolError, tool
 
-from ._wording import Name, answer, count, fit
-
-_DEPARTMENTS_SHOWN = 12
+from . import _facts, _finding
+from ._wording import Name, answer, fit
 
 
 @tool(
@@ -19,6 +16,7 @@ _DEPARTMENTS_SHOWN = 12
     needs="people",
     examples=[
         "who is {employee_name}",
+        "when did {employee_name} start or join",
         "{employee_name}是谁",
         "who manages {employee_name}",
         "who is {employee_name}'s manager",
@@ -31,18 +29,13 @@ _DEPARTMENTS_SHOWN = 12
     ],
 )
 def get_person(ctx: Context, employee_name: Name) -> str:
-    """One person's title, team, manager and email. Not dates, pay or projects."""
-    person = ctx.directory.person(employee_name, exact=False)
-    facts = {
-        "Title": person.title,
-        "Department": person.department,
-        "Location": person.location or person.country,
-        "Manager": person.manager or "none on record",
-        "Email": person.email,
-    }
-    head = f"{person.name} (id {person.id})" + (f" {_left(person)}." if person.has_left else "")
-    lines = (f"- {name}: {value}" for name, value in facts.items() if value)
-    return answer(ctx, "people", head, *lines, about=person)
+    """A person's title, team, email, manager, start date and years here. Not pay or leave."""
+    try:
+        return _finding.about_people(ctx, employee_name)
+    except ToolError:
+        if found := _finding.about_anything(ctx, employee_name):
+            return found
+        raise
 
 
 @tool(
@@ -59,6 +52,7 @@ def get_person(ctx: Context, employee_name: Name) -> str:
         "who is based in {location}",
         "who joined since {joined_since}",
         "who has joined since {joined_since}",
+        "who has the title {title}",
         "{department}有哪些人",
         "谁向{manager}汇报",
         "公司有多少人",
@@ -71,34 +65,24 @@ def list_people(
     location: str | None = None,
     joined_since: date | None = None,
     anniversary_month: Annotated[int, Field(ge=1, le=12)] | None = None,
+    title: Annotated[str | None, Field(description="Words of a job title")] = None,
 ) -> str:
-    """List and count current staff, new joiners or work anniversaries. Not for one person."""
-    found = ctx.directory.people(
-        department=department,
-        manager=manager,
-        location=location,
-        joined_since=joined_since,
-        anniversary_month=anniversary_month,
-    )
-    if not found.count:
-        return answer(ctx, "people", "Nobody matches.")
-    lines = []
-    for person in found.first:
-        started = f"started {person.hire_date}" if joined_since else None
-        since = f"here since {person.service_date}" if anniversary_month else None
-        facts = (person.title, person.department, person.location if location else None, started, since)
-        lines.append(", ".join(filter(None, (person.name, *facts))))
-    teams = [f"{name}: {size}" for name, size in found.by_department.items()]
-    more = ", and others" if len(teams) > _DEPARTMENTS_SHOWN else ""
-    head = "1 person" if found.count == 1 else f"{found.count} people"
-    return answer(
-        ctx, "people", f"{head} ({', '.join(teams[:_DEPARTMENTS_SHOWN])}{more}):", *fit(lines, found.count)
-    )
+    """Find, list and count staff by team, manager, place, title or start date."""
+    texts = {"department": department, "manager": manager, "location": location, "title": title}
+    try:
+        return _finding.listed(ctx, **texts, joined_since=joined_since, anniversary_month=anniversary_month)
+    except ToolError:
+        given = [text for text in texts.values() if text]
+        is_alone = len(given) == 1 and not (joined_since or anniversary_month)
+        if is_alone and (found := _finding.about_anything(ctx, given[0])):
+            return found
+        raise
 
 
 @tool(
     risk="read",
     needs="people",
+    covered_by="get_person",
     examples=[
         "when did {employee_name} start",
         "{employee_name}何时入职",
@@ -112,7 +96,7 @@ def list_people(
 )
 def get_onboard_date(ctx: Context, employee_name: Name) -> str:
     """The date someone started. Not how long ago."""
-    person = ctx.directory.person(employee_name, exact=False)
+    person = _finding.person(ctx, employee_name)
     if person.hire_date is None:
         text = f"{person.name} has no start date on record."
     else:
@@ -120,13 +104,18 @@ def get_onboard_date(ctx: Context, employee_name: Name) -> str:
     if person.service_date != person.hire_date:
         text += f" Their service counts from {person.service_date}."
     return answer(
-        ctx, "people", text, f"{person.name} {_left(person)}." if person.has_left else None, about=person
+        ctx,
+        "people",
+        text,
+        f"{person.name} {_facts.left(person)}." if person.has_left else None,
+        about=person,
     )
 
 
 @tool(
     risk="read",
     needs="people",
+    covered_by="get_person",
     examples=[
         "how long has {employee_name} worked here",
         "{employee_name}的司龄",
@@ -142,15 +131,14 @@ def get_onboard_date(ctx: Context, employee_name: Name) -> str:
 )
 def calculate_years_of_service(ctx: Context, employee_name: Name) -> str:
     """How long someone has worked here. Not for the start date."""
-    person = ctx.directory.person(employee_name, exact=False)
+    person = _finding.person(ctx, employee_name)
     start, end = person.service_date, person.end_date if person.has_left else ctx.now.date()
     if start is None or (end and start > end):
         text = f"{person.name}'s service cannot be worked out: no usable start date is on record."
     elif end is None:
         text = f"{person.name} started on {start} and has left. No last day is on record to count to."
     else:
-        years, months = divmod(_whole_months(start, end), 12)
-        span = f"{count(years, 'year')} and {count(months, 'month')}"
+        span = _facts.service(start, end)
         if person.has_left:
             text = f"{person.name} worked here for {span}, from {start} until leaving on {end}."
         else:
@@ -178,7 +166,7 @@ def calculate_years_of_service(ctx: Context, employee_name: Name) -> str:
 )
 def get_pay(ctx: Context, employee_name: Name = "me") -> str:
     """Someone's salary. Not for changing it."""
-    person = ctx.directory.person(employee_name, exact=False)
+    person = _finding.person(ctx, employee_name)
     pay = ctx.directory.pay(person.id)
     verb = "was last paid" if person.has_left else "is paid"
     text = f"{person.name} {verb} {pay}." if pay else f"No pay is on record for {person.name}."
@@ -201,13 +189,3 @@ def list_joiners_and_leavers(ctx: Context) -> str:
         ends = f"last day {person.end_date}" if person.end_date else None
         lines.append(f"{person}: {', '.join(filter(None, (starts, ends))) or 'start date not set'}")
     return answer(ctx, "people", *(fit(lines) or ["No future hires or planned exits are on record."]))
-
-
-def _left(person: Person) -> str:
-    return f"left on {person.end_date}" if person.end_date else "has left"
-
-
-def _whole_months(start: date, end: date) -> int:
-    # Where a month lacks the start's day, its last day stands in: 28 February for the 29th.
-    anniversary = min(start.day, monthrange(end.year, end.month)[1])
-    return (end.year - start.year) * 12 + end.month - start.month - (end.day < anniversary)

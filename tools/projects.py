@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from sayso import Change, Context, tool
-from sayso.hr import Project
+from sayso import Change, Context, ToolError, tool
 
-from ._wording import answer, done, fit
+from . import _facts, _finding
+from ._wording import done
 
 
 @tool(
@@ -31,10 +31,14 @@ from ._wording import answer, done, fit
 )
 def get_project_status(ctx: Context, project_name: str | None = None) -> str:
     """Any question on a project: status, problems, owner, due date. Omit name for all. Not for changes."""
-    found = ctx.directory.projects(project_name or None)
-    if len(found) == 1:
-        return answer(ctx, "projects", _line(found[0]), found[0].summary)
-    return answer(ctx, "projects", f"{len(found)} projects:", *fit([_line(project) for project in found]))
+    try:
+        return _finding.about_projects(ctx, project_name or None)
+    except ToolError:
+        if len(names := _facts.several(project_name or "")) > 1:
+            return "\n".join(_finding.about_projects(ctx, name) for name in names)
+        if project_name and (found := _finding.about_anything(ctx, project_name)):
+            return found
+        raise
 
 
 @tool(
@@ -84,11 +88,4 @@ def _(
 ) -> list[Change]:
     return ctx.directory.update_project(
         project_name, status=status, owner=owner, due_date=due_date, summary=summary, preview=True
-    )
-
-
-def _line(project: Project) -> str:
-    facts = {"status": project.status, "owner": project.owner, "due": project.due_date}
-    return f"{project.name}: " + ", ".join(
-        f"{name} {value or 'not recorded'}" for name, value in facts.items()
     )

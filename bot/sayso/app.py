@@ -22,6 +22,7 @@ from sayso.scheduler.workers import Workers
 from sayso.slack.client import Client
 from sayso.slack.delivery import Delivery
 from sayso.slack.home import AppHome
+from sayso.slack.languages import Languages
 from sayso.slack.listeners import Listeners
 from sayso.slack.transport import Transport, identify
 from sayso.slack.workspace import SlackWorkspace
@@ -65,6 +66,9 @@ class App:
     async def drain(self) -> None:
         """Return when nothing is left to do at the present time."""
         await self._workers.drain()
+        while running := list(self._executor.running_apart.values()):
+            await asyncio.wait(running)
+            await self._workers.drain()
         await asyncio.gather(*self._listeners.afterwards)
 
     async def _start(self) -> None:
@@ -84,21 +88,36 @@ class App:
         workspace = SlackWorkspace(client, db.clock, identity)
         pack = HrPack(db, workspace)
         approvals = Approvals(db, self.toolbox, self.policy, workspace, pack)
+        self._executor = approvals.executor
+        languages = Languages(workspace, self.policy.agent.language)
         members, permissions, audiences = approvals.members, approvals.permissions, approvals.audiences
         steps = ModelSteps(
-            model, Prompts(db.clock, workspace, pack), members, permissions, approvals.admission
+            model,
+            Prompts(db.clock, workspace, pack, self.policy),
+            members,
+            permissions,
+            approvals.admission,
+            checks=settings.sayso_check_answers,
         )
         handlers = {
             lanes.THREAD: Conversations(approvals, steps, pack).work,
             lanes.PROGRAM: approvals.work,
             lanes.AUDIENCES: approvals.watch.work,
-            lanes.OUTBOX: Delivery(db, client, workspace, audiences).work,
+            lanes.OUTBOX: Delivery(db, client, workspace, audiences, languages).work,
             lanes.CLICKS: approvals.decisions.work,
-            lanes.HOME: AppHome(db, client, members, permissions, audiences, pack).work,
+            lanes.HOME: AppHome(db, client, members, permissions, audiences, pack, languages).work,
         }
         self._workers = Workers(db, self._dispatcher(), handlers, settings.sayso_retention)
         self._listeners = Listeners(
-            settings, db, self.toolbox, approvals.decisions, workspace, client, identity
+            settings,
+            self.policy.agent,
+            db,
+            self.toolbox,
+            approvals.decisions,
+            workspace,
+            languages,
+            client,
+            identity,
         )
         transport = Transport(settings, client, self._listeners.bolt)
         await self._serve(transport)

@@ -14,6 +14,9 @@ def upgrade() -> None:
     # Columns are only added: SQLite cannot rebuild a table that other tables refer to.
     op.add_column("runs", sa.Column("kind", sa.Text(), nullable=False, server_default="chat"))
     op.add_column("runs", sa.Column("roles_used", sa.JSON(), nullable=True))
+    op.add_column("runs", sa.Column("language", sa.Text(), nullable=False, server_default="en"))
+    op.add_column("calls", sa.Column("progress", sa.Text(), nullable=True))
+    op.add_column("calls", sa.Column("stopped_by", sa.Text(), nullable=True))
     op.add_column("calls", sa.Column("audience_key", sa.Text(), nullable=True))
     op.add_column("calls", sa.Column("has_card", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("calls", sa.Column("reason", sa.JSON(), nullable=True))

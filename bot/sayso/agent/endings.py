@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Literal
 
 from sayso import markdown, metrics, wording
-from sayso.agent.language import language_of
 from sayso.domain import limits
 from sayso.domain.characters import spelled_out
 from sayso.domain.notice import Notice
@@ -15,18 +14,18 @@ from sayso.store.db import Tx
 
 
 def answer(tx: Tx, run: Run, text: str, *, is_cut: bool = False) -> None:
-    say = wording.for_person(language_of(run.text))
+    say = wording.for_person(run.language)
     _end(tx, run, "answered", f"{text}\n\n{say('unanswered.cut')}" if is_cut else text)
     tx.audit("answered", requester=run.requester, run_id=run.id)
 
 
 def give_up(tx: Tx, run: Run, cause: str, detail: str) -> None:
     """`cause` is a key under `unanswered`. What became of the run's changes is said first, from the rows."""
-    say, lines = wording.for_person(language_of(run.text)), []
+    say, lines = wording.for_person(run.language), []
     for call in calls.of_origin(tx, run.id):
         if call.is_change and call.state not in OPEN:
             why = f" ({spelled_out(say(call.reason))})" if call.state == "rejected" and call.reason else ""
-            lines.append(f"- **{call.snapshot.title}**: {say(f'outcome.{call.state}')}{why}\n")
+            lines.append(f"- **{say.term(call.snapshot.title)}**: {say(f'outcome.{call.state}')}{why}\n")
     text = "".join(lines) + "\n" + say(f"unanswered.{cause}", steps=limits.STEPS_PER_RUN)
     _end(tx, run, "failed", text.strip())
     tx.audit("unanswered", requester=run.requester, run_id=run.id, values={"cause": cause, "detail": detail})

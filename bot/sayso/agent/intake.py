@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sayso.agent import endings
+from sayso.agent.language import language_of
 from sayso.config import Settings
 from sayso.domain import limits
 from sayso.domain.notice import Notice
@@ -16,7 +17,14 @@ def accept(tx: Tx, run: Run, settings: Settings) -> bool:
     if runs.id_at(tx, run.channel, run.ts) is not None:
         return False
     why = _over_a_limit(tx, run, settings)
-    run = origins.add(tx, replace(run, text=run.text[: limits.REQUEST_CHARACTERS]))
+    run = origins.add(
+        tx,
+        replace(
+            run,
+            text=run.text[: limits.REQUEST_CHARACTERS],
+            language="zh" if language_of(run.text) == "zh" else run.language,
+        ),
+    )
     # Private, because nobody knows yet whether it is.
     values = {"channel": run.channel, "ts": run.ts, "text": run.text}
     tx.audit(

@@ -5,7 +5,8 @@ import re
 
 def language_of(text: str) -> str:
     """Anything but Chinese counts as English."""
-    text = re.sub(r"<[^>]*>", "", text)
+    # By its first paragraph, since what is attached to a request comes after that.
+    text = re.sub(r"<[^>]*>", "", text.strip().partition("\n\n")[0])
     # Japanese shares the characters, but has kana among them.
     if re.search(r"[\u3041-\u3096\u30a1-\u30fa]", text):
         return "en"

@@ -34,7 +34,7 @@ class Conversations(JobLoop[_Job, _Result]):
         for run, own in thread:
             if job := self._approvals.job_for(tx, run, own):
                 return job
-        times = [jobs.next_time(own) for _, own in thread]
+        times = [jobs.next_time(own, tx.now) for _, own in thread]
         for run, own in thread:
             if any(call.state in OPEN for call in own):
                 continue

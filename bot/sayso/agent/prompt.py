@@ -4,9 +4,13 @@ import json
 import re
 from dataclasses import dataclass, replace
 
+from sayso import wording
+from sayso.agent import relative_dates
 from sayso.agent.language import language_of
 from sayso.agent.transcript import InitialPrompt
-from sayso.domain import limits
+from sayso.approvals import display
+from sayso.approvals.policy import Policy
+from sayso.domain import limits, rules
 from sayso.domain.clock import Clock
 from sayso.domain.errors import LookupFailed
 from sayso.domain.people import User, local_time
@@ -16,7 +20,7 @@ from sayso.store import calls, origins, outbox, runs
 from sayso.store.db import Tx
 from sayso.toolkit.pack import Pack
 
-# The same for every request, and first, so that providers can cache it.
+# With the company's own instructions, this is the same for every request, so that providers can cache it.
 INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 - You know nothing about its people, projects or systems. For any question about one, call a tool first.
 - If a result lacks the fact that was asked for, call the next tool. Never guess a name, date or number.
@@ -29,7 +33,9 @@ INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 # Results are in English, and a small model follows them unless it is told otherwise beside the request.
 # Told only the language, it starts to answer instead of calling.
 _IN_CHINESE = "(Call a tool if it needs any fact or change. Then answer in Chinese.)"
+_STANDING = {"pending": "waiting for approval", "unknown": "outcome unknown"}
 
+_VALUES = 150
 _MESSAGES = 50
 _MESSAGE_CHARACTERS = 2_000
 _MENTIONS = 20
@@ -41,7 +47,7 @@ _MENTION = re.compile(r"<@([UW][A-Z0-9]+)>")
 class StoredContext:
     """What the rows add to what Slack can say."""
 
-    open_requests: list[str]
+    open_requests: list["_Line"]
     answers: list[outbox.EarlierAnswer]
     earlier_in_dm: list[Run]
     """Every message of a DM comes to us, so Slack need not be asked for them."""
@@ -60,7 +66,8 @@ class _Line:
 class Prompts:
     """Writes the prompt with which each run starts."""
 
-    def __init__(self, clock: Clock, workspace: Workspace, pack: Pack) -> None:
+    def __init__(self, clock: Clock, workspace: Workspace, pack: Pack, policy: Policy) -> None:
+        self._policy = policy
         self._clock = clock
         self._workspace = workspace
         self._pack = pack
@@ -82,7 +89,9 @@ class Prompts:
             _dm_lines(run, stored) if run.is_dm else _thread_lines(run, history, stored.answers),
             keep_first=run.thread_ts is not None,
         )
-        mentioned = _MENTION.findall(" ".join([run.text, *(line.text for line in reversed(lines))]))
+        mentioned = _MENTION.findall(
+            " ".join([run.text, *(line.text for line in [*reversed(lines), *stored.open_requests])])
+        )
         names = await self._names(mentioned, [line.author for line in lines if line.author])
 
         def named(text: str) -> str:
@@ -99,22 +108,30 @@ class Prompts:
             )
             sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
         if stored.open_requests:
-            sections.append("The asker's open requests:\n" + "\n".join(stored.open_requests))
-        if language_of(run.text) == "zh":
-            sections.append(_IN_CHINESE)
-        today = local_time(user, self._clock.now())
-        system = f"{INSTRUCTIONS}\nToday is {today:%A %Y-%m-%d}. The asker is {user.name}."
-        run = replace(
-            run,
-            outside_authors=sorted(
-                {source for line in lines for source in line.sources}.union(run.outside_authors) - {user.id}
-            ),
-        )
-        if any(line.is_private for line in lines):
+            listed = (f"- {named(line.text)}" for line in stored.open_requests)
+            sections.append("The asker's open requests:\n" + "\n".join(listed))
+        read = [*lines, *stored.open_requests]
+        authors = {source for line in read for source in line.sources}.union(run.outside_authors)
+        run = replace(run, outside_authors=sorted(authors - {user.id}))
+        if any(line.is_private for line in read):
             run = replace(run, by_dm=True, holds_private_data=True)
-        return run, InitialPrompt(
-            system, "\n\n".join(sections), named(run.text) or "(The message has no text.)"
-        )
+        if (
+            run.reply_place.is_dm
+            and language_of(run.text) == "en"
+            and (profile := await self._workspace.profile(user.id))
+        ):
+            run = replace(run, language=wording.language_for(profile.locale, run.language))
+        system = "\n".join(filter(None, [INSTRUCTIONS, self._policy.agent.instructions.strip()]))
+        request = named(run.text) or "(The message has no text.)"
+        return run, InitialPrompt(system, "\n\n".join(sections), request, self._notes(run, user))
+
+    def _notes(self, run: Run, user: User) -> str:
+        today = local_time(user, self._clock.now()).date()
+        notes = [f"Today is {today:%A %Y-%m-%d}. The asker is {user.name}."]
+        notes += relative_dates.notes(run.text, today)[:_MENTIONS]
+        if (channel := self._policy.channels.get(run.channel)) and channel.instructions:
+            notes.append(f"The company's instructions for this channel: {channel.instructions.strip()}")
+        return "\n".join([*notes, *([_IN_CHINESE] if language_of(run.text) == "zh" else [])])
 
     async def _names(self, mentioned: list[str], authors: list[str]) -> dict[str, str]:
         mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]
@@ -131,12 +148,17 @@ def stored_context(tx: Tx, run: Run) -> StoredContext:
     waiting = []
     for call in calls.unsettled(tx, run.requester):
         other = origins.get(tx, call.origin_id)
-        state = "outcome unknown" if call.state == "unknown" else "waiting for approval"
-        # The answer may be read by a whole channel, so it gets no more than that channel has seen.
-        if other.holds_private_data or not (run.is_dm or other.reply_place.address == run.channel):
-            waiting.append(f"- A private request: {state}")
-        else:
-            waiting.append(f"- {call.snapshot.title}: {state}")
+        standing = _STANDING.get(call.state, "approved, and running")
+        if not rules.may_be_named(other, run) or (other.holds_private_data and not run.is_dm):
+            waiting.append(_Line("", f"A private request: {standing}", []))
+            continue
+        if voters := rules.awaited_voters(call):
+            standing += " from " + " or ".join(f"<@{voter}>" for voter in voters[:2])
+        # Its values may be outside text, or private. Only a DM of their own takes on those marks.
+        is_told = run.is_dm and other.holds_private_data
+        values = f" ({display.arguments_in_one_line(call.snapshot, _VALUES)})" if is_told else ""
+        authors = [*other.outside_authors, *filter(None, [call.edited_by])] if is_told else []
+        waiting.append(_Line("", f"{call.snapshot.title}{values}: {standing}", authors, is_told))
     answers = outbox.earlier_answers(tx, run.asked_in, _MESSAGES) if run.has_past else []
     earlier = runs.earlier_in_dm(tx, run, _horizon(run), _MESSAGES) if run.is_dm else []
     return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers, earlier)

@@ -6,8 +6,9 @@ import re
 import time
 from dataclasses import dataclass, replace
 
-from sayso import metrics
+from sayso import metrics, wording
 from sayso.agent import endings, repeats, results
+from sayso.agent.checking import Sources
 from sayso.agent.model import Model, ModelError
 from sayso.agent.prompt import Prompts, StoredContext
 from sayso.agent.transcript import InitialPrompt, Json, ToolCall, Transcript, Turn
@@ -22,6 +23,8 @@ from sayso.domain.people import User
 from sayso.domain.records import Call, Run
 from sayso.store import origins, outbox, runs
 from sayso.store.db import Tx
+
+_DOUBTS = 10
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,16 @@ class ModelSteps:
     """Does each `AskModel`, outside any transaction."""
 
     def __init__(
-        self, model: Model, prompts: Prompts, members: Members, permissions: Permissions, admission: Admission
+        self,
+        model: Model,
+        prompts: Prompts,
+        members: Members,
+        permissions: Permissions,
+        admission: Admission,
+        *,
+        checks: bool,
     ) -> None:
+        self._checks = checks
         self._model = model
         self._prompts = prompts
         self._members = members
@@ -83,7 +94,9 @@ class ModelSteps:
             return error
         began = time.monotonic()
         try:
-            turn = await self._model.ask(transcript, self._permissions.offered(user, job.available))
+            turn = await self._model.ask(
+                transcript, self._permissions.offered(user, job.available, run.channel)
+            )
         except ModelError as error:
             return ModelFailed(run, transcript.prompt, error)
         seconds = time.monotonic() - began
@@ -94,6 +107,8 @@ class ModelSteps:
         # A cut reply may hold half a call, and after the last step nobody could report a result.
         if turn.calls and not turn.is_cut and run.steps + 1 < limits.STEPS_PER_RUN:
             run, proposals = await self._propose(run, user, job.available, turn.calls)
+        elif self._checks and not turn.calls:
+            turn = _checked(run, transcript, job.calls, turn)
         return Replied(run, transcript.prompt, turn, seconds, proposals)
 
     async def _transcript(self, job: AskModel, user: User) -> tuple[Run, Transcript]:
@@ -126,11 +141,36 @@ class ModelSteps:
 
         proposals = await asyncio.gather(*(assess(position, call) for position, call in enumerate(calls)))
         # A preview's refusal is outside text as much as a result is.
-        offered = self._permissions.offered(user, available)
-        external = {f"tool:{tool.name}" for tool in offered if tool.external} & {
-            f"tool:{c.name}" for c in calls
-        }
+        external = {f"tool:{call.name}" for call in calls if self._permissions.is_external(call.name)}
         return replace(run, outside_authors=sorted(external.union(run.outside_authors))), proposals
+
+
+def _checked(run: Run, transcript: Transcript, calls: list[Call], turn: Turn) -> Turn:
+    """An answer that states something with no source gets one more try. After that, it loses that part."""
+    sources = Sources(_source_text(transcript, calls))
+    if not (doubts := sources.doubts(turn.text)):
+        return turn
+    turn = replace(turn, doubts=[doubt.text for doubt in doubts[:_DOUBTS]])
+    if any(earlier.doubts for earlier in transcript.turns) or run.steps + 1 >= limits.STEPS_PER_RUN:
+        return replace(
+            turn, text=sources.without_doubts(wording.for_person(run.language), turn.text), is_last_try=True
+        )
+    return turn
+
+
+def _source_text(transcript: Transcript, calls: list[Call]) -> str:
+    prompt, found = transcript.prompt, []
+    for call in calls:
+        text = transcript.results[call.id]
+        if call.state in ("failed", "refused"):
+            # An error quotes what it could not find, and the model may have made that up.
+            for value in (call.first_arguments or {}).values():
+                text = text.replace(f'"{value}"', "")
+        found.append(text)
+    # Quoted as JSON, a line break would run into the next word.
+    return "\n".join(
+        [*found, prompt.request, prompt.notes, prompt.context.replace("\\n", "\n"), prompt.system]
+    )
 
 
 def save(tx: Tx, job: AskModel, result: Result) -> None:
@@ -180,15 +220,19 @@ def _save_reply(tx: Tx, job: AskModel, reply: Replied) -> None:
         endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", f"not run: {dropped}")
     elif not turn.text or _only_wrote_a_call(turn, job.calls):
         endings.give_up(tx, run, "unusable", "no answer")
-    else:
+    elif turn.is_last_try or not turn.doubts:
         endings.answer(tx, run, turn.text, is_cut=turn.is_cut)
 
 
 def _only_wrote_a_call(turn: Turn, earlier: list[Call]) -> bool:
     """A call that the server did not parse as one. The text beside it is a guess."""
-    # After a result, such JSON is mostly an aside in a real answer.
-    named = [] if earlier else re.findall(r'"name":\s*"([\w-]+)"', turn.text)
-    return "<tool_call>" in turn.text or not set(named).isdisjoint(turn.tools)
+    text = re.sub(r"^```\w*|```$", "", turn.text).strip()
+    named = re.findall(r'"(?:name|tool|function)":\s*"([\w-]+)"', text)
+    # After a result, such JSON is mostly an aside in a real answer, unless it is all there is.
+    if earlier and not re.fullmatch(r"[\[{].*[\]}]", text, re.DOTALL):
+        named = []
+    named += re.findall(r"\A\[?`?([\w-]+)\(.*\)`?\]?\Z", text, re.DOTALL)
+    return "<tool_call>" in text or not set(named).isdisjoint(turn.tools)
 
 
 def _parse(arguments: str) -> Json | Notice:

@@ -7,15 +7,18 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from sayso import wording
+
 Json = dict[str, Any]
 
 # The context quotes people as JSON, on one line each, so nobody can write this into it.
 _BEFORE_REQUEST = "\n\nThe request:\n"
+_BEFORE_DOUBTS = "\n\n[Check] "
 
 
 def request_in(message: str) -> str:
     """What the asker wrote, out of the user message that the model was sent."""
-    return message.split(_BEFORE_REQUEST, 1)[-1]
+    return message.split(_BEFORE_REQUEST, 1)[-1].partition(_BEFORE_DOUBTS)[0]
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,10 @@ class InitialPrompt:
 
     system: str
     context: str
-    """The thread so far, the asker's open requests and a note on the language. May be empty."""
+    """The thread so far, and the asker's open requests. It is dropped if the prompt is too long."""
     request: str
+    notes: str = ""
+    """Today's date, who asks, and the like: all that would keep `system` from being the same for everyone."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,9 @@ class Turn:
     is_cut: bool = False
     lacked_context: bool = False
     """The prompt was too long, so this reply was made without the initial prompt's context."""
+    doubts: list[str] = field(default_factory=list)
+    """What this answer stated with no source. The model is then asked again, unless that was its last try."""
+    is_last_try: bool = False
 
     def to_json(self) -> Json:
         return {**vars(self), "calls": [asdict(call) for call in self.calls]}
@@ -77,6 +85,9 @@ class Transcript:
     def for_chat(self, origin: str) -> list[Json]:
         messages = self._start()
         for turn in self.turns:
+            if not turn.calls:
+                messages[-1]["content"] += _doubted(turn)
+                continue
             same = turn.origin == origin
             calls = [
                 {
@@ -100,6 +111,9 @@ class Transcript:
     def for_responses(self, origin: str) -> list[Json]:
         items = self._start()
         for turn in self.turns:
+            if not turn.calls:
+                items[-1]["output" if "output" in items[-1] else "content"] += _doubted(turn)
+                continue
             same = turn.origin == origin
             ids = [call.wire_id if same else call.id for call in turn.calls]
             calls = (
@@ -127,8 +141,14 @@ class Transcript:
     def _start(self) -> list[Json]:
         prompt = self.prompt
         # One message, since some chat templates refuse two in a row from the user.
-        text = prompt.context + _BEFORE_REQUEST + prompt.request if prompt.context else prompt.request
+        before = "\n\n".join(filter(None, [prompt.context, prompt.notes]))
+        text = before + _BEFORE_REQUEST + prompt.request if before else prompt.request
         return [{"role": "system", "content": prompt.system}, {"role": "user", "content": text}]
+
+
+def _doubted(turn: Turn) -> str:
+    """The answer itself is not replayed, since a model that has read its own guess goes on to trust it."""
+    return _BEFORE_DOUBTS + wording.for_model()("result.doubted", doubts="; ".join(turn.doubts))
 
 
 def _replayable(arguments: str) -> str:

@@ -75,12 +75,13 @@ class Admission:
     ) -> Assessed | Refused:
         tool = None
         try:
-            tool = await self._permissions.permitted(name, user)
+            tool = await self._permissions.permitted(name, user, origin.channel)
             if tool.needs and tool.needs not in available:
                 raise Refusal(Notice("refused.no_data", data=tool.needs, tool=name))
+            raw = _without_blanks(tool, raw)
             # The preview of an external tool may well call out too, so it waits for the confirmation.
             preview = not rules.could_leak(origin, tool.external)
-            snapshot = await self._gate.assess(tool, raw, user, call_id, preview=preview)
+            snapshot = await self._gate.assess(origin, tool, raw, user, call_id, preview=preview)
         except REFUSALS as error:
             arguments = _validated(tool, raw) if tool and not isinstance(error, LookupFailed) else None
             tell = isinstance(error, PolicyRefusal | LookupFailed)
@@ -157,6 +158,12 @@ def _as_call(origin: Origin, step: int, position: int, proposal: Assessed | Refu
         **common, state=state, stored_snapshot=proposal.snapshot, confirm_reasons=proposal.confirm_reasons
     )
     return moves.with_card(call, proposal.timing, now) if proposal.waits else call
+
+
+def _without_blanks(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
+    """Models fill in an optional argument with null or an empty string when they mean to leave it out."""
+    optional = tool.schema["properties"].keys() - tool.schema.get("required", [])
+    return {name: value for name, value in raw.items() if name not in optional or value not in (None, "")}
 
 
 def _validated(tool: Tool, raw: dict[str, Any]) -> dict[str, Any] | None:

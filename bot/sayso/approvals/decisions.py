@@ -31,6 +31,7 @@ _OPEN_TO: dict[Action, tuple[CallState, ...]] = {
     "edit": moves.Edit.starts_from,
     "confirm": moves.Confirm.starts_from,
     "withdraw": moves.Withdraw.starts_from,
+    "stop": moves.Stop.starts_from,
     "happened": moves.RecordOutcome.starts_from,
     "did_not_happen": moves.RecordOutcome.starts_from,
 }
@@ -180,12 +181,12 @@ class Decisions:
             lambda tx: (origins.get(tx, call.origin_id), self._pack.available(tx))
         )
         requester = await self._permissions.requester(call.requester, available)
-        tool = await self._permissions.permitted(call.tool, requester)
+        tool = await self._permissions.permitted(call.tool, requester, origin.channel)
         could_leak = rules.could_leak(origin, tool.external) and not call.confirmed
 
         async def assess(arguments: dict[str, Any]) -> Snapshot:
             return await self._gate.assess(
-                tool, arguments, requester, call.id, call.escalated_to, preview=not could_leak
+                origin, tool, arguments, requester, call.id, call.escalated_to, preview=not could_leak
             )
 
         new = await assess(raw)
@@ -232,6 +233,8 @@ def _move_for(click: Click, origin: Origin) -> moves.Move:
             return moves.Reject(click.user_id, click.why)
         case "withdraw":
             return moves.Withdraw()
+        case "stop":
+            return moves.Stop(click.user_id)
         case "happened" | "did_not_happen":
             return moves.RecordOutcome(click.user_id, click.action == "happened")
     raise ValueError("an edit needs its arguments")
@@ -242,7 +245,9 @@ def _not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Not
         return None
     if user.id == call.requester:
         # With no approvers, the requester is the one who can say how it ended.
-        is_theirs = action == "edit" or (today.quorum == 0 and action in ("happened", "did_not_happen"))
+        is_theirs = action in ("edit", "stop") or (
+            today.quorum == 0 and action in ("happened", "did_not_happen")
+        )
         return None if is_theirs else Notice("click.own_request")
     if today.approvers is None:
         return Notice("click.only_requester", requester=call.requester)
@@ -262,6 +267,8 @@ def _too_late(click: Click, call: Call) -> Notice | None:
         return Notice("click.voted")
     if click.action == "approve" and call.snapshot.awaits_preview:
         return Notice("click.awaits_preview", requester=call.requester)
+    if click.action == "stop" and (call.stopped_by or not call.snapshot.can_stop):
+        return Notice("click.cannot_stop")
     if click.action == "confirm" and not call.needs_confirming:
         return Notice("click.confirmed")
     return None

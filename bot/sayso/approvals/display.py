@@ -1,7 +1,7 @@
 """A call's arguments and changes as plain text: all of them, with nothing hidden."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sayso.domain.characters import spelled_out
@@ -21,6 +21,8 @@ class Line:
     label: str
     text: str
     is_change: bool = False
+    is_given: bool = True
+    """False for an argument that was left out, and so has its default."""
 
 
 def lines(snapshot: Snapshot) -> list[Line]:
@@ -37,9 +39,11 @@ def lines(snapshot: Snapshot) -> list[Line]:
             continue
         subject = snapshot.subject if name == _subject_argument(snapshot) else None
         text = show(f"{subject.name} ({subject.id})" if subject else value)
-        whole.append(Line(show(name.replace("_", " ").capitalize()), text))
+        whole.append(
+            Line(show(name.replace("_", " ").capitalize()), text, is_given=name in snapshot.raw_arguments)
+        )
     if omitted:
-        whole.append(Line("Not given", show(", ".join(omitted).replace("_", " "))))
+        whole.append(Line("Not given", show(", ".join(omitted).replace("_", " ")), is_given=False))
     for label, before, after in snapshot.changes:
         text = show(after) if before is None else f"{show(before)} → {show(after)}"
         whole.append(Line(show(label), text, is_change=True))
@@ -55,6 +59,17 @@ def pages(snapshot: Snapshot) -> list[list[Line]]:
             result.append([])
         result[-1].append(line)
     return result
+
+
+def in_one_line(snapshot: Snapshot, room: int) -> str:
+    """What was given and what would change, for telling one request from another. It may be cut."""
+    text = "; ".join(f"{line.label}: {line.text}" for line in lines(snapshot) if line.is_given)
+    return " ".join((text if len(text) <= room else text[:room] + "…").split())
+
+
+def arguments_in_one_line(snapshot: Snapshot, room: int) -> str:
+    """Without the preview, which may hold what the requester did not know, or may no longer know."""
+    return in_one_line(replace(snapshot, changes=[]), room)
 
 
 def size(some: list[Line]) -> int:
@@ -93,6 +108,7 @@ def _pieces(line: Line) -> list[Line]:
             label if len(starts) == 1 else f"{label} ({number} of {len(starts)})",
             text[start : start + _PIECE],
             line.is_change,
+            line.is_given,
         )
         for number, start in enumerate(starts, 1)
     ]

@@ -1,7 +1,9 @@
 """Doing the jobs of calls: the recheck, the start, time-outs and recovery."""
 
 import asyncio
+import time
 from collections.abc import Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,17 +20,21 @@ from sayso.domain.errors import LookupFailed, Refusal
 from sayso.domain.moves import Outcome
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
-from sayso.domain.records import Call, Origin, Snapshot
+from sayso.domain.records import Call, Origin, Snapshot, storable
 from sayso.logs import log, log_fault
 from sayso.scheduler.lane import Lane
-from sayso.store import calls, origins
+from sayso.store import calls, lanes, origins
 from sayso.store.db import UNAVAILABLE, Database, Tx
 from sayso.toolkit.base import Arguments, InvalidArguments, Tool
+from sayso.toolkit.context import Context
 
 _ENTRIES = 3
 _RECHECK_AGAIN_AFTER = 15
 _ESCALATE_AGAIN_AFTER = 60
 _SAVE_ATTEMPTS = 30
+# A change that takes longer lets go of its lane, and is then looked in on this often.
+_QUICK_SECONDS = 0.25
+_PROGRESS_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -53,13 +59,15 @@ class Executor:
         self._audiences = audiences
         self._contexts = contexts
         self._running: set[asyncio.Task[Any]] = set()
+        self.running_apart: dict[str, asyncio.Task[None]] = {}
+        """By call id: the changes that are running here and have let go of their lanes."""
         self.closing = False
 
     async def perform(self, lane: Lane, job: jobs.Job, available: frozenset[str]) -> list[Update]:
         """What is left to be written. A change writes its own start and outcome, which cannot wait."""
         match job:
             case jobs.RunReads():
-                return await asyncio.gather(*(self._read(call, available) for call in job.calls))
+                return await asyncio.gather(*(self._read(job.origin, call, available) for call in job.calls))
             case jobs.StartCall() | jobs.MakePreview():
                 return await self._recheck(lane, job.origin, job.call, available)
             case jobs.Recover():
@@ -76,9 +84,9 @@ class Executor:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    async def _read(self, call: Call, available: frozenset[str]) -> Update:
+    async def _read(self, origin: Origin, call: Call, available: frozenset[str]) -> Update:
         try:
-            ready = await self._ready(call, available)
+            ready = await self._ready(origin, call, available)
             # The policy or the tool may have changed during a restart.
             if self._permissions.rule(ready.tool).risk != "read":
                 raise Refusal(Notice("refused.no_longer_a_read"))
@@ -86,7 +94,20 @@ class Executor:
                 raise Refusal(Notice("ended.lost"))
         except REFUSALS as error:
             return Update(call, moves.Settle(Outcome("failed", reason=reason_for(error))))
-        outcome = await self._invoke(call, ready)
+        timeout, ctx = (
+            self._permissions.rule(ready.tool).timeout,
+            self._contexts.make(origin, ready.user, call.id),
+        )
+        entry = asyncio.create_task(invoke_tool(call, ready.tool, ready.arguments, ctx))
+        try:
+            await asyncio.wait([entry], timeout=timeout)
+            outcome = (
+                entry.result()
+                if entry.done()
+                else Outcome("failed", reason=Notice("ended.timed_out", seconds=timeout))
+            )
+        finally:
+            entry.cancel()
         # A `Reread` asks only whether they may still know. The transcript goes on saying what was true then.
         is_reread = outcome.state == "done" and call.result is not None
         return Update(call, moves.Settle(replace(outcome, result=call.result) if is_reread else outcome))
@@ -99,9 +120,9 @@ class Executor:
         try:
             if call.rechecks > limits.ATTEMPTS_PER_STEP:
                 raise Refusal(Notice("refused.interrupted"))
-            ready = await self._ready(call, available)
+            ready = await self._ready(origin, call, available)
             today = await self._gate.assess(
-                ready.tool, ready.raw_arguments, ready.user, call.id, call.escalated_to
+                origin, ready.tool, ready.raw_arguments, ready.user, call.id, call.escalated_to
             )
             if today.arguments != shown.arguments:
                 raise Refusal(Notice("refused.subject_changed"))
@@ -134,7 +155,7 @@ class Executor:
         if not _may_enter_again(call):
             return lost
         try:
-            ready = await self._ready(call, available)
+            ready = await self._ready(origin, call, available)
         except REFUSALS:
             return lost
         return (
@@ -161,45 +182,86 @@ class Executor:
     ) -> list[Update]:
         """Commit that the tool is about to be entered, and only then enter it."""
 
-        async def to_the_end() -> None:
-            started = await lane.write(_mark, origin, call, mark)
-            if started.state == "started":
-                outcome = await self._invoke(started, ready)
-                # Left as started, an idempotent change is entered again on the loop's next turn.
-                if outcome.state != "unknown" or not _may_enter_again(started):
-                    await self._save_with_retry(lane, started, outcome)
-
         if not self.closing:
-            await self._track(to_the_end())
+            let_go = asyncio.get_running_loop().create_future()
+            task = self._track(self._to_the_end(lane, origin, call, ready, mark, let_go))
+            await asyncio.wait([task, let_go], return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                task.result()
         return []
 
-    async def _ready(self, call: Call, available: frozenset[str]) -> _Ready:
+    async def _to_the_end(
+        self,
+        lane: Lane,
+        origin: Origin,
+        call: Call,
+        ready: _Ready,
+        mark: moves.Move,
+        let_go: asyncio.Future[None],
+    ) -> None:
+        call = await lane.write(_mark, origin, call, mark)
+        if call.state != "started":
+            return
+        ctx = self._contexts.make(
+            origin, ready.user, call.id, call.snapshot if ready.tool.risk != "read" else None
+        )
+        entry = asyncio.create_task(invoke_tool(call, ready.tool, ready.arguments, ctx))
+        try:
+            outcome = await self._attend(call, ctx, entry, self._permissions.rule(ready.tool).timeout, let_go)
+            await self._save_with_retry(None if let_go.done() else lane, call, outcome)
+        except asyncio.CancelledError:
+            entry.cancel()
+            if let_go.done():
+                with suppress(*UNAVAILABLE):
+                    await self._db.write(_vouch, call.id, 0, None)
+            raise
+        finally:
+            self.running_apart.pop(call.id, None)
+
+    async def _attend(
+        self,
+        call: Call,
+        ctx: Context,
+        entry: asyncio.Task[Outcome],
+        timeout: float,
+        let_go: asyncio.Future[None],
+    ) -> Outcome:
+        """Wait for a change, and meanwhile vouch for it, show its progress and pass on a wish to stop it."""
+        ends_at, seen = time.monotonic() + timeout, call
+        while (left := ends_at - time.monotonic()) > 0:
+            await asyncio.wait([entry], timeout=min(left, _QUICK_SECONDS))
+            if entry.done():
+                return (
+                    Outcome("unknown", reason=Notice("ended.stopped"))
+                    if entry.cancelled()
+                    else entry.result()
+                )
+            progress = (
+                ctx._grant and ctx._grant.progress and storable(ctx._grant.progress[:_PROGRESS_CHARACTERS])
+            )
+            with suppress(*UNAVAILABLE):
+                is_due = (seen.retry_at or 0) < self._db.clock.now() + jobs.LEASE_SECONDS * 2 / 3
+                if is_due or (progress and progress != seen.progress):
+                    row = await self._db.write(_vouch, call.id, jobs.LEASE_SECONDS, progress or None)
+                else:
+                    row = await self._db.read(calls.get, call.id)
+                seen = row or seen
+                if not let_go.done() and (task := asyncio.current_task()):
+                    self.running_apart[call.id] = task
+                    let_go.set_result(None)
+            if seen.stopped_by and not entry.cancelling():
+                entry.cancel()
+        # Cancelling would not undo it. Left alone, it may yet say how it ended.
+        self._track(self._await_late_result(call, entry))
+        return Outcome("unknown", reason=Notice("ended.timed_out", seconds=timeout))
+
+    async def _ready(self, origin: Origin, call: Call, available: frozenset[str]) -> _Ready:
         """Check the requester's permission, and rebuild exactly the arguments that were shown."""
         user = await self._permissions.requester(call.requester, available)
-        tool = await self._permissions.permitted(call.tool, user)
+        tool = await self._permissions.permitted(call.tool, user, origin.channel)
         if tool.schema_digest != call.snapshot.schema:
             raise Refusal(Notice("refused.redefined"))
         return _Ready(tool, *_as_shown(tool, call.snapshot), user)
-
-    async def _invoke(self, call: Call, ready: _Ready) -> Outcome:
-        timeout = self._permissions.rule(ready.tool).timeout
-        ctx = self._contexts.make(ready.user, call.id, call.snapshot if ready.tool.risk != "read" else None)
-        entry = asyncio.create_task(invoke_tool(call, ready.tool, ready.arguments, ctx))
-        try:
-            await asyncio.wait([entry], timeout=timeout)
-        except asyncio.CancelledError:
-            entry.cancel()
-            raise
-        if entry.done():
-            return entry.result()
-        if call.is_change:
-            # Cancelling would not undo it. Left alone, it may yet say how it ended.
-            self._track(self._await_late_result(call, entry))
-        else:
-            entry.cancel()
-        return Outcome(
-            "unknown" if call.is_change else "failed", reason=Notice("ended.timed_out", seconds=timeout)
-        )
 
     async def _await_late_result(self, call: Call, entry: asyncio.Task[Outcome]) -> None:
         outcome = await entry
@@ -230,6 +292,18 @@ def _mark(tx: Tx, origin: Origin, call: Call, move: moves.Move) -> Call:
     return transitions.apply(tx, origin, call, moves.Expire() if rules.is_overdue(call, tx.now) else move)
 
 
+def _vouch(tx: Tx, call_id: str, seconds: float, progress: str | None) -> Call | None:
+    call = calls.get(tx, call_id)
+    if call and call.state == "started":
+        origin = origins.get(tx, call.origin_id)
+        call = transitions.apply(tx, origin, call, moves.KeepRunning(seconds))
+        if progress and progress != call.progress:
+            call = transitions.apply(tx, origin, call, moves.ShowProgress(progress))
+        if not seconds:
+            lanes.wake(tx, origin.lane)
+    return call
+
+
 def _settle(tx: Tx, entered: Call, outcome: Outcome) -> None:
     """Another worker may have given the call up as unknown meanwhile, and a person may have settled that."""
     call = calls.get(tx, entered.id)
@@ -239,14 +313,17 @@ def _settle(tx: Tx, entered: Call, outcome: Outcome) -> None:
         # It has been entered again since, and this says nothing of that entry.
         return
     origin, is_known = origins.get(tx, call.origin_id), outcome.state != "unknown"
-    if call.state == "started" or (call.state == "unknown" and is_known):
+    if call.state == "started" and not is_known and _may_enter_again(call):
+        # Left as started with nobody vouching for it, an idempotent change is entered again.
+        _vouch(tx, call.id, 0, None)
+    elif call.state == "started" or (call.state == "unknown" and is_known):
         transitions.apply(tx, origin, call, moves.Settle(outcome))
     elif call.decided_by and is_known:
         transitions.apply(tx, origin, call, moves.Correct(outcome))
 
 
 def _may_enter_again(call: Call) -> bool:
-    return call.snapshot.idempotent and call.entries < _ENTRIES
+    return call.snapshot.idempotent and call.entries < _ENTRIES and not call.stopped_by
 
 
 def _as_shown(tool: Tool, shown: Snapshot) -> tuple[dict[str, Any], Arguments]:

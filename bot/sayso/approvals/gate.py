@@ -18,7 +18,7 @@ from sayso.domain import limits
 from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal, ToolError
 from sayso.domain.notice import Notice, verbatim
 from sayso.domain.people import Subject, User
-from sayso.domain.records import Snapshot
+from sayso.domain.records import Origin, Snapshot
 from sayso.domain.workspace import Workspace
 from sayso.logs import log_fault
 from sayso.toolkit.base import Arguments, InvalidArguments, Tool, is_cancelling
@@ -62,6 +62,7 @@ class Gate:
 
     async def assess(
         self,
+        origin: Origin,
         tool: Tool,
         raw_arguments: dict[str, Any],
         user: User,
@@ -76,7 +77,7 @@ class Gate:
             async with asyncio.timeout(rule.timeout):
                 snapshot, arguments = await self._describe(tool, rule, raw_arguments, user)
                 if snapshot.risk != "read" and preview:
-                    changes = await tool.changes(self._contexts.make(user, call_id), arguments)
+                    changes = await tool.changes(self._contexts.make(origin, user, call_id), arguments)
                     rows = [[change.label, change.before, change.after] for change in changes]
                     dumped = json.loads(to_json(rows, inf_nan_mode="strings"))
                     snapshot = replace(snapshot, changes=in_order(rows, dumped))
@@ -119,6 +120,8 @@ class Gate:
             risk=risk,
             external=tool.external,
             idempotent=tool.idempotent,
+            can_stop=tool.can_stop,
+            requester_name=user.name,
             subject=subject,
             subject_argument=tool.subject if subject else None,
             quorum=rule.quorum if risk == "high" else 0,

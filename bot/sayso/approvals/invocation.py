@@ -9,15 +9,17 @@ from typing import Literal
 from pydantic_core import to_json
 
 from sayso import metrics
+from sayso.approvals.audiences import Audiences
+from sayso.approvals.own_requests import OwnRequests
 from sayso.domain import limits
-from sayso.domain.clock import Clock
 from sayso.domain.errors import ToolError
 from sayso.domain.moves import Outcome
 from sayso.domain.notice import Notice, verbatim
 from sayso.domain.people import User, local_time
-from sayso.domain.records import Call, Snapshot, storable
+from sayso.domain.records import Call, Origin, Snapshot, storable
 from sayso.domain.workspace import Workspace
 from sayso.logs import log_fault
+from sayso.store.db import Database
 from sayso.toolkit.base import Arguments, InDoubt, Tool, is_cancelling
 from sayso.toolkit.context import Change, Context, Grant
 from sayso.toolkit.pack import Pack
@@ -26,22 +28,23 @@ from sayso.toolkit.pack import Pack
 class Contexts:
     """Makes the `ctx` that tools and previews are given."""
 
-    def __init__(self, clock: Clock, workspace: Workspace, pack: Pack) -> None:
-        self._clock = clock
+    def __init__(self, db: Database, audiences: Audiences, workspace: Workspace, pack: Pack) -> None:
+        self._db = db
+        self._audiences = audiences
         self._workspace = workspace
         self._pack = pack
 
     def now(self, user: User) -> datetime:
-        return local_time(user, self._clock.now())
+        return local_time(user, self._db.clock.now())
 
-    def make(self, user: User, call_id: str, approved: Snapshot | None = None) -> Context:
+    def make(self, origin: Origin, user: User, call_id: str, approved: Snapshot | None = None) -> Context:
         """Only the context of an approved change can write or post."""
         now = self.now(user)
         changes = tuple(Change(*change) for change in approved.changes) if approved else ()
         grant = Grant(call_id, changes) if approved else None
-        return Context(
-            user, call_id, now, changes, self._pack.directory(user, now, grant), self._workspace, grant
-        )
+        directory = self._pack.directory(user, now, grant)
+        requests = OwnRequests(self._db, self._audiences, self._workspace, origin, user)
+        return Context(user, call_id, now, changes, directory, self._workspace, requests, grant)
 
 
 async def invoke_tool(call: Call, tool: Tool, arguments: Arguments, ctx: Context) -> Outcome:

@@ -1,6 +1,6 @@
 """What an origin's calls need next, read from their rows."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from sayso.approvals import transitions
@@ -9,6 +9,9 @@ from sayso.domain.notice import Notice
 from sayso.domain.records import OPEN, Call, Origin, Place
 from sayso.store import calls
 from sayso.store.db import Tx
+
+# A change that runs outside its lane counts as lost once its process has been silent for this long.
+LEASE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -62,13 +65,16 @@ def fire_timers(tx: Tx, origin: Origin, call: Call) -> Call:
     return call
 
 
-def next_job(tx: Tx, origin: Origin, its_calls: list[Call]) -> Job | None:
+def next_job(tx: Tx, origin: Origin, its_calls: list[Call], running_here: Container[str]) -> Job | None:
     if reads := [call for call in its_calls if call.state == "started" and not call.is_change]:
         return RunReads(origin, [transitions.apply(tx, origin, call, moves.CountAttempt()) for call in reads])
-    for call in its_calls:
-        if call.state == "started":
+    running = [call for call in its_calls if call.state == "started"]
+    for call in running:
+        if call.id not in running_here and _is_due(call.retry_at or 0, tx.now):
             return Recover(origin, call)
-        if _needs_checking(call) and _is_due(call.retry_at or 0, tx.now):
+    for call in its_calls:
+        # An origin's changes run one at a time, since each may rest on the one before.
+        if not running and _needs_checking(call) and _is_due(call.retry_at or 0, tx.now):
             counted = transitions.apply(tx, origin, call, moves.CountAttempt())
             return StartCall(origin, counted) if call.state == "approved" else MakePreview(origin, counted)
         if call.state == "pending" and _is_due(call.escalate_at, tx.now):
@@ -76,12 +82,15 @@ def next_job(tx: Tx, origin: Origin, its_calls: list[Call]) -> Job | None:
     return None
 
 
-def next_time(its_calls: list[Call]) -> float | None:
+def next_time(its_calls: list[Call], now: float) -> float | None:
     """When one of these calls will next need a worker, if no person acts."""
     times = []
     for call in its_calls:
         times += [call.expires_at, call.remind_at, call.escalate_at] if call.state == "pending" else []
-        times += [call.expires_at, call.retry_at] if _needs_checking(call) else []
+        times += [call.expires_at] if call.state == "approved" else []
+        if call.retry_at and (call.state == "started" or _needs_checking(call)):
+            # One that has passed belongs to a change that is running here, or waits behind one.
+            times.append(call.retry_at if call.retry_at > now else now + LEASE_SECONDS)
     return min((time for time in times if time is not None), default=None)
 
 

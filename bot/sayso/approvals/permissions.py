@@ -32,22 +32,32 @@ class Permissions:
         # While a server is down its tools are gone, but a call to one still names its subject.
         return rule.private if (rule := self.rule_of(name)) else self._policy.makes_private(name)
 
-    def offered(self, user: User, available: frozenset[str]) -> list[Tool]:
-        return [
-            tool
+    def offered(self, user: User, available: frozenset[str], channel: str | None = None) -> list[Tool]:
+        """Those for everyone come first, so that people of all roles share the start of their prompt."""
+        usable = {
+            tool.name: tool
             for tool in self._toolbox.all()
             if (rule := self.rule(tool)).enabled
             and rule.allow in (None, *user.roles)
             and tool.needs in (None, *available)
-        ]
+            and self._policy.allows_in(channel, tool.name)
+        }
+        distinct = (tool for tool in usable.values() if tool.covered_by not in usable)
+        return sorted(distinct, key=lambda tool: self.rule(tool).allow is not None)
 
-    async def permitted(self, name: str, user: User) -> Tool:
-        """The tool, if this person may use it."""
+    def is_external(self, name: str) -> bool:
+        tool = self._toolbox.get(name)
+        return bool(tool and tool.external)
+
+    async def permitted(self, name: str, user: User, channel: str) -> Tool:
+        """The tool, if this person may use it there."""
         tool = self._toolbox.get(name)
         if tool is None and self.is_down(name):
             raise LookupFailed(f"the server of {name} is not answering")
         if tool is None or not (rule := self.rule(tool)).enabled:
             raise Refusal(Notice("refused.no_tool", tool=name))
+        if not self._policy.allows_in(channel, name):
+            raise PolicyRefusal(Notice("refused.not_here", title=tool.title))
         if rule.allow and not await self._members.holds(user, rule.allow):
             raise PolicyRefusal(Notice("refused.not_allowed", role=rule.allow, title=tool.title))
         return tool

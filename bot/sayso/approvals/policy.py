@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from sayso import wording
 from sayso.config import Duration, Member, Settings, explain, read_text
 from sayso.domain.errors import SetupError
 from sayso.domain.moves import Timing
@@ -44,10 +45,34 @@ class _ToolSection(_Section):
     escalate: Escalation | None = None
 
 
+_Instructions = Annotated[str, Field(max_length=4000)]
+
+
+class Agent(_Section):
+    instructions: _Instructions = ""
+    language: Annotated[str, AfterValidator(wording.check_language)] = "en"
+    follow_ups: bool = False
+
+
+class Channel(_Section):
+    instructions: _Instructions = ""
+    tools: list[str] | None = None
+
+
 class _File(_Section):
+    agent: Agent = Agent()
+    channels: dict[str, Channel] = {}
     roles: dict[str, list[Member]] = {}
     tools: dict[str, _ToolSection] = {}
     mcp: dict[str, McpServer] = {}
+
+
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "agent": Agent,
+    "channels": Channel,
+    "tools": _ToolSection,
+    "mcp": McpServer,
+}
 
 
 @dataclass(frozen=True)
@@ -78,6 +103,8 @@ class Policy:
         self.roles = {"approvers": [], **file.roles}
         self.roles["approvers"] = list(dict.fromkeys([*approvers, *self.roles["approvers"]]))
         self.mcp = file.mcp
+        self.agent = file.agent
+        self.channels = file.channels
         self._rules: WeakKeyDictionary[Tool, Rule] = WeakKeyDictionary()
         self.overruled = list(file.tools)
         self._overrides = {
@@ -88,6 +115,10 @@ class Policy:
     def rule(self, tool: Tool) -> Rule:
         """The author's options, as overruled by the operator."""
         return self._rules.get(tool) or self._rules.setdefault(tool, self._work_out(tool))
+
+    def allows_in(self, channel: str | None, tool: str) -> bool:
+        only = self.channels[channel].tools if channel in self.channels else None
+        return only is None or tool in only
 
     def makes_private(self, name: str) -> bool:
         return bool(self._overrides.get(name, {}).get("private"))
@@ -103,7 +134,16 @@ class Policy:
 
 
 def load_policy(settings: Settings, toolbox: Toolbox) -> Policy:
-    path = settings.sayso_config or Path("sayso.toml")
+    file = read_policy_file(settings)
+    policy = Policy(file, settings.sayso_approvers)
+    if faults := [*_name_faults(file), *_tool_faults(file, policy, toolbox), *_channel_faults(file, toolbox)]:
+        raise _mend(settings, faults)
+    return policy
+
+
+def read_policy_file(settings: Settings) -> _File:
+    """Checked in itself, and not yet against the tools."""
+    path = _path(settings)
     if settings.sayso_config and not path.exists():
         raise SetupError(f"SAYSO_CONFIG names {path}, which does not exist. Create it, or unset the setting.")
     try:
@@ -111,22 +151,24 @@ def load_policy(settings: Settings, toolbox: Toolbox) -> Policy:
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}.") from None
     try:
-        file = _File.model_validate(data)
+        return _File.model_validate(data)
     except ValidationError as error:
-        faults = [_describe(fault) for fault in error.errors()]
-    else:
-        policy = Policy(file, settings.sayso_approvers)
-        faults = [*_name_faults(file), *_tool_faults(file, policy, toolbox)]
-    if faults:
-        raise SetupError(f"Mend {path}:\n" + "\n".join(f"  - {fault}" for fault in faults))
-    return policy
+        raise _mend(settings, [_describe(fault) for fault in error.errors()]) from None
+
+
+def _path(settings: Settings) -> Path:
+    return settings.sayso_config or Path("sayso.toml")
+
+
+def _mend(settings: Settings, faults: list[str]) -> SetupError:
+    return SetupError(f"Mend {_path(settings)}:\n" + "\n".join(f"  - {fault}" for fault in faults))
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
     place = [str(part) for part in fault["loc"] if not isinstance(part, int)]
     if fault["type"] != "extra_forbidden":
         return f"{'.'.join(place)}: {explain(fault)}."
-    section = _File if len(place) == 1 else McpServer if place[0] == "mcp" else _ToolSection
+    section = _File if len(place) == 1 else _SECTIONS[place[0]]
     known = (Escalation if len(place) == 4 else section).model_fields
     return f"{'.'.join(place)}: unknown key. {_suggest(place[-1], known)}"
 
@@ -145,6 +187,16 @@ def _name_faults(file: _File) -> Iterator[str]:
     for server in file.mcp:
         if not re.fullmatch(r"[a-zA-Z0-9-]+(_[a-zA-Z0-9-]+)*", server):
             yield f"mcp.{server}: a server's name is ASCII letters, digits, - and single underscores."
+
+
+def _channel_faults(file: _File, toolbox: Toolbox) -> Iterator[str]:
+    for channel, section in file.channels.items():
+        if not re.fullmatch(r"[CG][A-Z0-9]+", channel):
+            yield f"channels.{channel}: write the channel's id, such as C0123OPS. Its About tab has it."
+        for name in section.tools or []:
+            if toolbox.get(name) is None and name.partition("__")[0] not in file.mcp:
+                hint = _suggest(name, [tool.name for tool in toolbox.all()])
+                yield f"channels.{channel}.tools: unknown tool {name!r}. {hint}"
 
 
 def _tool_faults(file: _File, policy: Policy, toolbox: Toolbox) -> Iterator[str]:

@@ -46,10 +46,10 @@ class Approvals(JobLoop[CallJob, list[jobs.Update]]):
     ) -> None:
         self._db = db
         self._pack = pack
-        contexts = Contexts(db.clock, workspace, pack)
         self.members = Members(workspace, policy.roles, pack)
         self.permissions = Permissions(toolbox, policy, self.members)
         self.audiences = Audiences(self.permissions, self.members, workspace, pack)
+        contexts = Contexts(db, self.audiences, workspace, pack)
         gate = Gate(self.permissions, self.members, self.audiences, contexts, workspace, pack)
         self.admission = Admission(self.permissions, gate, self.audiences)
         self.decisions = Decisions(db, self.permissions, gate, self.audiences, pack)
@@ -91,7 +91,7 @@ class Approvals(JobLoop[CallJob, list[jobs.Update]]):
         return origin, own
 
     def job_for(self, tx: Tx, origin: Origin, its_calls: list[Call]) -> CallJob | None:
-        job = jobs.next_job(tx, origin, its_calls)
+        job = jobs.next_job(tx, origin, its_calls, self.executor.running_apart)
         return CallJob(job, self._pack.available(tx)) if job else None
 
     def next_job(self, tx: Tx, lane: Lane) -> CallJob | None:
@@ -104,7 +104,7 @@ class Approvals(JobLoop[CallJob, list[jobs.Update]]):
                 return job
             if not any(call.state in OPEN for call in own):
                 origins.save(tx, origin, replace(origin, state="answered", finished_at=tx.now))
-        lane.sleep_until(tx, jobs.next_time(own))
+        lane.sleep_until(tx, jobs.next_time(own, tx.now))
         return None
 
     async def perform(self, lane: Lane, job: CallJob) -> list[jobs.Update]:

@@ -62,6 +62,10 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
                 notify(tx, origin, call, requester, "notice.confirm")
         case moves.Confirm():
             record(tx, origin, call, "confirmed", call.requester)
+        case moves.Stop(by):
+            record(tx, origin, call, "stopped", by)
+        case moves.ShowProgress() if not before.has_card:
+            notifications.post_cards(tx, origin, call, [origin.reply_place])
         case moves.Edit(by=by):
             record_snapshot(tx, origin, call, "edited", by)
         case moves.ShowPreview():
@@ -72,7 +76,14 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
             if before.has_card:
                 notify(tx, origin, call, _awaited(call), "notice.stale")
         case moves.Remind():
-            notify(tx, origin, call, _awaited(call), "notice.reminder")
+            notify(
+                tx,
+                origin,
+                call,
+                _awaited(call),
+                "notice.reminder",
+                name=call.snapshot.requester_name or f"<@{call.requester}>",
+            )
             record(tx, origin, call, "reminded", people=_awaited(call))
         case moves.Escalate(to):
             added = [voter for voter in voters if voter not in before.snapshot.voters]

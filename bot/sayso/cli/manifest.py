@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from sayso.approvals.policy import read_policy_file
 from sayso.cli import output
+from sayso.config import load_settings
 from sayso.domain.errors import SetupError
 from sayso.slack.manifest import manifest
 
@@ -29,5 +31,6 @@ def print_manifest(
     if not 0 < len(name) <= 35:
         raise SetupError("--name must be 1 to 35 characters long.")
     request_url = url and url.rstrip("/").removesuffix(_PATH) + _PATH
+    follow_ups = read_policy_file(load_settings()).agent.follow_ups
     output.write_utf8()
-    typer.echo(json.dumps(manifest(name, request_url), indent=2, ensure_ascii=False))
+    typer.echo(json.dumps(manifest(name, request_url, follow_ups=follow_ups), indent=2, ensure_ascii=False))

@@ -52,13 +52,14 @@ async def running(
         yield bot
 
 
-async def say(slack: FakeSlack, user: str, channel: str, text: str, thread_ts: str | None = None) -> None:
+async def say(slack: FakeSlack, user: str, channel: str, text: str, thread_ts: str | None = None) -> str:
     """Write to the bot. A busy machine can miss Slack's three seconds, so retry as Slack does."""
     message = await slack.say(user, channel, text, thread_ts)
     for retry in (1, 2, 3):
         message.acked = message.acked or (await slack.deliver(slack.event_for(message), retry=retry)).acked
     if not message.acked:
         raise SetupError("The bot did not take the message. The log above may say why.")
+    return message.ts
 
 
 def cast_roles(bot: App, holders: Mapping[str, Sequence[str]], spares: Sequence[str]) -> None:

@@ -119,6 +119,17 @@ class RecordOutcome(Move):
         return replace(call, state="done" if self.happened else "failed", decided_by=self.by, reason=reason)
 
 
+@dataclass(frozen=True)
+class Stop(Move):
+    """A wish, which the process that is running the tool finds and acts on."""
+
+    starts_from = ("started",)
+    by: str
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, stopped_by=self.by)
+
+
 # New revisions, which nobody has approved.
 
 
@@ -276,6 +287,26 @@ class Start(Move):
 
 
 @dataclass(frozen=True)
+class KeepRunning(Move):
+    """The change is under way outside its lane. For so many seconds, nobody is to take it for lost."""
+
+    starts_from, is_visible = ("started",), False
+    seconds: float
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, retry_at=now + self.seconds)
+
+
+@dataclass(frozen=True)
+class ShowProgress(Move):
+    starts_from = ("started",)
+    text: str
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, progress=self.text, has_card=True)
+
+
+@dataclass(frozen=True)
 class Reenter(CountAttempt):
     starts_from = ("started",)
 
@@ -305,6 +336,7 @@ class Settle(Move):
             result=ended.result,
             reason=ended.reason,
             seconds=ended.seconds,
+            progress=None,
             # Only a person can say what became of it, so even a low-risk change now gets a card.
             has_card=call.has_card or ended.state == "unknown",
             decided_by=None,

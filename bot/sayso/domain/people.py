@@ -17,6 +17,7 @@ class Profile:
     is_member: bool
     """False for guests, bots, deactivated accounts and people of other organisations."""
     is_bot: bool = False
+    locale: str | None = None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again"]
 # pointer: a line that gives nothing away, and so may stand in any channel.   double: a post to delete.
 MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double"]
 
-Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "happened", "did_not_happen"]
+Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "stop", "happened", "did_not_happen"]
 
 
 T = TypeVar("T")
@@ -112,6 +112,8 @@ class Run(Origin):
     """One person's message, and all that the model does to answer it."""
 
     text: str
+    language: str = "en"
+    """For what Sayso itself says in place of the model's answer."""
     steps: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -138,6 +140,8 @@ class Snapshot:
     risk: Literal["read", "low", "high"]
     external: bool
     idempotent: bool
+    can_stop: bool = False
+    requester_name: str | None = None
     changes: list[list[Any]] = field(default_factory=list)
     """Label, before and after."""
     awaits_preview: bool = False
@@ -194,6 +198,8 @@ class Call:
     """What the tool returned."""
     reason: Notice | None = None
     """Why it ended as it did, where there is no result to say so."""
+    progress: str | None = None
+    stopped_by: str | None = None
     decided_by: str | None = None
     rechecks: int = 0
     entries: int = 0
@@ -206,6 +212,7 @@ class Call:
     escalate_at: float | None = None
     escalated_to: str | None = None
     retry_at: float | None = None
+    """When a worker should look again. A process that is running the change keeps putting this off."""
 
     @property
     def snapshot(self) -> Snapshot:

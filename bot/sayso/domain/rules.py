@@ -56,6 +56,22 @@ def awaited_voters(call: Call) -> list[str]:
     return [voter for voter in shown.voters if wants_votes and voter not in call.votes]
 
 
+def waits_for(user: User, call: Call) -> bool:
+    """By the approvers that are stored. Whoever shows the call must still ask who may see it today."""
+    wants_vote = (
+        call.state == "pending" and user.id not in call.votes and len(call.votes) < call.snapshot.quorum
+    )
+    return (wants_vote or call.state == "unknown") and may_vote(user, call, call.snapshot)
+
+
+def may_be_named(other: Origin, asking: Origin) -> bool:
+    """Whether an answer to `asking` may say what the same person asked for in `other`."""
+    if asking.reply_place.is_dm:
+        return True
+    # A whole channel may read it, so it gets no more than that channel has seen.
+    return not other.holds_private_data and other.reply_place.address == asking.channel
+
+
 def involved(call: Call) -> set[str | None]:
     """Those who have acted on a call, and so are likely to be looking at their copy of its card."""
     return {call.requester, call.decided_by, call.edited_by, *call.votes}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sayso.domain.people import Profile
+from sayso.domain.records import Message
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Workspace(Protocol):
 
     async def find_channel(self, channel: str, user_id: str) -> tuple[str, str]:
         """The id and name of a channel in which a post may be made for this person, or `ToolError`."""
+
+    def link(self, message: Message) -> str:
+        """The address of a message that has been posted."""
 
     async def post(self, channel_id: str, text: str) -> None:
         """Raises `ToolError` only if it is certain that nothing was posted."""

@@ -15,6 +15,8 @@ from sayso.domain import limits
 from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox
 
+ANY_READ = "*"
+
 
 def pattern(text: str) -> re.Pattern[str] | None:
     """The regular expression in a text that is written /like this/."""
@@ -54,6 +56,8 @@ class Case(_Section):
     id: _Text
     request: Annotated[_Text, Field(max_length=limits.REQUEST_CHARACTERS)]
     calls: list[Expected]
+    earlier: list[_Text] = []
+    """Sent first in the same thread, and answered."""
     asker: _Email | None = None
     kind: _Text | None = None
     split: _Text | None = None
@@ -93,7 +97,7 @@ def load(path: Path) -> CaseFile:
 def tool_faults(case: Case, toolbox: Toolbox) -> Iterator[str]:
     """What a case expects that no model could do."""
     for name in (*(name for expected in case.calls for name in expected.tool), *case.may_call):
-        if toolbox.get(name) is None:
+        if name != ANY_READ and toolbox.get(name) is None:
             why = "its server is not answering" if toolbox.is_down(name) else "`sayso tools` lists them"
             yield f"case {case.id}: there is no tool {name}; {why}."
     for expected in case.calls:

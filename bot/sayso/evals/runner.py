@@ -97,18 +97,21 @@ class EvalRunner:
 
     async def run(self, case: Case) -> Outcome:
         """Each case has a thread of its own, and ends at its answer or its first card."""
-        began = time.monotonic()
-        asker = self._ids[case.asker] if case.asker else _ANYONE
-        await sandbox.say(
-            self._slack, asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {escape(case.request)}"
-        )
-        await self._bot.drain()
+        asker, thread_ts = self._ids[case.asker] if case.asker else _ANYONE, None
+        for text in [*case.earlier, case.request]:
+            began = time.monotonic()
+            ts = await sandbox.say(
+                self._slack, asker, _CHANNEL, f"<@{self._slack.bot_user_id}> {escape(text)}", thread_ts
+            )
+            thread_ts = thread_ts or ts
+            await self._bot.drain()
         return await self._bot.db.write(lambda tx: self._collect(tx, time.monotonic() - began))
 
     def _collect(self, tx: Tx, seconds: float) -> Outcome:
         [run] = trace.recent(tx, 1)
         made = calls.of_origin(tx, run.id)
-        written = {c["id"]: c["arguments"] for turn in runs.transcript(tx, run)[1:] for c in turn["calls"]}
+        turns = runs.transcript(tx, run)[1:]
+        written = {c["id"]: c["arguments"] for turn in turns for c in turn["calls"]}
         outbox = tables.outbox.c
         said = (
             select(outbox.body).where(outbox.origin_id == run.id, outbox.kind == "answer").order_by(outbox.id)
@@ -126,6 +129,7 @@ class EvalRunner:
             input_tokens=run.input_tokens,
             output_tokens=run.output_tokens,
             seconds=seconds,
+            doubts=[doubt for turn in turns for doubt in turn["doubts"]],
         )
         # Left open, a request would be in the prompt of its asker's next case.
         for call in made:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from sayso.evals.cases import Case, Expected, pattern
+from sayso.evals.cases import ANY_READ, Case, Expected, pattern
 
 NO_CALL = "(no call)"
 
@@ -36,6 +36,8 @@ class Outcome:
     input_tokens: int
     output_tokens: int
     seconds: float
+    doubts: list[str] = field(default_factory=list)
+    """What the check found no source for, in any of the model's answers."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Result:
 def score(case: Case, outcome: Outcome) -> Result:
     missing, extra = _pair(case.calls, outcome.calls)
     tolerated = {*case.may_call, *(name for expected in case.calls for name in expected.tool)}
+    tolerated |= {made.tool for made in extra if ANY_READ in case.may_call}
     # A second try at a read costs only time. A change that nobody asked for is never tolerated.
     wrong = [made for made in extra if made.is_change or made.tool not in tolerated]
     faults = []

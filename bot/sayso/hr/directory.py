@@ -79,6 +79,7 @@ class Directory:
         manager: str | None = None,
         joined_since: date | None = None,
         anniversary_month: int | None = None,
+        title: str | None = None,
         limit: int = 25,
     ) -> People:
         """Current employees who meet every condition given."""
@@ -90,6 +91,7 @@ class Directory:
                 manager=manager,
                 joined_since=joined_since,
                 anniversary_month=anniversary_month,
+                title=title,
                 limit=limit,
             )
 

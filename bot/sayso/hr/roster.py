@@ -24,6 +24,7 @@ def search(
     manager: str | None,
     joined_since: date | None,
     anniversary_month: int | None,
+    title: str | None,
     limit: int,
 ) -> People:
     where = [_ACTIVE]
@@ -32,6 +33,8 @@ def search(
         where.append(named(view, "department", department))
     if location:
         where.append(named(view, "location", location, "country"))
+    if title:
+        where.append(_titled(view, title))
     if manager:
         where.append(_under(view, manager))
     if joined_since:
@@ -77,6 +80,27 @@ def named(view: View, field: str, text: str, fallback: str | None = None) -> Col
     if not known:
         raise ToolError(f"The directory does not record anyone's {field}.")
     raise ToolError(f'No {field} matches "{text}". There are: {names.listed(known, _OFFERED)}.')
+
+
+def _titled(view: View, text: str) -> ColumnElement[bool]:
+    """Titles that hold each word, or a word that starts with it: "engineers" finds "Engineering Lead"."""
+    wanted = [
+        word.removesuffix("s") if len(word) > 4 else word
+        for word in names.fold(text).split()
+        if word not in ("the", "our", "a")
+    ]
+    known = values_of(view, "title")
+
+    def fits(title: str) -> bool:
+        folded = f" {names.fold(title)} "
+        # Short words are abbreviations, and "IT" must not find "Item Clerk". Chinese has no spaces to go by.
+        return all((w if not w.isascii() else f" {w}" if len(w) > 3 else f" {w} ") in folded for w in wanted)
+
+    if wanted and (
+        found := [title for title in known if fits(title) or names.fold(title) == names.fold(text)]
+    ):
+        return _people.title.in_(found)
+    raise ToolError(f'No title matches "{text}". There are: {names.listed(known, _OFFERED) or "none"}.')
 
 
 def _under(view: View, manager: str) -> ColumnElement[bool]:

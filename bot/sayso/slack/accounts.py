@@ -117,6 +117,7 @@ class Accounts:
             timezone=user.get("tz") or "UTC",
             is_member=bool(is_ours) and not any(user.get(flag) for flag in flags),
             is_bot=bool(user.get("is_bot")),
+            locale=user.get("locale"),
         )
 
 

@@ -3,7 +3,7 @@
 from sayso.approvals import display
 from sayso.approvals.display import Line
 from sayso.domain import rules
-from sayso.domain.records import Call
+from sayso.domain.records import OPEN, Call
 from sayso.slack.text import Json, button, clip, context, escape, fitted, mrkdwn, plain, section, when
 from sayso.wording import Words
 
@@ -31,22 +31,23 @@ _PAIRS_PER_SECTION = 5
 def card(say: Words, call: Call, viewer: str | None = None) -> list[Json]:
     """`viewer` is the one reader of a DM, who gets only the buttons that are theirs."""
     *before, last = display.pages(call.snapshot)
-    blocks = [section(mrkdwn(heading(say, call))), *_summary(call)]
+    blocks = [section(mrkdwn(heading(say, call))), *_summary(say, call)]
     if before:
         blocks.append(context(mrkdwn(say("card.continues", count=len(before)))))
-    blocks += _details(say, last)
+    is_over = call.state not in (*OPEN, "unknown")
+    blocks += _details(say, [line for line in last if line.is_given or not is_over])
     blocks += [section(mrkdwn(remark)) for remark in _remarks(say, call)]
-    blocks += map(section, _reason(say, call))
+    blocks += map(section, _latest(say, call))
     return [*blocks, context(*map(mrkdwn, _history(say, call))), *_actions(say, call, viewer)]
 
 
 def row(say: Words, call: Call, viewer: str, *, with_buttons: bool) -> list[Json]:
     """The whole card, in as many blocks whatever its state, so that deciding it moves no other row."""
     top = section(mrkdwn("\n".join([heading(say, call), *_remarks(say, call)])))
-    history = context(*_reason(say, call), *map(mrkdwn, _history(say, call)))
+    history = context(*_latest(say, call), *map(mrkdwn, _history(say, call)))
     actions = _actions(say, call, viewer) if with_buttons else []
     last = actions or [context(plain(say("home.nothing_to_do")))]
-    return [top, *_summary(call), *_details(say, display.lines(call.snapshot)), history, *last]
+    return [top, *_summary(say, call), *_details(say, display.lines(call.snapshot)), history, *last]
 
 
 def notification(say: Words, call: Call, *, is_private: bool) -> str:
@@ -62,14 +63,14 @@ def notification(say: Words, call: Call, *, is_private: bool) -> str:
 
 def values(say: Words, call: Call, room: int) -> str:
     """The arguments and changes in one line of Slack's markup, which says so if they do not all fit."""
-    lines = display.lines(call.snapshot)
-    return fitted("; ".join(f"{line.label}: {line.text}" for line in lines), room, say("card.cut"))
+    lines = [line for line in display.lines(call.snapshot) if line.is_given]
+    return fitted("; ".join(f"{say.term(line.label)}: {line.text}" for line in lines), room, say("card.cut"))
 
 
 def ending(say: Words, call: Call) -> list[Json]:
     """What a request that is over was, and how it ended."""
     what = mrkdwn(f"{heading(say, call)}\n{values(say, call, _SHORT * 3)}".strip())
-    return [section(what), context(*_reason(say, call), *map(mrkdwn, _history(say, call)))]
+    return [section(what), context(*_latest(say, call), *map(mrkdwn, _history(say, call)))]
 
 
 def part(say: Words, call: Call, number: int) -> list[Json]:
@@ -92,8 +93,8 @@ def reference(call: Call) -> str:
     return f"{call.id}:{call.revision}"
 
 
-def _summary(call: Call) -> list[Json]:
-    return [context(plain(clip(call.snapshot.summary, 2000)))] if call.snapshot.summary else []
+def _summary(say: Words, call: Call) -> list[Json]:
+    return [context(plain(clip(say.term(call.snapshot.summary), 2000)))] if call.snapshot.summary else []
 
 
 def _details(say: Words, lines: list[Line]) -> list[Json]:
@@ -102,7 +103,7 @@ def _details(say: Words, lines: list[Line]) -> list[Json]:
         if line.is_change and not (number and lines[number - 1].is_change):
             blocks.append(context(mrkdwn(say("card.changes"))))
         # A value is always plain text in a box of its own, so it cannot pass for a label or a link.
-        label, value = mrkdwn(f"*{escape(line.label)}*"), plain(line.text)
+        label, value = mrkdwn(f"*{escape(say.term(line.label))}*"), plain(line.text)
         if len(line.text) > _SHORT or "\n" in line.text:
             blocks += [section(label), section(value)]
         elif blocks and 0 < len(blocks[-1].get("fields", [])) < 2 * _PAIRS_PER_SECTION:
@@ -122,22 +123,32 @@ def _remarks(say: Words, call: Call) -> list[str]:
     return remarks
 
 
-def _reason(say: Words, call: Call) -> list[Json]:
-    if call.reason is None or call.state == "done":
-        return []
-    return [plain(say("card.reason", reason=clip(say(call.reason), 1500)))]
+def _latest(say: Words, call: Call) -> list[Json]:
+    """The tool's own last word, or the reason why there is none."""
+    if call.progress:
+        return [plain(clip(call.progress, 1500))]
+    if call.state == "done":
+        # What a read found is for its asker alone.
+        return (
+            [plain(say("card.result", result=clip(call.result, 1500)))]
+            if call.result and call.is_change
+            else []
+        )
+    return [plain(say("card.reason", reason=clip(say(call.reason), 1500)))] if call.reason else []
 
 
 def _history(say: Words, call: Call) -> list[str]:
     shown = call.snapshot
-    lines = [say("card.asked", person=call.requester, when=when(call.created_at))]
+    lines = [say("card.asked", person=call.requester, when=when(say, call.created_at))]
     if call.edited_by:
         lines.append(say("card.edited", person=call.edited_by))
     if call.votes:
-        votes = (f"<@{voter}> {when(time)}" for voter, time in list(call.votes.items())[:_NAMED_VOTERS])
+        votes = (f"<@{voter}> {when(say, time)}" for voter, time in list(call.votes.items())[:_NAMED_VOTERS])
         lines.append(say("card.approved", votes=", ".join(votes)))
     if call.confirm_reasons and call.confirmed:
         lines.append(say("card.confirmed", person=call.requester))
+    if call.stopped_by:
+        lines.append(say("card.stopped", person=call.stopped_by))
     if call.state != "pending":
         return lines if call.state == "approved" else [*lines, _ending(say, call)]
     if shown.quorum > 1:
@@ -150,11 +161,11 @@ def _history(say: Words, call: Call) -> list[str]:
         lines.append(say("card.may_approve", people=people))
     if call.escalated_to:
         lines.append(say("card.escalated", role=escape(call.escalated_to)))
-    return [*lines, say("card.expires", when=when(call.expires_at))] if call.expires_at else lines
+    return [*lines, say("card.expires", when=when(say, call.expires_at))] if call.expires_at else lines
 
 
 def _ending(say: Words, call: Call) -> str:
-    state, time = say(f"state.{call.state}"), when(call.changed_at)
+    state, time = say(f"state.{call.state}"), when(say, call.changed_at)
     if call.decided_by is None:
         return f"{state} {time}"
     key = "card.recorded" if call.state in ("done", "failed") else "card.ended_by"
@@ -174,6 +185,7 @@ def _actions(say: Words, call: Call, viewer: str | None) -> list[Json]:
         "confirm": is_pending and asked and call.needs_confirming,
         "reject": is_pending and votes,
         "edit": is_pending and shown.arguments,
+        "stop": call.state == "started" and shown.can_stop and not call.stopped_by,
         "withdraw": asked and call.state in ("pending", "approved"),
     }
     buttons = [

@@ -10,6 +10,7 @@ from sayso.logs import current_run, log, log_fault
 from sayso.scheduler.lane import Fenced, Lane
 from sayso.slack import messages, rerouting
 from sayso.slack.client import Client, SlackError
+from sayso.slack.languages import Languages
 from sayso.slack.messages import Outgoing
 from sayso.slack.text import Json
 from sayso.slack.workspace import SlackWorkspace
@@ -47,7 +48,15 @@ _Result = _Sent | _Shared | _Withheld | SlackError
 class Delivery:
     """Draws each message from the rows when its turn comes, and sends it if its reader may still see it."""
 
-    def __init__(self, db: Database, client: Client, workspace: SlackWorkspace, audiences: Audiences) -> None:
+    def __init__(
+        self,
+        db: Database,
+        client: Client,
+        workspace: SlackWorkspace,
+        audiences: Audiences,
+        languages: Languages,
+    ) -> None:
+        self._languages = languages
         self._workspace = workspace
         self._audiences = audiences
         self._db = db
@@ -100,10 +109,13 @@ class Delivery:
             and await self._workspace.is_shared(channel)
         ):
             return _Shared()
-        content = {"channel": channel, **messages.content(outgoing, mentions), **messages.AS_WRITTEN}
+        say = await self._languages.words(message.address if message.is_dm else message.user_id)
+        content = {"channel": channel, **messages.content(say, outgoing, mentions), **messages.AS_WRITTEN}
         if message.ts:
             is_far = message.is_dm and call is not None and message.address not in rules.involved(call)
-            await self._client.post("chat.update", **content, ts=message.ts, can_wait=is_far)
+            await self._client.post(
+                "chat.update", **content, ts=message.ts, can_wait=is_far or bool(call and call.progress)
+            )
             return _Sent(channel, message.ts)
         content["thread_ts"] = message.thread_ts
         if _is_ephemeral(message):

@@ -46,7 +46,9 @@ def edit(say: Words, call: Call, tool: Tool, metadata: str) -> Json | None:
         optional = not field.initial or field.name not in tool.schema.get("required", [])
         hint = tool.schema["properties"][field.name].get("description")
         blocks.append(
-            _input(field.name, field.name.replace("_", " ").capitalize(), field.element, optional, hint)
+            _input(
+                field.name, say.term(field.name.replace("_", " ").capitalize()), field.element, optional, hint
+            )
         )
     if fixed := [name for name in tool.schema["properties"] if name not in {field.name for field in fields}]:
         blocks.append(context(plain(clip(say("dialog.fixed", names=", ".join(fixed)), _TYPED))))

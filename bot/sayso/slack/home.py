@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import dataclass, replace
 
-from sayso import wording
 from sayso.approvals.audiences import Audiences
 from sayso.approvals.members import Members
 from sayso.approvals.permissions import Permissions
@@ -16,6 +15,7 @@ from sayso.logs import log
 from sayso.scheduler.lane import Lane
 from sayso.slack import cards
 from sayso.slack.client import Client, SlackError
+from sayso.slack.languages import Languages
 from sayso.slack.text import Json, button, clip, context, escape, mrkdwn, plain, section
 from sayso.store import calls, homes, lanes
 from sayso.store.db import Database, Tx
@@ -53,7 +53,9 @@ class AppHome:
         permissions: Permissions,
         audiences: Audiences,
         pack: Pack,
+        languages: Languages,
     ) -> None:
+        self._languages = languages
         self._db = db
         self._client = client
         self._members = members
@@ -73,7 +75,7 @@ class AppHome:
                 log.warning("App Home was not shown: %s", error)
 
     async def _publish(self, user_id: str) -> None:
-        say, user = wording.for_person(), await self._members.user(user_id, as_employee=True)
+        say, user = await self._languages.words(user_id), await self._members.user(user_id, as_employee=True)
         if user is None:
             blocks = [section(plain(say("home.not_a_member")))]
         else:
@@ -84,7 +86,7 @@ class AppHome:
     def _rows(self, tx: Tx, user: User) -> _Rows:
         visit = homes.get(tx, user.id)
         addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
-        waiting = [call for call in addressed if _waits_for(user, call)]
+        waiting = [call for call in addressed if rules.waits_for(user, call)]
         # Put above the person's own rows, a new one could bring its Approve under the pointer.
         inbox = _after(tx, visit.inbox, [call for call in waiting if not visit.own or call.id in visit.inbox])
         listed = {call.id for call in inbox}
@@ -97,12 +99,12 @@ class AppHome:
         return _Rows(visit, inbox, own, past, self._pack.available(tx))
 
     async def _sections(self, say: Words, user: User, rows: _Rows) -> dict[str, list[_Entry]]:
-        inbox = [await self._entry(say, user, call, _waits_for(user, call)) for call in rows.inbox]
+        inbox = [await self._entry(say, user, call, rules.waits_for(user, call)) for call in rows.inbox]
         if len(inbox) >= _INBOX:
             inbox.append([context(plain(say("home.inbox_full")))])
         own = [await self._entry(say, user, call, True) for call in rows.own if call.requester == user.id]
         others = [call for call in rows.own if call.requester != user.id]
-        arrived = [await self._entry(say, user, call, _waits_for(user, call)) for call in others]
+        arrived = [await self._entry(say, user, call, rules.waits_for(user, call)) for call in others]
         own += [cards.ending(say, call) for call in rows.past if await self._audiences.may_see(user.id, call)]
         return {
             say("home.inbox"): inbox
@@ -124,8 +126,8 @@ class AppHome:
     def _offer(self, say: Words, tool: Tool) -> _Entry:
         risk = self._permissions.rule(tool).risk
         approval = say(f"home.{risk}") if risk in ("high", "varies") else ""
-        lines = [f"*{escape(tool.title)}*{approval}", escape(tool.summary)]
-        for example in tool.examples[:1]:
+        lines = [f"*{escape(say.term(tool.title))}*{approval}", escape(say.term(tool.summary))]
+        for example in [say.term(example) for example in tool.examples[:1]]:
             worded = re.sub(r"\{(\w+)\}", lambda slot: f"‹{slot[1].replace('_', ' ')}›", example)
             lines.append(f"“{escape(clip(worded, 200))}”")
         return [section(mrkdwn("\n".join(lines)))]
@@ -136,13 +138,6 @@ def _after(tx: Tx, shown: list[str], current: list[Call]) -> list[Call]:
     by_id = {call.id: call for call in current}
     kept = (by_id.pop(id_, None) or calls.get(tx, id_) for id_ in shown)
     return [call for call in kept if call and call.stored_snapshot] + list(by_id.values())
-
-
-def _waits_for(user: User, call: Call) -> bool:
-    wants_vote = (
-        call.state == "pending" and user.id not in call.votes and len(call.votes) < call.snapshot.quorum
-    )
-    return (wants_vote or call.state == "unknown") and rules.may_vote(user, call, call.snapshot)
 
 
 def _paged(sections: dict[str, list[_Entry]]) -> list[list[Json]]:

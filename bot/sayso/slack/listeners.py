@@ -10,9 +10,9 @@ from typing import get_args
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from sayso import wording
 from sayso.agent import intake
 from sayso.approvals.decisions import Decisions
+from sayso.approvals.policy import Agent
 from sayso.config import Settings
 from sayso.domain.errors import LookupFailed
 from sayso.domain.notice import Notice
@@ -20,9 +20,10 @@ from sayso.domain.records import Action, Click, Place, Run, storable
 from sayso.logs import log, log_fault
 from sayso.slack import dialogs, reading
 from sayso.slack.client import Client, SlackError, library_log
+from sayso.slack.languages import Languages
 from sayso.slack.text import Json
 from sayso.slack.workspace import CHANGE_EVENTS, SlackWorkspace
-from sayso.store import homes, lanes
+from sayso.store import homes, lanes, runs
 from sayso.store.db import Database
 from sayso.toolkit.loader import Toolbox
 
@@ -36,14 +37,18 @@ class Listeners:
     def __init__(
         self,
         settings: Settings,
+        agent: Agent,
         db: Database,
         toolbox: Toolbox,
         decisions: Decisions,
         workspace: SlackWorkspace,
+        languages: Languages,
         client: Client,
         identity: Json,
     ) -> None:
         self._settings = settings
+        self._agent = agent
+        self._languages = languages
         self._db = db
         self._toolbox = toolbox
         self._decisions = decisions
@@ -90,17 +95,20 @@ class Listeners:
         is_dm = channel.startswith("D")
         if not event.get("user") or event.get("subtype") not in _FROM_A_PERSON:
             return
-        if not (is_dm or event["type"] == "app_mention") or (
-            event.get("bot_id") and await self._is_bot(event["user"])
-        ):
+        thread_ts = None if thread_ts == event["ts"] else thread_ts
+        lane = f"{lanes.THREAD}{channel}:{thread_ts or ('' if is_dm else event['ts'])}"
+        is_for_us = (
+            is_dm or event["type"] == "app_mention" or (thread_ts and await self._follows_up(lane, event))
+        )
+        if not is_for_us or (event.get("bot_id") and await self._is_bot(event["user"])):
             return
         if body.get("is_ext_shared_channel"):
             self._workspace.forget({"type": "channel_shared", "channel": channel})
-        thread_ts = None if thread_ts == event["ts"] else thread_ts
         content = reading.read(event, self._own_id)
         run = Run(
             kind="chat",
-            lane=f"{lanes.THREAD}{channel}:{thread_ts or ('' if is_dm else event['ts'])}",
+            lane=lane,
+            language=self._agent.language,
             channel=channel,
             ts=event["ts"],
             thread_ts=thread_ts,
@@ -115,6 +123,12 @@ class Listeners:
             task = asyncio.create_task(self._react(run))
             self.afterwards.add(task)
             task.add_done_callback(self.afterwards.discard)
+
+    async def _follows_up(self, lane: str, event: Json) -> bool:
+        """A reply by someone who has asked in this thread, unless it starts by turning to someone else."""
+        if not self._agent.follow_ups or re.match(rf"\s*<[@!](?!{self._own_id}\b)", event.get("text") or ""):
+            return False
+        return await self._db.read(runs.has_asked_in, lane, event["user"])
 
     async def _is_bot(self, user_id: str) -> bool:
         """A person's post through an app carries a `bot_id` too. In doubt it is taken, and judged later."""
@@ -162,7 +176,7 @@ class Listeners:
         if call is None:
             return None
         metadata = json.dumps({**asdict(click), "from_home": from_home})
-        tool, say = self._toolbox.get(call.tool), wording.for_person()
+        tool, say = self._toolbox.get(call.tool), await self._languages.words(click.user_id)
         view = (
             dialogs.reject(say, call, metadata)
             if click.action == "reject"
@@ -196,7 +210,8 @@ class Listeners:
             else:
                 faults = {"": Notice("edit.no_tool")}
         if faults:
-            worded = {name: wording.for_person()(fault) for name, fault in faults.items()}
+            say = await self._languages.words(click.user_id)
+            worded = {name: say(fault) for name, fault in faults.items()}
             await ack(response_action="errors", errors=dialogs.errors(view, worded, list(changed)))
         else:
             await self._finish(ack, click, from_home)

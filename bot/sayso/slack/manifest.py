@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from sayso.slack.text import Json
+from sayso.slack.workspace import CHANGE_EVENTS
 
 # Each scope, and what stops working without it.
 SCOPES = {
@@ -26,22 +27,12 @@ SCOPES = {
 OPTIONAL_SCOPES = {
     "reactions:write": "showing that work has begun",
 }
-_EVENTS = [
-    "app_home_opened",
-    "app_mention",
-    "message.im",
-    # These say that what is cached about a person, a group or a channel is out of date.
-    "channel_shared",
-    "member_joined_channel",
-    "member_left_channel",
-    "subteam_members_changed",
-    "subteam_updated",
-    "team_join",
-    "user_change",
-]
+_EVENTS = ["app_home_opened", "app_mention", "message.im", *sorted(CHANGE_EVENTS)]
+# Slack has no subscription to one thread, so these bring every message of every channel that Sayso is in.
+_FOLLOW_UP_EVENTS = ["message.channels", "message.groups", "message.mpim"]
 
 
-def manifest(name: str, request_url: str | None) -> Json:
+def manifest(name: str, request_url: str | None, *, follow_ups: bool = False) -> Json:
     """For Socket Mode, or for HTTP if there is a `request_url`."""
     url = {"request_url": request_url} if request_url else {}
     return {
@@ -56,7 +47,7 @@ def manifest(name: str, request_url: str | None) -> Json:
         },
         "oauth_config": {"scopes": {"bot": sorted(SCOPES | OPTIONAL_SCOPES)}},
         "settings": {
-            "event_subscriptions": {**url, "bot_events": _EVENTS},
+            "event_subscriptions": {**url, "bot_events": _EVENTS + _FOLLOW_UP_EVENTS * follow_ups},
             "interactivity": {"is_enabled": True, **url},
             "org_deploy_enabled": False,
             "socket_mode_enabled": not request_url,

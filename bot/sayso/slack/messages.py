@@ -6,6 +6,7 @@ from sayso import wording
 from sayso.domain.records import Call, Message, Origin
 from sayso.slack import cards
 from sayso.slack.text import Json, context, escape, fitted, mrkdwn, section, with_mentions
+from sayso.wording import Words
 
 # Slack would otherwise fetch any address that a model wrote, which can leak data without a click.
 NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}
@@ -26,9 +27,9 @@ class Outgoing:
     """An earlier attempt may have posted it."""
 
 
-def content(outgoing: Outgoing, mentions: list[str]) -> Json:
+def content(say: Words, outgoing: Outgoing, mentions: list[str]) -> Json:
     """`mentions` are those of the message's who may still be told."""
-    message, origin, call, say = outgoing.message, outgoing.origin, outgoing.call, wording.for_person()
+    message, origin, call = outgoing.message, outgoing.origin, outgoing.call
     is_private = origin is not None and origin.holds_private_data
     if message.kind == "answer":
         drawn: Json = of_markdown(message.body) | ({"text": say("card.private_answer")} if is_private else {})
@@ -39,7 +40,7 @@ def content(outgoing: Outgoing, mentions: list[str]) -> Json:
         revision, number = map(int, message.body.split(":"))
         if revision != call.revision:
             return _line(say("pointer.old_part"))
-        drawn = {"text": escape(call.snapshot.title), "blocks": cards.part(say, call, number)}
+        drawn = {"text": escape(say.term(call.snapshot.title)), "blocks": cards.part(say, call, number)}
     else:
         text = say(message.notice) if message.notice else message.body
         people = " ".join(f"<@{person}>" for person in mentions)

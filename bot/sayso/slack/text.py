@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sayso.domain.characters import spelled_out
+from sayso.wording import Words
 
 Json = dict[str, Any]
 
@@ -41,10 +42,10 @@ def with_mentions(escaped: str) -> str:
     return re.sub(r"&lt;(@[UW][A-Z0-9]+)&gt;", r"<\1>", escaped)
 
 
-def when(time: float) -> str:
+def when(say: Words, time: float) -> str:
     """Shown in each reader's own time zone."""
     fallback = f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
-    return f"<!date^{int(time)}^{{date_short_pretty}} at {{time}}|{fallback}>"
+    return f"<!date^{int(time)}^{say('card.time')}|{fallback}>"
 
 
 def mrkdwn(text: str) -> Json:

@@ -9,6 +9,7 @@ from sayso import markdown
 from sayso.domain.clock import Clock
 from sayso.domain.errors import LookupFailed, ToolError
 from sayso.domain.people import Profile
+from sayso.domain.records import Message
 from sayso.domain.workspace import ThreadMessage
 from sayso.slack import messages, reading
 from sayso.slack.accounts import Accounts
@@ -109,6 +110,11 @@ class SlackWorkspace:
         raise ToolError(
             f"I am not in a channel {channel} that you can see. Check its name, or invite me to it."
         )
+
+    def link(self, message: Message) -> str:
+        thread = f"?thread_ts={message.thread_ts}" if message.thread_ts else ""
+        digits = (message.ts or "").replace(".", "")
+        return f"{self._identity['url']}archives/{message.channel}/p{digits}{thread}"
 
     async def post(self, channel_id: str, text: str) -> None:
         pieces = markdown.messages(text)

@@ -21,6 +21,11 @@ _COUNT = Prepared(
         runs.c.state != "refused",
     )
 )
+_ASKED_IN = Prepared(
+    select(runs.c.id)
+    .where(runs.c.lane == bindparam("lane"), runs.c.requester == bindparam("user"), runs.c.state != "refused")
+    .limit(1)
+)
 _EARLIER = Prepared(
     select(runs)
     .where(runs.c.requester == bindparam("user"), runs.c.created_at > bindparam("since"))
@@ -58,6 +63,10 @@ def earlier_in_dm(tx: Tx, run: Run, since: float, count: int) -> list[Run]:
     place = {"channel": run.channel, "lane": run.lane, "thread": run.thread_ts}
     rows = _EARLIER.rows(tx.conn, user=run.requester, since=since, run=run.id, count=count, **place)
     return [Run(**row) for row in rows]
+
+
+def has_asked_in(tx: Tx, lane: str, user_id: str) -> bool:
+    return bool(_ASKED_IN.rows(tx.conn, lane=lane, user=user_id))
 
 
 def count_since(tx: Tx, user_id: str, since: float) -> int:

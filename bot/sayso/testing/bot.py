@@ -260,6 +260,8 @@ class Bot:
             "SAYSO_APPROVERS": f"{APPROVER},{SECOND_APPROVER}",
             "SAYSO_CONFIG": str(config),
             "SAYSO_HOST": "127.0.0.1",
+            # A script's answers are the test's own words, and need no source.
+            "SAYSO_CHECK_ANSWERS": "false",
         }
         settings = parse_settings(environ | self._settings)
         self.app = App(settings, self.clock, None if self._tools is None else Toolbox(self._tools))

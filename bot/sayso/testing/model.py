@@ -175,8 +175,6 @@ def _fault(request: Request, is_chat: bool) -> str | None:
             continue
         if waiting and (is_chat or kind in ("user", "system")):
             return f"the call {waiting[0]} is not followed by its result"
-        if kind == following.get("role") == "user":
-            return "the roles do not alternate"
         if item.get("tool_calls") == []:
             return "tool_calls is empty"
         if kind == "reasoning" and following.get("type") not in ("function_call", "message", "reasoning"):

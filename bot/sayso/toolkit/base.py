@@ -66,6 +66,7 @@ class Tool(ABC):
     idempotent: bool = False
     examples: tuple[str, ...] = ()
     needs: str | None = None
+    covered_by: str | None = None
 
     @abstractmethod
     def validate(self, given: dict[str, Any]) -> Arguments:
@@ -80,6 +81,11 @@ class Tool(ABC):
 
     @property
     def has_preview(self) -> bool:
+        return False
+
+    @property
+    def can_stop(self) -> bool:
+        """Whether cancelling it really interrupts it."""
         return False
 
     def is_low_risk(self, arguments: Arguments) -> bool:

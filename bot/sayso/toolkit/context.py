@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from sayso.domain.errors import ToolError
 from sayso.domain.people import User
@@ -32,9 +32,21 @@ class Grant:
     call_id: str
     changes: tuple[Change, ...]
     is_used: bool = False
+    progress: str | None = None
+    """The tool's latest word on how far it has got. The executor looks here."""
 
     def use(self) -> None:
         self.is_used = True
+
+
+class Requests(Protocol):
+    """The asker's own requests. Each method raises `ToolError` if it cannot comply."""
+
+    async def describe(self) -> str: ...
+
+    async def name(self, words: str | None) -> str: ...
+
+    async def withdraw(self, words: str | None, shown_as: object) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,13 @@ class Context:
     """The preview as it was approved. Empty in a read and in a preview."""
     directory: "Directory"
     _workspace: Workspace = field(repr=False)
+    _requests: Requests = field(repr=False)
     _grant: Grant | None = field(repr=False)
+
+    def progress(self, text: str) -> None:
+        """Show a line on the running card, in place of the last. In a read or a preview it does nothing."""
+        if self._grant:
+            self._grant.progress = str(text)
 
     async def find_channel(self, channel: str) -> str:
         """The `#name` of a channel that `post` would accept. Raises `ToolError` for any other."""

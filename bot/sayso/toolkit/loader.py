@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sayso import bundled
 from sayso.domain.errors import SetupError
+from sayso.toolkit import own_requests
 from sayso.toolkit.base import Tool
 
 _package_numbers = itertools.count()
@@ -50,7 +51,10 @@ class Toolbox:
 def load_tools(folders: Iterable[Path] = ()) -> Toolbox:
     """The built-in tools and those of `folders`."""
     paths = [bundled.folder("tools"), *(folder.expanduser().resolve() for folder in folders)]
-    return Toolbox(tool for path in dict.fromkeys(paths) for tool in _load_folder(path))
+    tools = [tool for path in dict.fromkeys(paths) for tool in _load_folder(path)]
+    # A company may have had a tool of one of these names before Sayso did.
+    names = {tool.name for tool in tools}
+    return Toolbox([*tools, *(tool for tool in own_requests.TOOLS if tool.name not in names)])
 
 
 def _load_folder(folder: Path) -> list[Tool]:

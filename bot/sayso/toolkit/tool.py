@@ -42,6 +42,10 @@ class FunctionTool(Tool, Generic[P, R]):
     def has_preview(self) -> bool:
         return self._preview is not None
 
+    @property
+    def can_stop(self) -> bool:
+        return inspect.iscoroutinefunction(self._function)
+
     def validate(self, given: dict[str, Any]) -> Arguments:
         return self._signature.validate(given)
 
@@ -73,6 +77,7 @@ def tool(
     idempotent: bool = False,
     examples: Sequence[str] = (),
     needs: str | None = None,
+    covered_by: str | None = None,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]:
     """Make a typed function a tool. Its docstring tells the model, and the approver, what it does.
 
@@ -86,6 +91,7 @@ def tool(
     idempotent: it is safe to enter again with the same `ctx.call_id`.
     examples: typical requests, with `{argument}` where a value goes.
     needs: imported data without which it is not offered, such as "people".
+    covered_by: a tool that answers the same. While that is offered, this is not, but can be called.
     """
 
     def declare(function: Callable[P, R]) -> FunctionTool[P, R]:
@@ -110,6 +116,7 @@ def tool(
             idempotent=idempotent,
             examples=(examples,) if isinstance(examples, str) else tuple(examples),
             needs=needs,
+            covered_by=covered_by,
             _function=function,
             _signature=signature,
             _risk_of=risk if callable(risk) else None,

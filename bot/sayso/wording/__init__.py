@@ -19,7 +19,33 @@ class Words:
 
     def __call__(self, what: Notice | str, /, **values: Any) -> str:
         key, values = (what.key, what.values) if isinstance(what, Notice) else (what, values)
+        if "title" in values:
+            values = {**values, "title": self.term(values["title"])}
         return self._sentences[key].format_map(values)
+
+    def term(self, english: str) -> str:
+        """A tool's title, summary or label, if the language's file has it. Rows keep the English."""
+        return self._sentences.get(f"terms.{english}", english)
+
+
+@cache
+def languages() -> list[str]:
+    names = (
+        file.name.removesuffix(".toml") for file in files(__name__).iterdir() if file.name.endswith(".toml")
+    )
+    return sorted(name for name in names if name != "model")
+
+
+def check_language(language: str) -> str:
+    if (known := language_for(language, "")) == "":
+        raise ValueError(f"there is no wording for {language!r}. Known: {', '.join(languages())}")
+    return known
+
+
+def language_for(locale: str | None, otherwise: str) -> str:
+    """The file for a locale such as zh-CN."""
+    language = (locale or "").replace("_", "-").partition("-")[0].lower()
+    return language if language in languages() else otherwise
 
 
 @cache

@@ -32,7 +32,7 @@ class Matcher:
         if results := [message["content"] for message in messages[asked_at:] if message["role"] == "tool"]:
             return {"content": "\n\n".join(map(word, results))}
         names = {tool["function"]["name"] for tool in request.get("tools") or []}
-        offered = [tool for tool in self._tools if tool.name in names]
+        offered = [tool for tool in self._tools if {tool.name, tool.covered_by} & names]
         # Against every tool, or a request for a withheld one would fall to whichever is nearest.
         calls = find_calls(request_in(messages[asked_at]["content"]), self._tools, self._today())
         if withheld := [call.tool.name for call in calls if call.tool not in offered]:
@@ -62,7 +62,11 @@ def _call(match: Match) -> Json:
 
 
 def _help(tools: Sequence[Tool]) -> str:
-    examples = [re.sub(r"\{(\w+)\}", r"`\1`", tool.examples[0]) for tool in tools if tool.examples]
+    examples = [
+        re.sub(r"\{(\w+)\}", r"`\1`", tool.examples[0])
+        for tool in tools
+        if tool.examples and not tool.covered_by
+    ]
     opening = (
         "No model is set, and the pattern matcher that stands in for one knows only requests like these:"
     )

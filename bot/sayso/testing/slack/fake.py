@@ -66,6 +66,8 @@ class FakeSlack(WebApi):
         place = self.channels[channel]
         message = self.write(user, channel, text, thread_ts)
         message.extras = extras
+        if self.sends_all_messages and not place.dm_with and self.bot_user_id in place.members:
+            message.acked = (await self.deliver(self.event_for(message, "message"))).acked
         if place.dm_with or self.bot_user_id in message.pings & place.members:
             message.acked = (await self.deliver(self.event_for(message))).acked
         return message

@@ -168,7 +168,7 @@ def _user_channels(space: Workspace, args: Json) -> Json:
 
 @_method("users.info", "users:read", 100)
 def _user_info(space: Workspace, args: Json) -> Json:
-    return {"user": describe_user(space, _user(space, args.get("user", "")))}
+    return {"user": describe_user(space, _user(space, args.get("user", "")), _flag(args, "include_locale"))}
 
 
 @_method("users.list", "users:read", 20)
@@ -177,7 +177,7 @@ def _list_users(space: Workspace, args: Json) -> Json:
         raise Refusal("limit_required")
     users, cursor = _page([user for user in space.users.values() if not user.external], args)
     return {
-        "members": [describe_user(space, user) for user in users],
+        "members": [describe_user(space, user, _flag(args, "include_locale")) for user in users],
         "response_metadata": {"next_cursor": cursor},
     }
 
@@ -364,7 +364,7 @@ def _describe_channel(space: Workspace, channel: Channel) -> Json:
     }
 
 
-def describe_user(space: Workspace, user: User) -> Json:
+def describe_user(space: Workspace, user: User, with_locale: bool = False) -> Json:
     profile = {"real_name": user.name, "display_name": user.name}
     if user.email and "users:read.email" in space.scopes:
         profile["email"] = user.email
@@ -377,6 +377,7 @@ def describe_user(space: Workspace, user: User) -> Json:
         "tz": user.tz,
         "tz_offset": int(offset.total_seconds()) if offset else 0,
         "profile": profile,
+        **({"locale": user.locale} if with_locale else {}),
         "deleted": user.deleted,
         "is_bot": user.bot,
         "is_restricted": user.guest,

@@ -25,6 +25,7 @@ class User:
     external: bool
     bot: bool
     deleted: bool
+    locale: str = "en-US"
 
 
 @dataclass
@@ -88,6 +89,8 @@ class Workspace:
 
     def __init__(self, now: Callable[[], float]) -> None:
         self.now = now
+        # Whether the app has subscribed to every message of its channels.
+        self.sends_all_messages = False
         self.scopes = set(_BOT_SCOPES)
         self.users: dict[str, User] = {}
         self.channels: dict[str, Channel] = {}
@@ -114,8 +117,9 @@ class Workspace:
         external: bool = False,
         bot: bool = False,
         deleted: bool = False,
+        locale: str = "en-US",
     ) -> User:
-        self.users[id] = User(id, name, email, tz, guest, external, bot, deleted)
+        self.users[id] = User(id, name, email, tz, guest, external, bot, deleted, locale)
         return self.users[id]
 
     def add_channel(

@@ -1,0 +1,179 @@
+"""What a person can learn about, and do to, their own requests by asking in words. Words never approve."""
+
+import re
+from dataclasses import dataclass, replace
+
+from sayso import wording
+from sayso.approvals import display, notifications, transitions
+from sayso.approvals.audiences import Audiences
+from sayso.domain import moves, rules
+from sayso.domain.errors import ToolError
+from sayso.domain.notice import Notice
+from sayso.domain.people import User, local_time
+from sayso.domain.records import OPEN, Call, Message, Origin, Place
+from sayso.domain.workspace import Workspace
+from sayso.store import calls, origins, outbox, runs
+from sayso.store.db import Database, Tx
+
+_SHOWN = 8
+_PAST = 4
+_INBOX = 200
+_BROUGHT = 3
+_VALUES = 220
+_DECIDING = re.compile(r"\b(?:approve|reject|decline|sign off)\b|批准|同意|拒绝", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Request:
+    call: Call
+    cards: list[Message]
+
+
+@dataclass(frozen=True)
+class _Open:
+    origin: Origin
+    call: Call
+    name: str
+
+
+class OwnRequests:
+    """Serves `list_requests` and `withdraw_request`, for one origin and its requester."""
+
+    def __init__(
+        self, db: Database, audiences: Audiences, workspace: Workspace, origin: Origin, user: User
+    ) -> None:
+        self._db = db
+        self._audiences = audiences
+        self._workspace = workspace
+        self._origin = origin
+        self._user = user
+
+    async def describe(self) -> str:
+        user = self._user
+        own, inbox = await self._db.read(_requests, user)
+        own = [request for request in own if await self._audiences.may_see(user.id, request.call)]
+        inbox = [request for request in inbox if await self._audiences.may_see(user.id, request.call)]
+        shown = [request.call for request in (*own, *inbox)]
+        people = [
+            id_ for c in shown for id_ in (c.requester, *_deciders(c), *rules.awaited_voters(c)[:3]) if id_
+        ]
+        names = {profile.id: profile.name for profile in await self._workspace.profiles(people)}
+        brought = await self._db.write(
+            _bring, self._origin.id, [request.call for request in inbox], names, shown
+        )
+        say = wording.for_person()
+
+        def line(request: _Request) -> str:
+            call = request.call
+            places = sorted(request.cards, key=lambda card: card.address != user.id)
+            card = next(
+                (card for card in places if card.ts and (card.address == user.id or not card.is_dm)), None
+            )
+            link = (
+                self._workspace.link(card) if card and call.state in OPEN and call.id not in brought else ""
+            )
+            return f"- {_what(call)}: {_standing(call, user, names)} {link}".rstrip()
+
+        lines = [say("requests.own"), *map(line, own)] if own else [say("requests.no_own")]
+        inbox.sort(key=lambda request: request.call.id not in brought)
+        lines += [say("requests.inbox"), *map(line, inbox[:_SHOWN])] if inbox else [say("requests.no_inbox")]
+        lines += [say("requests.more", count=len(inbox) - _SHOWN)] if len(inbox) > _SHOWN else []
+        lines += [say("requests.brought" if brought else "requests.click")] if inbox else []
+        return "\n".join(lines)
+
+    async def name(self, words: str | None) -> str:
+        """The request that `withdraw` would end, as far as it may be named where this was asked."""
+        return (await self._db.read(_meant, self._origin, words)).name
+
+    async def withdraw(self, words: str | None, shown_as: object) -> None:
+        def withdraw(tx: Tx) -> None:
+            meant = _meant(tx, self._origin, words)
+            if meant.name != shown_as:
+                raise ToolError(wording.for_person()("requests.changed"))
+            transitions.apply(tx, meant.origin, meant.call, moves.Withdraw())
+
+        await self._db.write(withdraw)
+
+
+def _requests(tx: Tx, user: User) -> tuple[list[_Request], list[_Request]]:
+    own = [call for call in calls.unsettled(tx, user.id) if call.has_card][-_SHOWN:]
+    addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
+    inbox = [call for call in addressed if rules.waits_for(user, call) and call.requester != user.id]
+    own += calls.lately_settled(tx, user.id, _PAST)
+    return [_Request(c, notifications.cards(tx, c)) for c in own], [
+        _Request(c, notifications.cards(tx, c)) for c in inbox
+    ]
+
+
+def _bring(tx: Tx, origin_id: int, inbox: list[Call], names: dict[str, str], shown: list[Call]) -> set[str]:
+    """Put the cards that the asker's words point to at the end of their DM. Gives those calls' ids."""
+    run = runs.get(tx, origin_id)
+    # Other people's values and reasons are about to reach the model.
+    authors = {id_ for c in shown for id_ in (c.requester, c.edited_by, c.reason and c.decided_by) if id_}
+    authors.update(f"tool:{call.tool}" for call in shown if call.snapshot.external and call.reason)
+    origins.save(
+        tx, run, replace(run, outside_authors=sorted(authors.union(run.outside_authors) - {run.requester}))
+    )
+
+    def is_named(call: Call) -> bool:
+        people = [names.get(call.requester, ""), call.snapshot.subject.name if call.snapshot.subject else ""]
+        words = [re.escape(word) for word in (call.requester, *" ".join(people).split()) if len(word) > 1]
+        return bool(re.search(rf"(?<![a-z])(?:{'|'.join(words)})s?(?![a-z])", run.text, re.IGNORECASE))
+
+    wanted = [call for call in inbox if is_named(call)] or (inbox if _DECIDING.search(run.text) else [])
+    for call in wanted[:_BROUGHT]:
+        if (current := calls.get(tx, call.id)) and current.state == call.state:
+            for card in notifications.cards(tx, current):
+                if card.address == run.requester and card.ts and card.created_at <= run.created_at:
+                    outbox.retire(tx, card, Notice("pointer.moved"))
+            notifications.post_cards(
+                tx, origins.get(tx, call.origin_id), current, [Place(run.requester, True)]
+            )
+    return {call.id for call in wanted[:_BROUGHT]}
+
+
+def _what(call: Call) -> str:
+    return f"{call.snapshot.title} ({display.in_one_line(call.snapshot, _VALUES)})"
+
+
+def _deciders(call: Call) -> list[str]:
+    return [call.decided_by] if call.decided_by else list(call.votes)[:3] if call.state == "done" else []
+
+
+def _standing(call: Call, reader: User, names: dict[str, str]) -> str:
+    say = wording.for_person()
+    if call.requester != reader.id:
+        return say("requests.from", name=names.get(call.requester, call.requester))
+    if call.state == "pending":
+        voters = ", ".join(names.get(voter, voter) for voter in rules.awaited_voters(call)[:3])
+        return say("requests.waits_for", people=voters) if voters else say("requests.waits_for_you")
+    deciders = ", ".join(names.get(who, who) for who in _deciders(call))
+    by = say("requests.by", name=deciders) if deciders else ""
+    why = say("requests.why", reason=say(call.reason)[:_VALUES]) if call.reason else ""
+    day = local_time(reader, call.changed_at).date()
+    state = say(
+        "requests.approved_and_done" if call.state == "done" and call.votes else f"state.{call.state}"
+    )
+    return say("requests.ended", state=state, by=by, day=day, why=why)
+
+
+def _meant(tx: Tx, asking: Origin, words: str | None) -> _Open:
+    say, found = wording.for_person(), []
+    for call in calls.unsettled(tx, asking.requester):
+        if call.state in moves.Withdraw.starts_from and call.has_card and call.tool != "withdraw_request":
+            origin = origins.get(tx, call.origin_id)
+            name = f"{call.snapshot.title} ({display.arguments_in_one_line(call.snapshot, _VALUES)})"
+            found.append(
+                _Open(origin, call, name if rules.may_be_named(origin, asking) else say("requests.private"))
+            )
+    if not found:
+        raise ToolError(say("requests.none_open"))
+    if wanted := set(re.findall(r"[\w-]+", (words or "").casefold())) - {"my", "the", "request"}:
+        fitting = [each for each in found if all(word in _what(each.call).casefold() for word in wanted)]
+    else:
+        fitting = [
+            e for e in found if e.origin.lane == asking.lane or (asking.is_dm and e.origin.reply_place.is_dm)
+        ]
+    if len(fitting) != 1:
+        raise ToolError(say("requests.which", choices="; ".join(each.name for each in fitting or found)))
+    return fitting[0]

@@ -1,0 +1,59 @@
+"""Results that save the model a hop, or answer for the tool that it should have called."""
+
+import json
+
+import pytest
+
+from hr.acme import open_office
+from sayso.agent.prompt import INSTRUCTIONS
+from sayso.testing import call
+
+
+@pytest.fixture
+def answer(start_on_sqlite):
+    bot = open_office(start_on_sqlite)
+
+    def ask(tool, **arguments):
+        bot.model.will(call(tool, **arguments))
+        return bot.ask("?", by="UMAYA").answer
+
+    ask.bot = bot
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "facts"),
+    [
+        ("get_project_status", {"project_name": "Atlas"}, ["is Engineer", "2020-01-15", "manager is Daniel Reyes"]),
+        ("get_person", {"employee_name": "me"}, ["6 years and 1 month", "dan@acme.example", "owns the project Atlas"]),
+        ("get_person", {"employee_name": "my manager"}, ["Daniel Reyes manages 3 direct reports"]),
+        ("get_person", {"employee_name": "Lina's manager"}, ["Hana Berg (id hana)"]),
+        ("get_person", {"employee_name": "张伟的经理"}, ["Daniel Reyes (id dan)"]),
+        ("get_person", {"employee_name": "the owner of Atlas"}, ["Maya Okafor (id maya)"]),
+        ("get_person", {"employee_name": "head of people"}, ["Hana Berg (id hana)"]),
+        ("get_person", {"employee_name": "Maya and Lina"}, ["Lina Park joined first"]),
+        ("get_person", {"employee_name": "Atlas"}, ["Atlas: status On track"]),
+        ("get_person", {"employee_name": "Engineering"}, ["3 people"]),
+        ("get_project_status", {"project_name": "Hana Berg"}, ["is Head of People"]),
+        ("list_people", {"title": "PARTNERS"}, ["2 people", "Lina Park joined first"]),
+        ("list_people", {"title": "工程师", "department": ""}, ["张伟 (id wei)"]),
+        ("list_people", {"department": "Köln"}, ["José Müller"]),
+    ],
+)
+def test_a_result_holds_what_was_meant_and_the_next_hops_facts(answer, tool, arguments, facts):
+    found = answer(tool, **arguments)
+    assert [fact for fact in facts if fact not in found] == []
+
+
+def test_no_result_gives_away_a_hire_or_an_exit_that_is_planned(answer):
+    assert "Nadia" not in answer("get_person", employee_name="Daniel Reyes")
+    assert answer("get_person", employee_name="Analyst").startswith("Error: Nobody")
+    assert "2026-04-17" not in answer("list_people", title="buyer")
+
+
+def test_a_covered_tool_is_not_offered_but_still_answers_and_the_prompt_stays_small(answer):
+    assert "started on 2020-01-15" in answer("get_onboard_date", employee_name="Maya")
+    request = answer.bot.model.requests[0]
+    assert {"get_onboard_date", "calculate_years_of_service"}.isdisjoint(request.tools)
+    # SmolLM3 has about five of these characters to a token.
+    assert len(INSTRUCTIONS + json.dumps(request.body["tools"], ensure_ascii=False)) / 5 < 1740
