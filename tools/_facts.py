@@ -68,7 +68,11 @@ def profile(ctx: Context, person: Person, *, briefly: bool = False) -> str:
     if person.service_date and person.service_date <= ctx.now.date() and not briefly:
         since = "" if person.service_date == person.hire_date else f", counted from {person.service_date}"
         text += f" ({service(person.service_date, ctx.now.date())} of service{since})"
-    return f"{text}."
+    today = ctx.now.date()
+    away = ctx.directory.away(today, today, employee_id=person.id)
+    return f"{text}." + (
+        f" {person.name} is away today, and back on {away[0].back}." if away and not away[0].half_day else ""
+    )
 
 
 def by_service(people: list[Person]) -> str | None:

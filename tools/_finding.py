@@ -11,6 +11,7 @@ from . import _facts
 from ._wording import answer, fit
 
 _DEPARTMENTS_SHOWN = 12
+_OWN_MANAGER = ("boss", "manager", "老板", "经理", "上级")
 _OWNER = re.compile(r"(?:the )?(?:owner|lead) of (.+)|(.+?)(?:'s|’s|的)? ?(?:owner|负责人)", re.IGNORECASE)
 _MANAGER = re.compile(
     r"(?:the )?(?:manager|boss) of (.+)|(.+?)(?:'s |’s |的)(?:manager|boss|经理|上级|主管|老板)",
@@ -21,7 +22,8 @@ _MANAGER = re.compile(
 def person(ctx: Context, text: str) -> Person:
     """Also "Ann's manager", "the owner of Atlas", and the one person with some title."""
     try:
-        return ctx.directory.person(text, exact=False)
+        # A model drops the "my", and nobody's name is "boss".
+        return ctx.directory.person("my manager" if text.casefold() in _OWN_MANAGER else text, exact=False)
     except ToolError:
         with suppress(ToolError):
             if (of := _MANAGER.fullmatch(text)) and (
@@ -79,6 +81,11 @@ def about_anything(ctx: Context, text: str) -> str | None:
     for field in ("department", "location", "title"):
         with suppress(ToolError):
             return listed(ctx, **{field: text})
+    # A model may pass the question itself: "the newest person in Sales".
+    for team in ctx.directory.people(limit=1).by_department:
+        if re.search(rf"(?<![a-z]){re.escape(team)}(?![a-z])", text, re.IGNORECASE):
+            with suppress(ToolError):
+                return f'Nobody is named "{text}". The team {team} has {listed(ctx, department=team)}'
     return None
 
 

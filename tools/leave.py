@@ -6,18 +6,21 @@ from typing import Annotated
 from pydantic import Field
 
 from sayso import Change, Context, tool
-from sayso.hr import Absence
+from sayso.hr import Absence, Project
 
 from . import _finding
 from ._wording import Name, answer, count, done, fit
 
 _YEAR = timedelta(days=365)
+_SOON = timedelta(days=14)
 
 
 @tool(
     risk="read",
     needs="people",
     examples=[
+        "is {employee_name} off today",
+        "who is off from {start_date} to {end_date}",
         "when is {employee_name} back",
         "今天谁休假",
         "who is out",
@@ -42,7 +45,7 @@ def who_is_out(
     employee_name: str | None = None,
     department: str | None = None,
 ) -> str:
-    """Who is away (default today), when they are back, and public holidays. Not why."""
+    """Who is off work on leave (default today), when they are back, and public holidays. Not why, nor approvals."""
     start = start_date or ctx.now.date()
     end = end_date or start
     person = _finding.person(ctx, employee_name) if employee_name else None
@@ -58,8 +61,15 @@ def who_is_out(
             if person
             else f"Nobody has leave on record {when}."
         )
-    lines = fit([_absence(absence) for absence in away], room=2200)
-    return answer(ctx, "leave", head, *lines, *_holidays(ctx, start, end), about=person)
+    projects = ctx.directory.projects()
+    lines = fit([_absence(absence, projects) for absence in away], room=2200)
+    soon = ctx.directory.away(
+        end + timedelta(days=1), end + _SOON, employee_id=person.id if person else None, department=department
+    )
+    if later := fit([_absence(absence, projects) for absence in soon if absence.start > end], room=400):
+        lines += ["Away later:", *later]
+    holidays = [] if person else _holidays(ctx, start, end)
+    return answer(ctx, "leave", head, *lines, *holidays, about=person)
 
 
 @tool(
@@ -113,8 +123,8 @@ def get_leave(ctx: Context, employee_name: Name = "me") -> str:
     needs="people",
     examples=[
         "book {start_date} off",
-        "我{start_date}请假",
         "book leave from {start_date} to {end_date}",
+        "我{start_date}请假",
         "request leave from {start_date} to {end_date}",
         "book {leave_type} leave from {start_date} to {end_date}",
         "request {leave_type} leave from {start_date} to {end_date}",
@@ -169,8 +179,10 @@ def _(ctx: Context, start_date: date) -> list[Change]:
     return ctx.directory.cancel_leave(start_date, preview=True)
 
 
-def _absence(away: Absence) -> str:
-    who = away.person.name + (f" ({away.person.department})" if away.person.department else "")
+def _absence(away: Absence, projects: list[Project]) -> str:
+    owned = [f"owner of {p.name}" for p in projects if p.owner == away.person.name]
+    about = ", ".join(filter(None, [away.person.department, *owned[:2]]))
+    who = away.person.name + (f" ({about})" if about else "")
     if away.half_day:
         return f"{who}: half of {away.start}"
     return f"{who}: {away.start} to {away.end}, back on {away.back}"

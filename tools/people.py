@@ -16,6 +16,7 @@ from ._wording import Name, answer, fit
     needs="people",
     examples=[
         "who is {employee_name}",
+        "how long has {employee_name} been here",
         "when did {employee_name} start or join",
         "{employee_name}是谁",
         "who manages {employee_name}",
@@ -29,7 +30,7 @@ from ._wording import Name, answer, fit
     ],
 )
 def get_person(ctx: Context, employee_name: Name) -> str:
-    """A person's title, team, email, manager, start date and years here. Not pay or leave."""
+    """A named person's title, team, email, manager, start date and years here. Not pay or leave."""
     try:
         return _finding.about_people(ctx, employee_name)
     except ToolError:
@@ -42,9 +43,9 @@ def get_person(ctx: Context, employee_name: Name) -> str:
     risk="read",
     needs="people",
     examples=[
+        "who is in {department}",
         "who reports to {manager}",
         "{department}有多少人",
-        "who is in {department}",
         "who works in {department}",
         "who is on the {department} team",
         "how many people are in {department}",
@@ -67,7 +68,7 @@ def list_people(
     anniversary_month: Annotated[int, Field(ge=1, le=12)] | None = None,
     title: Annotated[str | None, Field(description="Words of a job title")] = None,
 ) -> str:
-    """Find, list and count staff by team, manager, place, title or start date."""
+    """Find, list and count staff by team, manager, place, title or start date. Says who is newest."""
     texts = {"department": department, "manager": manager, "location": location, "title": title}
     try:
         return _finding.listed(ctx, **texts, joined_since=joined_since, anniversary_month=anniversary_month)

@@ -93,7 +93,7 @@ class App:
         members, permissions, audiences = approvals.members, approvals.permissions, approvals.audiences
         steps = ModelSteps(
             model,
-            Prompts(db.clock, workspace, pack, self.policy),
+            Prompts(db.clock, workspace, pack, self.policy, audiences),
             members,
             permissions,
             approvals.admission,

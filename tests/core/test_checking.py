@@ -11,23 +11,54 @@ from sayso.testing import call
 
 # All fictional.
 SOURCES = Sources(
-    """Sofia Marino (id E7) is Head of Design in Design, based in New York, email sofia@example.com, and started on
-2023-04-11 (2 years and 10 months of service). Her manager is 张伟, who started on 2019-09-02. José Müller is paid
-84,500 GBP per year. Annual: 14.5 days left. Sick: 10 days left. Oliver Grant: 2026-03-09 to 2026-03-15, back on
-2026-03-16. Atlas: status On track. Today is Monday 2026-03-02. The asker is Maya Okafor (<@UMAYA>)."""
+    """Sofia Marino (id E7) is Head of Design in Design, based in New York, email sofia@example.com,
+and started on 2023-04-11 (2 years and 10 months of service). Her manager is 张伟, who started on 2019-09-02.
+José Müller is paid 84,500 GBP per year. Annual: 14.5 days left. Sick: 10 days left.
+Oliver Grant: 2026-03-09 to 2026-03-15, back on 2026-03-16. Atlas: status On track.
+Today is Monday 2026-03-02. The asker is Maya Okafor (<@UMAYA>)."""
 )
 
 
 @pytest.mark.parametrize(
     "answer",
     [
-        *("She started on 11 April 2023.", "April 11th, 2023", "2023年4月11日入职。", "On 11/04/2023.", "In Apr 2023."),
-        *("She joined in 2023, on the 11th of April.", "Oliver is away 9-15 March.", "He is out on March 10."),
+        *(
+            "She started on 11 April 2023.",
+            "April 11th, 2023",
+            "2023年4月11日入职。",
+            "On 11/04/2023.",
+            "In Apr 2023.",
+        ),
+        *(
+            "She joined in 2023, on the 11th of April.",
+            "Oliver is away 9-15 March.",
+            "He is out on March 10.",
+        ),
         *("That is £84,500 a year.", "84.5k", "年薪8.45万英镑", "You have 14.5 days, and 24.5 days in all."),
-        *("Nearly three years.", "她已经工作了两年十个月。", "He is away for 7 days.", "1. Sofia\n2. Oliver\nThat is 2 people."),
-        *("Write to **Sofia@Example.com**.", "Her manager is Zhang Wei.", "Wei Zhang manages her.", "Jose Muller is here."),
-        *("**Start Date:** 2023-04-11\n**Project Status:** On Track", "Good Morning! You may ask me anything."),
-        *("她的经理是张伟。", "他是高级工程师，周一回来。", "Thanks, <@UMAYA>! Is Sofia's manager who you meant?"),
+        *(
+            "Nearly three years.",
+            "她已经工作了两年十个月。",
+            "He is away for 7 days.",
+            "1. Sofia\n2. Oliver\nThat is 2.",
+            "2.9 years, since 11-Apr-2023.",
+            "Ask Human Resources at 10 UTC. 状态：高危。",
+            "fıve days in Aprıl",
+        ),
+        *(
+            "Write to **Sofia@Example.com**.",
+            "Her manager is Zhang Wei.",
+            "Wei Zhang manages her.",
+            "Jose Muller is here.",
+        ),
+        *(
+            "**Start Date:** 2023-04-11\n**Project Status:** On Track",
+            "Good Morning! You may ask me anything.",
+        ),
+        *(
+            "她的经理是张伟。",
+            "他是高级工程师，周一回来。",
+            "Thanks, <@UMAYA>! Is Sofia's manager who you meant?",
+        ),
     ],
 )
 def test_a_true_answer_is_not_doubted_however_it_is_spelled(answer):
@@ -50,6 +81,13 @@ def test_a_true_answer_is_not_doubted_however_it_is_spelled(answer):
         ("The owner of Atlas is Kevin.", "name", "Kevin"),
         ("Sarah started last week.", "name", "Sarah"),
         ("Atlas 的负责人是李明。", "name", "李明"),
+        ("Write to fia@example.com.", "email", "fia@example.com"),
+        ("Will Smith is on it.", "name", "Will Smith"),
+        ("The owner is Lawrence.", "name", "Lawrence"),
+        ("Her team includes Oliver and Priya.", "name", "Priya"),
+        ("She has 40 direct reports.", "amount", "40 direct reports"),
+        ("You have twenty-two days left.", "amount", "twenty-two days"),
+        ("She started in October", "date", "October"),
         ("Ask <@UNOBODY>.", "name", "<@UNOBODY>"),
     ],
 )
@@ -104,17 +142,42 @@ def test_the_test_kit_leaves_scripted_answers_alone(lite):
 @pytest.mark.parametrize(
     ("text", "days"),
     [
-        ("tomorrow, or 后天", ["Thursday 2026-12-31", "Friday 2027-01-01"]),
-        ("on monday", ["Monday 2027-01-04"]),
-        ("this monday", ["Monday 2026-12-28"]),
-        ("next Thursday to Friday", ["Thursday 2027-01-07", "Friday 2027-01-08"]),
-        ("friday next week, 下周三", ["Friday 2027-01-08", "Wednesday 2027-01-06"]),
-        ("next week", ["Monday 2027-01-04 to Sunday 2027-01-10"]),
-        ("下个月", ["Friday 2027-01-01 to Sunday 2027-01-31"]),
-        ("last month", ["Sunday 2026-11-01 to Monday 2026-11-30"]),
-        ("in two weeks", ["Wednesday 2027-01-13"]),
+        ("tomorrow, or 后天, 大后天", ["2026-12-31", "2027-01-01", "2027-01-02"]),
+        ("on monday", ["2027-01-04"]),
+        ("I was sick on monday", ["2027-01-04, or 2026-12-28 if the past is meant"]),
+        ("this monday", ["2026-12-28"]),
+        ("next Thursday to Friday", ["from 2027-01-07 to 2027-01-08"]),
+        ("next Friday to Monday", ["from 2027-01-08 to 2027-01-11"]),
+        ("friday next week, 下周三, 上上周五", ["2027-01-08", "2027-01-06", "2026-12-18"]),
+        ("out last week; book Friday off", ["from 2026-12-21 to 2026-12-27", "2027-01-01"]),
+        ("下个月", ["from 2027-01-01 to 2027-01-31"]),
+        ("last month", ["from 2026-11-01 to 2026-11-30"]),
+        ("in two weeks", ["2027-01-13"]),
+        ("一周一次, frıday", []),
         ("money for the wedding this time", []),
     ],
 )
 def test_relative_dates_are_worked_out_by_code(text, days):
     assert [note.partition(" is ")[2][:-1] for note in relative_dates.notes(text, date(2026, 12, 30))] == days
+
+
+def test_a_change_is_reported_even_if_the_sentence_about_it_is_taken_out(start_on_sqlite, office):
+    bot = start_on_sqlite(office.tools, settings={"SAYSO_CHECK_ANSWERS": "true"})
+    bot.model.will(call("bookmark", url="u"), "Saved on 3 May 2027.", "Saved on 3 May 2027.")
+    answer = bot.ask("bookmark it").answer
+    assert "Bookmark" in answer and answer.endswith("I could not find that date.") and "2027" not in answer
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"name": "unheard_of", "arguments": {"name": "x"}}',
+        "<function=scale><parameter=service>web</parameter></function>",
+        '[TOOL_CALLS]scale[ARGS]{"service":"web"}',
+        'scale{"service":"web"}',
+    ],
+)
+def test_a_call_written_as_text_is_never_posted(start_on_sqlite, office, text):
+    bot = start_on_sqlite(office.tools)
+    bot.model.will(text)
+    assert "usable answer" in bot.ask("scale it").answer

@@ -17,7 +17,9 @@ LIST = call("list_requests")
 
 @pytest.fixture
 def bot(start, office):
-    return start([*office.tools, *own_requests.TOOLS], policy='[tools.publish]\nprivate = true\nremind = "1h"')
+    return start(
+        [*office.tools, *own_requests.TOOLS], policy='[tools.publish]\nprivate = true\nremind = "1h"'
+    )
 
 
 def test_my_requests_are_listed_in_private_with_who_they_wait_for_and_how_they_ended(bot):
@@ -27,7 +29,9 @@ def test_my_requests_are_listed_in_private_with_who_they_wait_for_and_how_they_e
     bot.submit({"reason": "Too soon"})
     thread = bot.ask("has it been approved yet?")
     answer = bot.dm(ASKER).answer
-    assert "Replicas: 5; web replicas: 2 → 5): not approved yet; it waits for Ada Okafor, Ben Castro." in answer
+    assert (
+        "Replicas: 5; web replicas: 2 → 5): not approved yet; it waits for Ada Okafor, Ben Castro." in answer
+    )
     assert "Publish (Text: MARKER): Rejected by Ada Okafor on 2026-03-02. Reason: Too soon" in answer
     assert thread.shown == "I'll answer by direct message."
 
@@ -37,7 +41,10 @@ def test_what_waits_for_me_has_a_link_and_is_outside_text(bot, office):
     card = bot.ask("scale web to 5").card
     assert "Confirm" in bot.ask("anything for me?", by=APPROVER, dm=True).card.buttons
     [listed] = bot.model.requests[-1].results
-    assert f"asked by Riley Moss. https://stand-in.example/archives/CGENERAL/p{card.ts.replace('.', '')}" in listed
+    assert (
+        f"asked by Riley Moss. https://stand-in.example/archives/CGENERAL/p{card.ts.replace('.', '')}"
+        in listed
+    )
     bot.model.will(LIST, echo)
     assert "Scale" not in bot.ask("anything for me?", by=BYSTANDER, dm=True).answer
 
@@ -171,7 +178,9 @@ def test_progress_shows_on_the_card_and_a_plain_function_has_no_stop(start_on_sq
     assert "Result: copied" in thread.card.shown and "3 of 9" not in thread.card.shown
 
 
-@pytest.mark.parametrize(("says", "looks"), [(None, "❓"), (ToolError("Rolled back."), "❌"), ("finished anyway", "✅")])
+@pytest.mark.parametrize(
+    ("says", "looks"), [(None, "❓"), (ToolError("Rolled back."), "❌"), ("finished anyway", "✅")]
+)
 def test_stop_ends_as_unknown_unless_the_tool_says_otherwise(start_on_sqlite, says, looks):
     entries = []
 
@@ -197,3 +206,33 @@ def test_stop_ends_as_unknown_unless_the_tool_says_otherwise(start_on_sqlite, sa
     bot.click(thread.card, "Stop", by=ASKER)
     assert thread.card.shown.startswith(looks) and f"Stopped by <@{ASKER}>" in thread.card.shown
     assert (entries, [row["actor"] for row in events(bot, "stopped")]) == ([1], [ASKER])
+
+
+def test_a_list_made_before_a_wait_loses_what_its_reader_may_no_longer_see(start, office):
+    policy = '[tools.publish]\nprivate = true\napprovers = "editors"\n[roles]\neditors = ["{}"]'
+    bot = start([*office.tools, *own_requests.TOOLS], policy=policy.format(BYSTANDER))
+    bot.model.will(call("publish", text="MARKER"), LIST, SCALE, lambda request: " | ".join(request.results))
+    bot.ask("publish")
+    bot.ask("what waits? then scale", by=BYSTANDER, dm=True)
+    assert "MARKER" in bot.model.requests[-1].text
+    bot.restart(policy=policy.format(SECOND_APPROVER))
+    bot.advance("1h")
+    bot.click(bot.dm(APPROVER).cards[-1], "Approve")
+    assert "MARKER" not in bot.dm(BYSTANDER).answer
+
+
+def test_someone_who_lost_a_private_tool_is_not_told_their_requests_values(start, office):
+    policy = '[tools.publish]\nprivate = true\nallow = "editors"\n[roles]\neditors = ["{}"]'
+    bot = start([*office.tools, *own_requests.TOOLS], policy=policy.format(ASKER))
+    bot.model.will(call("publish", text="MARKER"), call("withdraw_request"), echo)
+    bot.ask("publish")
+    bot.restart(policy=policy.format(BYSTANDER))
+    bot.advance("1h")
+    assert "A private request" in bot.ask("withdraw it", dm=True).answer
+    assert "MARKER" not in bot.model.requests[-1].text
+
+
+def test_an_argument_made_up_for_a_look_up_that_has_none_is_dropped(bot):
+    bot.model.will(SCALE, call("list_requests", employee_name="me"), echo)
+    bot.ask("scale")
+    assert "not approved yet" in bot.ask("and?", dm=True).answer

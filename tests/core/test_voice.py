@@ -132,7 +132,11 @@ def test_chinese_has_every_sentence_and_every_offered_tool():
 
 @pytest.mark.parametrize(
     "text",
-    ['{"name": "scale", "arguments": {}}', '```json\n[{"name": "scale"}]\n```', 'scale(service="web", replicas=5)'],
+    [
+        '{"name": "scale", "arguments": {}}',
+        '```json\n[{"name": "scale"}]\n```',
+        'scale(service="web", replicas=5)',
+    ],
 )
 def test_a_call_written_as_text_is_never_the_answer_even_after_a_result(lite, text):
     lite.model.will(call("get_status", service="db"), text)

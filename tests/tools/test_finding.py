@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hr.acme import open_office
+from hr.acme import add_leave, open_office
 from sayso.agent.prompt import INSTRUCTIONS
 from sayso.testing import call
 
@@ -24,8 +24,16 @@ def answer(start_on_sqlite):
 @pytest.mark.parametrize(
     ("tool", "arguments", "facts"),
     [
-        ("get_project_status", {"project_name": "Atlas"}, ["is Engineer", "2020-01-15", "manager is Daniel Reyes"]),
-        ("get_person", {"employee_name": "me"}, ["6 years and 1 month", "dan@acme.example", "owns the project Atlas"]),
+        (
+            "get_project_status",
+            {"project_name": "Atlas"},
+            ["is Engineer", "2020-01-15", "manager is Daniel Reyes"],
+        ),
+        (
+            "get_person",
+            {"employee_name": "me"},
+            ["6 years and 1 month", "dan@acme.example", "owns the project Atlas"],
+        ),
         ("get_person", {"employee_name": "my manager"}, ["Daniel Reyes manages 3 direct reports"]),
         ("get_person", {"employee_name": "Lina's manager"}, ["Hana Berg (id hana)"]),
         ("get_person", {"employee_name": "张伟的经理"}, ["Daniel Reyes (id dan)"]),
@@ -34,6 +42,9 @@ def answer(start_on_sqlite):
         ("get_person", {"employee_name": "Maya and Lina"}, ["Lina Park joined first"]),
         ("get_person", {"employee_name": "Atlas"}, ["Atlas: status On track"]),
         ("get_person", {"employee_name": "Engineering"}, ["3 people"]),
+        ("get_person", {"employee_name": "boss"}, ["Daniel Reyes (id dan)"]),
+        ("get_person", {"employee_name": "newest in engineering"}, ["Nobody is named", "3 people"]),
+        ("get_person", {"location": "Köln"}, ["Call list_people with them instead"]),
         ("get_project_status", {"project_name": "Hana Berg"}, ["is Head of People"]),
         ("list_people", {"title": "PARTNERS"}, ["2 people", "Lina Park joined first"]),
         ("list_people", {"title": "工程师", "department": ""}, ["张伟 (id wei)"]),
@@ -57,3 +68,11 @@ def test_a_covered_tool_is_not_offered_but_still_answers_and_the_prompt_stays_sm
     assert {"get_onboard_date", "calculate_years_of_service"}.isdisjoint(request.tools)
     # SmolLM3 has about five of these characters to a token.
     assert len(INSTRUCTIONS + json.dumps(request.body["tools"], ensure_ascii=False)) / 5 < 1740
+
+
+def test_absences_come_with_people_and_projects_and_with_the_weeks_that_follow(answer):
+    add_leave(answer.bot.db, "maya", "2026-03-04", "2026-03-05")
+    add_leave(answer.bot.db, "jose", "2026-03-10", "2026-03-10")
+    assert "is away today, and back on 2026-03-06" in answer("get_project_status", project_name="Atlas")
+    today, _, later = answer("who_is_out").partition("Away later:")
+    assert "Maya Okafor (Engineering, owner of Atlas" in today and "José" in later and "José" not in today

@@ -36,7 +36,8 @@ class Sources:
 
     def doubts(self, answer: str) -> list[Doubt]:
         said = claims.find(answer)
-        found = [Doubt("email", email) for email in said.emails if email.casefold() not in self._folded]
+        emails = {email.casefold().lstrip("'") for email in self._claims.emails}
+        found = [Doubt("email", email) for email in said.emails if email.casefold().lstrip("'") not in emails]
         found += [Doubt("date", day.text.strip()) for day in said.dates if not self._has_date(day)]
         found += [Doubt("amount", number.text) for number in said.numbers if not self._has_number(number)]
         found += [Doubt("name", name) for name in names.find(answer) if not self._has_name(name)]
@@ -106,6 +107,9 @@ class Sources:
         # A small bare number is a count or a place in a list, and "one day" is mostly a manner of speaking.
         if (said.unit is None and said.value < 1000) or (said.unit != "money" and said.value <= 1):
             return True
+        # People can be counted in a list, and no figure need say how many it holds.
+        if said.unit == "person" and said.value <= self._text.count("\n- "):
+            return True
         known = self._claims.numbers
         if any(
             number.value == said.value and (not said.unit or number.unit in (said.unit, None))
@@ -125,7 +129,7 @@ class Sources:
         spans = (
             abs((a - b).days) / _DAYS_IN[said.unit] for a, b in itertools.combinations(self._whole_days, 2)
         )
-        return any(said.value in (int(span), round(span), round(span, 1), span + 1) for span in spans)
+        return any(float(said.value) in (int(span), round(span), round(span, 1), span + 1) for span in spans)
 
     def _has_name(self, name: str) -> bool:
         words = names.fold(name).split()

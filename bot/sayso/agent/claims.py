@@ -9,9 +9,14 @@ Day = tuple[int | None, int | None, int | None]
 """Year, month and day, each None where the text does not say."""
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+# Matched as ASCII, or a Turkish "ı" would pass for "i".
 _MONTH = (
-    "(?P<name>" + "|".join(f"{m[:3]}(?:{m[3:]})?" for m in MONTHS if m != "may") + r"|sept|(?-i:May))\b\.?"
+    "(?P<name>(?a:"
+    + "|".join(f"{m[:3]}(?:{m[3:]})?" for m in MONTHS if m != "may")
+    + r"|sept|(?-i:May)))\b\.?"
 )
+_CURRENCIES = "USD|EUR|GBP|CNY|RMB|JPY|CAD|AUD|NZD|CHF|INR|SGD|HKD|SEK|NOK|DKK|PLN|BRL|MXN"
+_MONEY = rf"(?:dollar|pound|euro)s?\b|(?-i:{_CURRENCIES})\b"
 _DAY = r"(?P<d>\d{1,2})(?!\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<y>(?:19|20)\d\d)(?!\d)"
 _DATES = [
@@ -19,39 +24,31 @@ _DATES = [
     for pattern in (
         _YEAR + r"\s*[-/.年]\s*(?P<m>\d{1,2})\s*[-/.月]\s*(?P<d>\d{1,2})(?!\d)\s*[日号]?",
         r"(?P<a>\d{1,2})[/.](?P<b>\d{1,2})[/.]" + _YEAR,
-        rf"{_DAY}(?: of)? {_MONTH}(?:,? {_YEAR})?",
+        rf"{_DAY}(?: of |[ -]){_MONTH}(?:(?:,? |-){_YEAR})?",
         rf"\b{_MONTH} (?:the )?{_DAY}(?:(?:,| of)? {_YEAR})?",
         rf"\b{_MONTH},?(?: of)? {_YEAR}",
+        rf"(?<=\bin ){_MONTH}",
         _YEAR + r"\s*年\s*(?P<m>\d{1,2})\s*月",
         r"(?P<m>\d{1,2})\s*月\s*(?P<d>\d{1,2})\s*[日号]?",
-        r"(?<![\w,$£€¥-])" + _YEAR + r"(?![\w%]|[.,]\d)|(?<![\d,])(?P<y2>(?:19|20)\d\d)\s*年",
+        r"(?<![\w,$£€¥-])" + _YEAR + rf"(?![\w%]|[.,]\d| (?:{_MONEY}))|(?<![\d,])(?P<y2>(?:19|20)\d\d)\s*年",
     )
 ]
-_EMAIL = re.compile(r"[A-Za-z0-9._+'-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+")
-_WORDS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-]
+_EMAIL = re.compile(r"[A-Za-z0-9._+'-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+")
+_ONES = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
+_WORDS = {word: value for value, word in enumerate(_ONES + _TEENS)} | {
+    "twenty": 20,
+    "thirty": 30,
+    "forty": 40,
+}
 _DIGITS = "零一二三四五六七八九"
 _NUMBER = re.compile(
     r"(?P<sign>[$£€¥]\s?)?(?:(?<![A-Za-z\d.,:_])(?P<n>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?)(?![\d:])"
-    rf"|\b(?P<word>{'|'.join(_WORDS)})\b|(?P<hanzi>[{_DIGITS}两]?十[{_DIGITS}]?|[{_DIGITS}两]))"
-    r"\s?(?P<scale>k\b|million\b|万)?[\s-]?(?:(?:working|business|vacation|sick|more|full) )?"
-    r"(?P<unit>(?:year|month|week|day|hour|dollar|pound|euro)s?\b|(?-i:[A-Z]{3})\b|%|年|个月|周|个?工作日|天|小时|元|英镑|美元)?",
+    rf"|\b(?P<word>(?a:(?:(?:twen|thir|for)ty[ -])?(?:{'|'.join(_WORDS)})))\b"
+    rf"|(?P<hanzi>[{_DIGITS}两]?十[{_DIGITS}]?|[{_DIGITS}两]))"
+    r"\s?(?P<scale>k\b|million\b|万)?[\s-]?(?:(?:working|business|vacation|sick|more|full|direct) )?"
+    rf"(?P<unit>(?:year|month|week|day|hour|report|employee)s?\b|people\b|{_MONEY}"
+    r"|%|年|个月|周|个?工作日|天|小时|元|英镑|美元)?",
     re.IGNORECASE,
 )
 _UNITS = {
@@ -62,6 +59,7 @@ _UNITS = {
     "工作日": "day",
     "个工作日": "day",
     "小时": "hour",
+    **dict.fromkeys(("people", "employee", "report"), "person"),
 }
 
 
@@ -118,10 +116,10 @@ def _numbers(text: str) -> Iterator[Number]:
     for found in _NUMBER.finditer(text):
         if found["n"]:
             value = Decimal(found["n"].replace(",", ""))
+        elif found["word"]:
+            value = Decimal(sum(_WORDS[word] for word in re.split("[ -]", found["word"].lower())))
         else:
-            value = Decimal(
-                _WORDS.index(found["word"].lower()) if found["word"] else _from_hanzi(found["hanzi"])
-            )
+            value = Decimal(_from_hanzi(found["hanzi"]))
         value *= {"k": 1000, "million": 10**6, "万": 10**4}.get((found["scale"] or "").lower(), 1)
         written = (found["unit"] or "").lower().removesuffix("s")
         unit = _UNITS.get(written, written) or None

@@ -21,14 +21,21 @@ def answer(tx: Tx, run: Run, text: str, *, is_cut: bool = False) -> None:
 
 def give_up(tx: Tx, run: Run, cause: str, detail: str) -> None:
     """`cause` is a key under `unanswered`. What became of the run's changes is said first, from the rows."""
+    text = outcomes(tx, run) + wording.for_person(run.language)(
+        f"unanswered.{cause}", steps=limits.STEPS_PER_RUN
+    )
+    _end(tx, run, "failed", text.strip())
+    tx.audit("unanswered", requester=run.requester, run_id=run.id, values={"cause": cause, "detail": detail})
+
+
+def outcomes(tx: Tx, run: Run) -> str:
+    """A paragraph on what became of the run's changes, or nothing if it made none."""
     say, lines = wording.for_person(run.language), []
     for call in calls.of_origin(tx, run.id):
         if call.is_change and call.state not in OPEN:
             why = f" ({spelled_out(say(call.reason))})" if call.state == "rejected" and call.reason else ""
             lines.append(f"- **{say.term(call.snapshot.title)}**: {say(f'outcome.{call.state}')}{why}\n")
-    text = "".join(lines) + "\n" + say(f"unanswered.{cause}", steps=limits.STEPS_PER_RUN)
-    _end(tx, run, "failed", text.strip())
-    tx.audit("unanswered", requester=run.requester, run_id=run.id, values={"cause": cause, "detail": detail})
+    return "".join(lines) + "\n" if lines else ""
 
 
 def refuse(tx: Tx, run: Run, why: Notice) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from sayso.agent.claims import MONTHS
 
@@ -24,7 +25,7 @@ _ORDINARY = frozenset(
     track two type under unknown until up update us user vacation was we weather week weekend welcome well
     were what when where whether which while who whose why will with work would year years yes yesterday yet
     you your monday tuesday wednesday thursday friday saturday sunday celsius fahrenheit english chinese
-    united
+    united human resources vice president chief officer executive senior calendar google merry christmas
     """.split()  # noqa: SIM905
     + MONTHS
 )
@@ -44,6 +45,11 @@ _AFTER = re.compile(
     r"|has (?:been|worked)|is (?:the|your|out|away|on leave))\b"
 )
 
+_LISTED = re.compile(
+    rf"\b(?:includes?|manages|(?:reports|members) are):? ({_WORD}(?:(?:,|,? and) {_WORD})+)\b(?! [A-Z])"
+)
+_ALSO_FIRST_NAMES = ("Will", "April", "May", "June")
+
 _SURNAMES = (
     "王李张刘陈杨黄赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范"
     "石廖贾韦邹孟熊秦邱尹薛闫段雷侯史陶黎贺顾毛郝龚邵钱覃武戴莫孔汤高周"
@@ -54,7 +60,7 @@ _CHINESE = re.compile(
     re.MULTILINE,
 )
 _NOT_A_NAME = re.compile(
-    r"周[一二三四五六日末年]|谢谢|高[级管层风兴]|何[时处人]|许[多可]|余[额下]|程[序度]|曾经|马上|段时"
+    r"周[一二三四五六日末年]|谢谢|高[级管层风兴危优]|何[时处人]|许[多可]|余[额下]|程[序度]|曾经|马上|段时"
 )
 
 
@@ -66,12 +72,19 @@ def find(text: str) -> list[str]:
     text = text.replace("**", "")
     found = re.findall(r"<@\w+>", text)
     for run in _RUN.finditer(text):
+        before = text[max(run.start() - 80, 0) : run.start()]
+        stands_as_person = _BEFORE.search(before) or _AFTER.match(text, run.end())
         groups: list[list[str]] = [[]]
-        for word in run[0].split():
-            if word.casefold() in _ORDINARY or _ORDINARY_ENDING.search(word):
+        for word, following in pairwise([*run[0].split(), ""]):
+            is_first_name = word in _ALSO_FIRST_NAMES and following and following.casefold() not in _ORDINARY
+            is_ordinary = word.casefold() in _ORDINARY or (
+                _ORDINARY_ENDING.search(word) and not stands_as_person
+            )
+            if is_ordinary and not is_first_name:
                 groups.append([])
             elif len(word.rstrip(".")) > 1:
                 groups[-1].append(word)
-        stands_as_person = _BEFORE.search(text[: run.start()][-80:]) or _AFTER.match(text, run.end())
         found += [" ".join(words) for words in groups if len(words) > 1 or (words and stands_as_person)]
+    for listed in _LISTED.findall(text):
+        found += [word for word in re.findall(rf"{_WORD}", listed) if word.casefold() not in _ORDINARY]
     return found + [name for name in _CHINESE.findall(text) if not _NOT_A_NAME.match(name)]

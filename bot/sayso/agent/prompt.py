@@ -9,12 +9,13 @@ from sayso.agent import relative_dates
 from sayso.agent.language import language_of
 from sayso.agent.transcript import InitialPrompt
 from sayso.approvals import display
+from sayso.approvals.audiences import Audiences
 from sayso.approvals.policy import Policy
 from sayso.domain import limits, rules
 from sayso.domain.clock import Clock
 from sayso.domain.errors import LookupFailed
 from sayso.domain.people import User, local_time
-from sayso.domain.records import Run
+from sayso.domain.records import Call, Run
 from sayso.domain.workspace import ThreadMessage, Workspace
 from sayso.store import calls, origins, outbox, runs
 from sayso.store.db import Tx
@@ -32,7 +33,9 @@ INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 - Never describe a call: make it. Then answer briefly, in Markdown, in the language of the request."""
 # Results are in English, and a small model follows them unless it is told otherwise beside the request.
 # Told only the language, it starts to answer instead of calling.
-_IN_CHINESE = "(Call a tool if it needs any fact or change. Then answer in Chinese.)"
+_IN_CHINESE = "Call a tool if it needs any fact or change. Then answer in Chinese, with names as they are."
+_QUESTION = re.compile(r"[?？吗谁]|^(?:wh|how|is |are |does )", re.IGNORECASE)
+_ONESELF = re.compile(r"\b(?:i|me|my|mine)\b|我(?!们)", re.IGNORECASE)
 _STANDING = {"pending": "waiting for approval", "unknown": "outcome unknown"}
 
 _VALUES = 150
@@ -47,7 +50,7 @@ _MENTION = re.compile(r"<@([UW][A-Z0-9]+)>")
 class StoredContext:
     """What the rows add to what Slack can say."""
 
-    open_requests: list["_Line"]
+    open_requests: list[tuple[Call, "_Line"]]
     answers: list[outbox.EarlierAnswer]
     earlier_in_dm: list[Run]
     """Every message of a DM comes to us, so Slack need not be asked for them."""
@@ -66,7 +69,10 @@ class _Line:
 class Prompts:
     """Writes the prompt with which each run starts."""
 
-    def __init__(self, clock: Clock, workspace: Workspace, pack: Pack, policy: Policy) -> None:
+    def __init__(
+        self, clock: Clock, workspace: Workspace, pack: Pack, policy: Policy, audiences: Audiences
+    ) -> None:
+        self._audiences = audiences
         self._policy = policy
         self._clock = clock
         self._workspace = workspace
@@ -89,8 +95,12 @@ class Prompts:
             _dm_lines(run, stored) if run.is_dm else _thread_lines(run, history, stored.answers),
             keep_first=run.thread_ts is not None,
         )
+        open_requests = [
+            line if await self._audiences.may_see(user.id, call) else _unnamed(call)
+            for call, line in stored.open_requests
+        ]
         mentioned = _MENTION.findall(
-            " ".join([run.text, *(line.text for line in [*reversed(lines), *stored.open_requests])])
+            " ".join([run.text, *(line.text for line in [*reversed(lines), *open_requests])])
         )
         names = await self._names(mentioned, [line.author for line in lines if line.author])
 
@@ -107,10 +117,10 @@ class Prompts:
                 for line in lines
             )
             sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
-        if stored.open_requests:
-            listed = (f"- {named(line.text)}" for line in stored.open_requests)
+        if open_requests:
+            listed = (f"- {named(line.text)}" for line in open_requests)
             sections.append("The asker's open requests:\n" + "\n".join(listed))
-        read = [*lines, *stored.open_requests]
+        read = [*lines, *open_requests]
         authors = {source for line in read for source in line.sources}.union(run.outside_authors)
         run = replace(run, outside_authors=sorted(authors - {user.id}))
         if any(line.is_private for line in read):
@@ -123,15 +133,20 @@ class Prompts:
             run = replace(run, language=wording.language_for(profile.locale, run.language))
         system = "\n".join(filter(None, [INSTRUCTIONS, self._policy.agent.instructions.strip()]))
         request = named(run.text) or "(The message has no text.)"
-        return run, InitialPrompt(system, "\n\n".join(sections), request, self._notes(run, user))
+        return run, InitialPrompt(system, "\n\n".join(sections), request, self._notes(run, user, lines))
 
-    def _notes(self, run: Run, user: User) -> str:
+    def _notes(self, run: Run, user: User, lines: list[_Line]) -> str:
         today = local_time(user, self._clock.now()).date()
-        notes = [f"Today is {today:%A %Y-%m-%d}. The asker is {user.name}."]
-        notes += relative_dates.notes(run.text, today)[:_MENTIONS]
+        dates = relative_dates.notes(run.text, today)[:_MENTIONS]
+        # Of two dates in the same form, a small model passes on today's.
+        day = f"{today:%A}, {today.day} {today:%B %Y}" if dates else f"{today:%A %Y-%m-%d}"
+        # Asked about someone whom the question does not name, it looks up the only name in sight.
+        is_about_others = _QUESTION.search(run.text) and not _ONESELF.search(run.text)
+        is_alone = all(line.author in ("", user.id) for line in lines)
+        notes = [f"on {day}." if is_about_others and is_alone else f"by {user.name} on {day}.", *dates]
         if (channel := self._policy.channels.get(run.channel)) and channel.instructions:
             notes.append(f"The company's instructions for this channel: {channel.instructions.strip()}")
-        return "\n".join([*notes, *([_IN_CHINESE] if language_of(run.text) == "zh" else [])])
+        return " ".join([*notes, *([_IN_CHINESE] if language_of(run.text) == "zh" else [])])
 
     async def _names(self, mentioned: list[str], authors: list[str]) -> dict[str, str]:
         mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]
@@ -148,9 +163,9 @@ def stored_context(tx: Tx, run: Run) -> StoredContext:
     waiting = []
     for call in calls.unsettled(tx, run.requester):
         other = origins.get(tx, call.origin_id)
-        standing = _STANDING.get(call.state, "approved, and running")
+        standing = _standing(call)
         if not rules.may_be_named(other, run) or (other.holds_private_data and not run.is_dm):
-            waiting.append(_Line("", f"A private request: {standing}", []))
+            waiting.append((call, _unnamed(call)))
             continue
         if voters := rules.awaited_voters(call):
             standing += " from " + " or ".join(f"<@{voter}>" for voter in voters[:2])
@@ -158,10 +173,18 @@ def stored_context(tx: Tx, run: Run) -> StoredContext:
         is_told = run.is_dm and other.holds_private_data
         values = f" ({display.arguments_in_one_line(call.snapshot, _VALUES)})" if is_told else ""
         authors = [*other.outside_authors, *filter(None, [call.edited_by])] if is_told else []
-        waiting.append(_Line("", f"{call.snapshot.title}{values}: {standing}", authors, is_told))
+        waiting.append((call, _Line("", f"{call.snapshot.title}{values}: {standing}", authors, is_told)))
     answers = outbox.earlier_answers(tx, run.asked_in, _MESSAGES) if run.has_past else []
     earlier = runs.earlier_in_dm(tx, run, _horizon(run), _MESSAGES) if run.is_dm else []
     return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers, earlier)
+
+
+def _standing(call: Call) -> str:
+    return _STANDING.get(call.state, "approved, and running")
+
+
+def _unnamed(call: Call) -> _Line:
+    return _Line("", f"A private request: {_standing(call)}", [])
 
 
 def _horizon(run: Run) -> float:

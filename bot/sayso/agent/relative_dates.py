@@ -1,68 +1,85 @@
 """Working out the days that a request means by "tomorrow" or "next Friday", which a model gets wrong."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _NEAR = {
     **{"day before yesterday": -2, "yesterday": -1, "day after tomorrow": 2, "tomorrow": 1, "tmrw": 1},
-    **{"前天": -2, "昨天": -1, "后天": 2, "明天": 1},
+    **{"大前天": -3, "前天": -2, "昨天": -1, "大后天": 3, "后天": 2, "明天": 1},
 }
 _SHIFT = {
-    "last": -1,
-    "this": 0,
-    "next": 1,
-    "上": -1,
-    "这": 0,
-    "本": 0,
-    "下": 1,
-    "下下": 2,
-    "去": -1,
-    "今": 0,
-    "明": 1,
+    **{"last": -1, "this": 0, "next": 1, "去": -1, "今": 0, "明": 1},
+    **{"上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2},
 }
+_JOINT = re.compile(r"\s*(?:(?P<span>to|until|till|through|thru|[-–到至])|and|or|[,、和])\s*", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:was|were|did|had|took|missed|since)\b|了", re.IGNORECASE)
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri)(?:day)?|saturday|sunday"
 _PHRASES = re.compile(
     rf"(?P<near>{'|'.join(_NEAR)})"
     rf"|\b(?:(?P<shift>last|this|next) (?:week,? (?:on )?)?)?(?P<weekday>{_WEEKDAY})\b"
     r"(?: (?:of )?(?P<after>last|this|next) week)?"
-    r"|(?P<zh_shift>下下|[上这本下])?个?(?:周|星期|礼拜)(?P<zh_weekday>[一二三四五六日天])"
+    r"|(?P<zh_shift>上上|下下|[上这本下])?个?(?<![一两每])(?:周|星期|礼拜)(?P<zh_weekday>[一二三四五六日天])"
     r"|\b(?P<period_shift>last|this|next) (?P<period>week|month|year)\b"
-    r"|(?P<zh_period_shift>下下|[上这本下]|[去今明](?=年))个?(?P<zh_period>周|星期|月|年)"
-    r"|\b(?:in|next) (?P<count>\d{1,2}|a|two|three) (?P<unit>day|week)s?\b",
-    re.IGNORECASE,
+    r"|(?P<zh_period_shift>上上|下下|[上这本下]|[去今明](?=年))个?(?P<zh_period>周|星期|月|年)"
+    r"|\b(?P<ahead>in|next) (?P<count>\d{1,2}|a|two|three) (?P<unit>day|week)s?\b",
+    # Without ASCII, a Turkish "ı" would match "i".
+    re.IGNORECASE | re.ASCII,
 )
 
 
+@dataclass(frozen=True)
+class _Span:
+    """Where the words are in the text, and the days that they mean."""
+
+    start: int
+    end: int
+    first: date
+    last: date
+    may_be_past: bool = False
+
+
 def notes(text: str, today: date) -> list[str]:
-    """A line for each relative date in the text."""
-    return list(dict.fromkeys(_notes(text, today)))
-
-
-def _notes(text: str, today: date) -> Iterator[str]:
-    monday, week = today - timedelta(days=today.weekday()), None
+    """A line for each relative date in the text, and one for each span between two of them."""
+    spans: list[_Span] = []
     for found in _PHRASES.finditer(text):
         part = {name: value.lower() for name, value in found.groupdict().items() if value}
-        if "near" in part:
-            first = last = today + timedelta(days=_NEAR[part["near"]])
-        elif "count" in part:
-            count = {"a": 1, "two": 2, "three": 3}.get(part["count"]) or int(part["count"])
-            last = today + timedelta(days=count * (7 if part["unit"] == "week" else 1))
-            first = today if found[0].lower().startswith("next") else last
-        elif period := part.get("period") or part.get("zh_period"):
-            shift = _SHIFT[part.get("period_shift") or part["zh_period_shift"]]
-            first, last = _period(period, shift, today)
-            week = shift if (last - first).days == 6 else week
+        before = spans[-1] if spans else None
+        joint = before and _JOINT.fullmatch(text, before.end, found.start())
+        first, last = _days(part, today, before.last if before and joint else None)
+        if before and joint and joint["span"] and before.first <= last:
+            spans[-1] = _Span(before.start, found.end(), before.first, last)
         else:
-            name = part.get("zh_weekday", "").replace("天", "日")
-            weekday = "一二三四五六日".index(name) if name else _WEEKDAYS.index(part["weekday"][:3])
-            # In "next Monday to Wednesday", the second day is in the week of the first.
-            week = _SHIFT.get(part.get("after") or part.get("shift") or part.get("zh_shift", ""), week)
-            first = last = monday + timedelta(
-                days=weekday, weeks=int(weekday < today.weekday()) if week is None else week
-            )
-        yield f'"{found[0]}" is {first:%A %Y-%m-%d}' + ("." if first == last else f" to {last:%A %Y-%m-%d}.")
+            is_either = part.keys() <= {"weekday", "zh_weekday"} and not joint and bool(_PAST.search(text))
+            spans.append(_Span(found.start(), found.end(), first, last, is_either))
+    return list(dict.fromkeys(_note(text, span) for span in spans))
+
+
+def _note(text: str, span: _Span) -> str:
+    days = str(span.first) if span.first == span.last else f"from {span.first} to {span.last}"
+    past = f", or {span.first - timedelta(weeks=1)} if the past is meant" if span.may_be_past else ""
+    return f'"{text[span.start : span.end]}" is {days}{past}.'
+
+
+def _days(part: dict[str, str], today: date, follows: date | None) -> tuple[date, date]:
+    if "near" in part:
+        return (day := today + timedelta(days=_NEAR[part["near"]])), day
+    if "count" in part:
+        count = {"a": 1, "two": 2, "three": 3}.get(part["count"]) or int(part["count"])
+        day = today + timedelta(days=count * (7 if part["unit"] == "week" else 1))
+        return today if part["ahead"] == "next" else day, day
+    if period := part.get("period") or part.get("zh_period"):
+        return _period(period, _SHIFT[part.get("period_shift") or part["zh_period_shift"]], today)
+    name = part.get("zh_weekday", "").replace("天", "日")
+    weekday = "一二三四五六日".index(name) if name else _WEEKDAYS.index(part["weekday"][:3])
+    if week := part.get("after") or part.get("shift") or part.get("zh_shift"):
+        day = today + timedelta(days=weekday - today.weekday(), weeks=_SHIFT[week])
+    else:
+        # In "next Friday to Monday", it is the first Monday from that Friday on.
+        since = follows or today
+        day = since + timedelta(days=(weekday - since.weekday()) % 7)
+    return day, day
 
 
 def _period(name: str, shift: int, today: date) -> tuple[date, date]:

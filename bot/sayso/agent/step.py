@@ -25,6 +25,7 @@ from sayso.store import origins, outbox, runs
 from sayso.store.db import Tx
 
 _DOUBTS = 10
+_CALL_MARKER = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>")
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,10 @@ def _save_reply(tx: Tx, job: AskModel, reply: Replied) -> None:
         endings.give_up(tx, run, "unusable" if turn.is_cut else "steps", f"not run: {dropped}")
     elif not turn.text or _only_wrote_a_call(turn, job.calls):
         endings.give_up(tx, run, "unusable", "no answer")
-    elif turn.is_last_try or not turn.doubts:
+    elif turn.is_last_try:
+        # The sentence that was taken out may have been the one that reported a change.
+        endings.answer(tx, run, endings.outcomes(tx, run) + turn.text, is_cut=turn.is_cut)
+    elif not turn.doubts:
         endings.answer(tx, run, turn.text, is_cut=turn.is_cut)
 
 
@@ -228,11 +232,14 @@ def _only_wrote_a_call(turn: Turn, earlier: list[Call]) -> bool:
     """A call that the server did not parse as one. The text beside it is a guess."""
     text = re.sub(r"^```\w*|```$", "", turn.text).strip()
     named = re.findall(r'"(?:name|tool|function)":\s*"([\w-]+)"', text)
+    is_json = re.fullmatch(r"[\[{].*[\]}]", text, re.DOTALL)
+    if _CALL_MARKER.search(text) or (is_json and named and re.search(r'"(?:arguments|parameters)":', text)):
+        return True
     # After a result, such JSON is mostly an aside in a real answer, unless it is all there is.
-    if earlier and not re.fullmatch(r"[\[{].*[\]}]", text, re.DOTALL):
+    if earlier and not is_json:
         named = []
-    named += re.findall(r"\A\[?`?([\w-]+)\(.*\)`?\]?\Z", text, re.DOTALL)
-    return "<tool_call>" in text or not set(named).isdisjoint(turn.tools)
+    named += re.findall(r"\A\[?`?([\w-]+) ?[({].*[)}]`?\]?\Z", text, re.DOTALL)
+    return not set(named).isdisjoint(turn.tools)
 
 
 def _parse(arguments: str) -> Json | Notice:

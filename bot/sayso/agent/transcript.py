@@ -13,12 +13,13 @@ Json = dict[str, Any]
 
 # The context quotes people as JSON, on one line each, so nobody can write this into it.
 _BEFORE_REQUEST = "\n\nThe request:\n"
+_BEFORE_NOTES = "\n\n(Sent "
 _BEFORE_DOUBTS = "\n\n[Check] "
 
 
 def request_in(message: str) -> str:
     """What the asker wrote, out of the user message that the model was sent."""
-    return message.split(_BEFORE_REQUEST, 1)[-1].partition(_BEFORE_DOUBTS)[0]
+    return message.split(_BEFORE_REQUEST, 1)[-1].partition(_BEFORE_DOUBTS)[0].rsplit(_BEFORE_NOTES, 1)[0]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class InitialPrompt:
     """The thread so far, and the asker's open requests. It is dropped if the prompt is too long."""
     request: str
     notes: str = ""
-    """Today's date, who asks, and the like: all that would keep `system` from being the same for everyone."""
+    """The rest of a sentence that starts "Sent": all that would keep `system` from being the same for all."""
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,9 @@ class Transcript:
     def _start(self) -> list[Json]:
         prompt = self.prompt
         # One message, since some chat templates refuse two in a row from the user.
-        before = "\n\n".join(filter(None, [prompt.context, prompt.notes]))
-        text = before + _BEFORE_REQUEST + prompt.request if before else prompt.request
+        text = prompt.context + _BEFORE_REQUEST + prompt.request if prompt.context else prompt.request
+        # After the request, or a small model takes the notes for the question and repeats them.
+        text += f"{_BEFORE_NOTES}{prompt.notes})" if prompt.notes else ""
         return [{"role": "system", "content": prompt.system}, {"role": "user", "content": text}]
 
 

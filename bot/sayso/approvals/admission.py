@@ -16,7 +16,7 @@ from sayso.domain.people import User
 from sayso.domain.records import Call, CallState, ConfirmReason, Origin, Place, Snapshot
 from sayso.store import calls, homes, outbox
 from sayso.store.db import Tx
-from sayso.toolkit.base import Tool
+from sayso.toolkit.base import InvalidArguments, Tool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +85,14 @@ class Admission:
         except REFUSALS as error:
             arguments = _validated(tool, raw) if tool and not isinstance(error, LookupFailed) else None
             tell = isinstance(error, PolicyRefusal | LookupFailed)
-            return Refused(call_id, name, reason_for(error), arguments, tell)
+            reason = reason_for(error)
+            if (
+                isinstance(error, InvalidArguments)
+                and tool
+                and (other := self._reader_of(raw, tool, user, available, origin))
+            ):
+                reason = Notice("refused.other_tool", tool=other, **reason.values)
+            return Refused(call_id, name, reason, arguments, tell)
         return Assessed(
             id=call_id,
             tool=name,
@@ -94,6 +101,17 @@ class Admission:
             timing=self._permissions.rule(tool).timing,
             places=await self._audiences.places(origin, snapshot.voters),
         )
+
+    def _reader_of(
+        self, raw: dict[str, Any], called: Tool, user: User, available: frozenset[str], origin: Origin
+    ) -> str | None:
+        """The read that a model most likely meant, when it gave another read its arguments."""
+        fitting = [
+            tool
+            for tool in self._permissions.offered(user, available, origin.channel)
+            if tool.risk == called.risk == "read" and raw.keys() <= tool.schema.get("properties", {}).keys()
+        ]
+        return " or ".join(tool.name for tool in fitting[:2]) if raw and called not in fitting else None
 
 
 def submit(tx: Tx, origin: Origin, step: int, proposals: Sequence[Assessed | Refused]) -> list[Call]:
@@ -162,6 +180,13 @@ def _as_call(origin: Origin, step: int, position: int, proposal: Assessed | Refu
 
 def _without_blanks(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
     """Models fill in an optional argument with null or an empty string when they mean to leave it out."""
+    if (
+        tool.risk == "read"
+        and not tool.schema["properties"]
+        and tool.schema.get("additionalProperties") is False
+    ):
+        # They also make up an argument for a look-up that has none.
+        return {}
     optional = tool.schema["properties"].keys() - tool.schema.get("required", [])
     return {name: value for name, value in raw.items() if name not in optional or value not in (None, "")}
 

@@ -17,7 +17,7 @@ from sayso.approvals.jobs import Update
 from sayso.approvals.permissions import Permissions
 from sayso.domain import limits, moves, rules
 from sayso.domain.errors import LookupFailed, Refusal
-from sayso.domain.moves import Outcome
+from sayso.domain.moves import Moved, Outcome
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
 from sayso.domain.records import Call, Origin, Snapshot, storable
@@ -109,8 +109,10 @@ class Executor:
         finally:
             entry.cancel()
         # A `Reread` asks only whether they may still know. The transcript goes on saying what was true then.
-        is_reread = outcome.state == "done" and call.result is not None
-        return Update(call, moves.Settle(replace(outcome, result=call.result) if is_reread else outcome))
+        # The list of requests refuses nobody: it leaves out what they may no longer see.
+        if outcome.state == "done" and call.result is not None and call.tool != "list_requests":
+            outcome = replace(outcome, result=call.result)
+        return Update(call, moves.Settle(outcome))
 
     async def _recheck(
         self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
@@ -151,16 +153,13 @@ class Executor:
     async def _recover(
         self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
     ) -> list[Update]:
-        lost = [Update(call, moves.Settle(Outcome("unknown", reason=Notice("ended.lost"))))]
-        if not _may_enter_again(call):
-            return lost
-        try:
-            ready = await self._ready(origin, call, available)
-        except REFUSALS:
-            return lost
-        return (
-            await self._change(lane, origin, call, ready, moves.Reenter()) if ready.tool.idempotent else lost
-        )
+        ready = None
+        with suppress(*REFUSALS):
+            ready = await self._ready(origin, call, available) if _may_enter_again(call) else None
+        if ready and ready.tool.idempotent:
+            return await self._change(lane, origin, call, ready, moves.Reenter())
+        await lane.write(_mark, origin, call, moves.Settle(Outcome("unknown", reason=Notice("ended.lost"))))
+        return []
 
     async def _escalate(self, origin: Origin, call: Call) -> Update:
         rule = self._permissions.rule_of(call.tool)
@@ -239,7 +238,7 @@ class Executor:
             progress = (
                 ctx._grant and ctx._grant.progress and storable(ctx._grant.progress[:_PROGRESS_CHARACTERS])
             )
-            with suppress(*UNAVAILABLE):
+            with suppress(*UNAVAILABLE, Moved):
                 is_due = (seen.retry_at or 0) < self._db.clock.now() + jobs.LEASE_SECONDS * 2 / 3
                 if is_due or (progress and progress != seen.progress):
                     row = await self._db.write(_vouch, call.id, jobs.LEASE_SECONDS, progress or None)
@@ -288,6 +287,9 @@ class Executor:
 
 
 def _mark(tx: Tx, origin: Origin, call: Call, move: moves.Move) -> Call:
+    if call.state == "started" and calls.get(tx, call.id) != call:
+        # Its worker has vouched for it after all, or someone has stopped it.
+        raise Moved
     # The deadline may have passed during the recheck.
     return transitions.apply(tx, origin, call, moves.Expire() if rules.is_overdue(call, tx.now) else move)
 

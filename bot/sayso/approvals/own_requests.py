@@ -83,16 +83,23 @@ class OwnRequests:
 
     async def name(self, words: str | None) -> str:
         """The request that `withdraw` would end, as far as it may be named where this was asked."""
-        return (await self._db.read(_meant, self._origin, words)).name
+        return (await self._db.read(_meant, self._origin, words, await self._hidden())).name
 
     async def withdraw(self, words: str | None, shown_as: object) -> None:
+        hidden = await self._hidden()
+
         def withdraw(tx: Tx) -> None:
-            meant = _meant(tx, self._origin, words)
+            meant = _meant(tx, self._origin, words, hidden)
             if meant.name != shown_as:
                 raise ToolError(wording.for_person()("requests.changed"))
             transitions.apply(tx, meant.origin, meant.call, moves.Withdraw())
 
         await self._db.write(withdraw)
+
+    async def _hidden(self) -> set[str]:
+        """The ids of their own requests whose values they have lost the right to see."""
+        own = await self._db.read(calls.unsettled, self._user.id)
+        return {call.id for call in own if not await self._audiences.may_see(self._user.id, call)}
 
 
 def _requests(tx: Tx, user: User) -> tuple[list[_Request], list[_Request]]:
@@ -157,15 +164,14 @@ def _standing(call: Call, reader: User, names: dict[str, str]) -> str:
     return say("requests.ended", state=state, by=by, day=day, why=why)
 
 
-def _meant(tx: Tx, asking: Origin, words: str | None) -> _Open:
+def _meant(tx: Tx, asking: Origin, words: str | None, hidden: set[str]) -> _Open:
     say, found = wording.for_person(), []
     for call in calls.unsettled(tx, asking.requester):
         if call.state in moves.Withdraw.starts_from and call.has_card and call.tool != "withdraw_request":
             origin = origins.get(tx, call.origin_id)
             name = f"{call.snapshot.title} ({display.arguments_in_one_line(call.snapshot, _VALUES)})"
-            found.append(
-                _Open(origin, call, name if rules.may_be_named(origin, asking) else say("requests.private"))
-            )
+            is_named = rules.may_be_named(origin, asking) and call.id not in hidden
+            found.append(_Open(origin, call, name if is_named else say("requests.private")))
     if not found:
         raise ToolError(say("requests.none_open"))
     if wanted := set(re.findall(r"[\w-]+", (words or "").casefold())) - {"my", "the", "request"}:

@@ -13,8 +13,9 @@ from sayso.toolkit.tool import tool
     risk="read",
     private=True,
     examples=[
-        "has my request been approved",
+        "did my leave get approved",
         "what is waiting for me",
+        "has my request been approved",
         "我的申请批了吗",
         "has my manager approved it yet",
         "what are my requests",
