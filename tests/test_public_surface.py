@@ -10,6 +10,7 @@ from fixtures import company, surface
 from fixtures.company import ask
 from sayso import ToolError
 from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER
+from sayso.toolkit.loader import load_tools
 
 SURFACES = sorted(Path(__file__).parent.glob("fixtures/*/surface.json"))
 
@@ -107,8 +108,10 @@ def test_built_in_tools_keep_their_names_and_arguments(released):
 
 def test_built_in_tools_keep_their_schema_digests(released):
     """A request stores its tool's digest, and is refused if that has changed by the time it is to run."""
-    today = surface.tools()
-    assert [name for name, old in released["tools"].items() if today[name]["digest"] != old["digest"]] == []
+    today = load_tools()
+    for name, old in released["tools"].items():
+        assert today.get(name).is_as_it_was(old["digest"], old["arguments"]), name
+        assert not today.get(name).is_as_it_was("another", old["arguments"])
 
 
 def test_built_in_previews_keep_their_labels(start_on_sqlite, sqlite_url):

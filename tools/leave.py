@@ -45,7 +45,10 @@ def who_is_out(
     employee_name: str | None = None,
     department: str | None = None,
 ) -> str:
-    """Who is off work on leave (default today), when they are back, and public holidays. Not why, nor approvals."""
+    """Who is off work on leave (default today), when they are back, and public holidays.
+
+    Not why, nor approvals.
+    """
     start = start_date or ctx.now.date()
     end = end_date or start
     person = _finding.person(ctx, employee_name) if employee_name else None

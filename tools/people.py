@@ -120,7 +120,6 @@ def get_onboard_date(ctx: Context, employee_name: Name) -> str:
     examples=[
         "how long has {employee_name} worked here",
         "{employee_name}的司龄",
-        "how long has {employee_name} been here",
         "how long have {employee_name} worked here",
         "how long have {employee_name} been here",
         "how many years has {employee_name} worked here",

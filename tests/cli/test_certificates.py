@@ -70,7 +70,7 @@ def test_slacks_certificate_stops_the_start(bot, environ, tmp_path):
 
 def test_slacks_certificate_is_an_outage_so_that_messages_wait(bot, environ):
     async def post():
-        client = Client(parse_settings(environ))
+        client = Client(parse_settings(environ), bot.clock)
         try:
             await client.post("chat.postMessage")
         finally:

@@ -129,3 +129,8 @@ def test_a_faulty_start_is_one_plain_message(capsys):
     Path("sayso.toml").write_text("[tools.nothing]\nquorum = 2\n")
     status, output = sayso(capsys, "chat")
     assert (status, output.splitlines()[0]) == (1, "Mend sayso.toml:")
+
+
+def test_a_card_in_another_language_can_be_answered(chat):
+    Path("sayso.toml").write_text('[roles]\napprovers = ["fang@lanternfish.example"]')
+    assert "(was On track)" in chat("mark Atlas as Done", "y")

@@ -1,5 +1,4 @@
 import json
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -65,7 +64,7 @@ def echo(request):
 def test_shipped_cases_score_right_and_wrong_answers(model, capsys):
     model.will(call("get_person", employee_name="Priya Nair"), echo)
     model.will(call("list_people"), "It is \x1b[2Jfine.")
-    model.will(call("get_project_status", project_name="Compass"), "Sofia Marino, for 5 years.")
+    model.will(call("get_project_status", project_name="Compass"), "Sofia Marino, for ages.")
     model.will(call("update_project", project_name="Atlas", status="At risk"))
     model.will(call("request_leave", start_date="2026-03-13"))
     ids = ["manager-en", "project-en", "owner-service-en", "status-en", "day-off-zh"]
@@ -78,7 +77,6 @@ def test_shipped_cases_score_right_and_wrong_answers(model, capsys):
         "Accuracy: 3/5 (60%)",
         "By kind: chained 0/1, risky 2/2, single 1/2",
         "1 × get_project_status → list_people",
-        "1 × calculate_years_of_service → (no call)",
         "Per request: 1.6 model calls, 160 tokens in, 16 out",
         "Under the threshold of 80%.",
     ):
@@ -86,10 +84,23 @@ def test_shipped_cases_score_right_and_wrong_answers(model, capsys):
     saved = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
     assert [record["passed"] for record in saved] == [True, False, False, True, True]
     # The same day whenever it is run, and nothing of the case before, whose card was never answered.
-    system, note, _ = model.requests[-1].items
-    assert note["content"] == "(Call a tool if it needs any fact or change. Then answer in Chinese.)"
+    _, asked = model.requests[-1].items
+    assert "answer in Chinese" in asked["content"]
     assert "open requests" not in model.requests[-1].text
-    assert "2026-03-02" in system["content"]
+    assert "2026-03-02" in asked["content"]
+
+
+def test_a_card_from_an_earlier_message_is_not_carried_into_the_next_case(model, capsys):
+    Path("cases.toml").write_text(
+        """sample = true
+        case = [
+          { id = "a", earlier = ["mark it"], request = "hi", calls = [] },
+          { id = "b", request = "hello", calls = [] },
+        ]"""
+    )
+    model.will(call("update_project", project_name="Atlas", status="Done"), "Hi.", "Hello.")
+    assert sayso(capsys, "eval", "cases.toml")[0] == 0
+    assert ["open requests" in request.text for request in model.requests] == [False, True, False]
 
 
 def test_no_change_runs_whatever_its_risk_or_source(model, capsys, monkeypatch):
@@ -240,15 +251,13 @@ def test_every_check_can_pass_and_can_fail(expected, right, wrong):
     assert score(case, Outcome(**plain | wrong, **cost)).faults != []
 
 
-def test_the_shipped_halves_are_balanced_and_fit_the_tools():
-    shipped, toolbox = cases.load(SHIPPED).case, load_tools()
-    tune, held_out = (
-        Counter((c.kind, c.request.isascii(), c.asker) for c in shipped if c.split == split)
-        for split in ("tune", "held-out")
-    )
-    assert tune == held_out
-    assert tune.total() >= 20
-    assert [fault for case in shipped for fault in cases.tool_faults(case, toolbox)] == []
+def test_the_shipped_cases_fit_the_tools_and_none_is_both_tuned_on_and_held_out():
+    tune, held_out = (cases.load(SHIPPED.with_name(name)).case for name in ("sample.toml", "held-out.toml"))
+    assert {case.request for case in tune}.isdisjoint(case.request for case in held_out)
+    assert len(held_out) >= 30
+    assert sum(case.kind in ("chained", "follow-up") for case in held_out) >= len(held_out) / 3
+    toolbox = load_tools()
+    assert [fault for case in (*tune, *held_out) for fault in cases.tool_faults(case, toolbox)] == []
 
 
 def test_the_fixed_part_of_the_prompt_stays_under_2500_tokens():

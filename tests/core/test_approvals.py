@@ -477,14 +477,13 @@ def test_a_slow_change_shows_as_running_and_a_quick_one_is_redrawn_once(bot, off
     bot.until(lambda: office.entered == 2)
     bot.clock.time += 1
     bot.until(lambda: slow.shown.startswith("⚙️ *Running"))
-    assert slow.buttons == []
+    assert slow.buttons == ["Stop"]
     office.gate.set()
     bot.settle()
     assert slow.shown.startswith("✅")
 
 
-def test_an_argument_that_was_left_out_does_not_look_cleared(lite):
-    lite.model.will([BOOK, call("book", person="me", days=1, start="2026-04-06", note=None)])
-    left_out, cleared = lite.ask("book").cards
-    assert "*Not given*\nnote" in left_out.shown
-    assert "*Note*\n(none)" in cleared.shown
+@pytest.mark.parametrize("blank", [{}, {"note": None}, {"note": ""}])
+def test_an_optional_argument_that_is_blank_was_not_given(lite, blank):
+    lite.model.will(call("book", person="me", days=1, start="2026-04-06", **blank))
+    assert "*Not given*\nnote" in lite.ask("book").card.shown

@@ -158,7 +158,7 @@ def test_rows_hold_keys_and_people_read_no_words_that_are_meant_for_the_model(
     thread = bot.ask("go")
     bot.click(thread.card, "Approve", by=BYSTANDER)
     bot.advance("3d")
-    assert "Correct them and call again" in bot.model.requests[-1].text
+    assert "Invalid arguments." in bot.model.requests[-1].text
     assert (
         events(bot, "refused")[0]["values"]["reason"]
         == "The arguments are not valid. replicas: Field required."
@@ -180,4 +180,5 @@ def sentences(name):
 
 
 def test_a_translation_names_the_values_that_the_english_does():
-    assert sentences("zh.toml").items() <= sentences("en.toml").items()
+    english, chinese = sentences("en.toml"), sentences("zh.toml")
+    assert [key for key in chinese if key[0] != "terms" and chinese[key] != english.get(key)] == []

@@ -129,7 +129,7 @@ def test_a_repeated_read_gets_its_earlier_result_and_then_the_run_ends(bot, offi
     bot.model.will(WEB, WEB, WEB)
     assert "repeating the same step" in bot.ask("loop").answer
     first, second = bot.model.requests[2].results
-    assert second.startswith(first) and "Do not make it again" in second
+    assert second.startswith(first) and "This was asked already" in second
     assert office.ran == [("get_status", "web")]
 
 
@@ -177,12 +177,20 @@ def test_the_prompt_keeps_its_prefix_and_ends_with_the_askers_own_today(start_on
     bot.ask("hi &lt;3 <https://example.com/a?b=1&amp;c=2|docs> <mailto:a@example.com|a@example.com>")
     bot.ask("你好", by=BYSTANDER)
     english, chinese = bot.model.requests
-    assert (
-        english.items[0]["content"] == f"{INSTRUCTIONS}\nToday is Monday 2026-03-02. The asker is Riley Moss."
-    )
-    assert chinese.items[0]["content"] == f"{INSTRUCTIONS}\nToday is Tuesday 2026-03-03. The asker is 林霞."
+    assert english.items[0]["content"] == chinese.items[0]["content"] == INSTRUCTIONS
+    assert english.items[1]["content"].endswith("(Sent by Riley Moss on Monday 2026-03-02.)")
+    assert "(Sent by 林霞 on Tuesday 2026-03-03. " in chinese.items[1]["content"]
     assert english.body["tools"] == chinese.body["tools"]
     assert english.question == "hi <3 docs (https://example.com/a?b=1&c=2) a@example.com"
+
+
+def test_a_question_about_others_comes_without_the_askers_name_and_with_its_dates(lite):
+    lite.model.will("Nobody.", "No.")
+    lite.ask("who is out tomorrow?")
+    lite.ask("am I out?")
+    others, own = (request.items[1]["content"] for request in lite.model.requests)
+    assert others.endswith('(Sent on Monday, 2 March 2026. "tomorrow" is 2026-03-03.)')
+    assert "Riley Moss" in own
 
 
 def test_a_long_thread_is_bounded_to_its_first_and_newest_messages(lite):

@@ -7,6 +7,9 @@ import pytest
 
 from core.office import echo, events
 from sayso import Context, ToolError, tool
+from sayso.approvals import execution
+from sayso.domain import moves
+from sayso.store import calls, origins
 from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER, call
 from sayso.toolkit import own_requests
 from sayso.toolkit.loader import load_tools
@@ -224,15 +227,34 @@ def test_a_list_made_before_a_wait_loses_what_its_reader_may_no_longer_see(start
 def test_someone_who_lost_a_private_tool_is_not_told_their_requests_values(start, office):
     policy = '[tools.publish]\nprivate = true\nallow = "editors"\n[roles]\neditors = ["{}"]'
     bot = start([*office.tools, *own_requests.TOOLS], policy=policy.format(ASKER))
-    bot.model.will(call("publish", text="MARKER"), call("withdraw_request"), echo)
+    bot.model.will(call("publish", text="MARKER"), call("withdraw_request"), echo, echo)
     bot.ask("publish")
     bot.restart(policy=policy.format(BYSTANDER))
     bot.advance("1h")
-    assert "A private request" in bot.ask("withdraw it", dm=True).answer
-    assert "MARKER" not in bot.model.requests[-1].text
+    bot.ask("withdraw it", dm=True)
+    assert "Withdrawn: " in bot.dm(ASKER).shown
+    assert not any(
+        "MARKER" in request.text for request in bot.model.requests if "withdraw" in request.question
+    )
 
 
 def test_an_argument_made_up_for_a_look_up_that_has_none_is_dropped(bot):
     bot.model.will(SCALE, call("list_requests", employee_name="me"), echo)
     bot.ask("scale")
     assert "not approved yet" in bot.ask("and?", dm=True).answer
+
+
+def test_recovery_leaves_a_change_alone_whose_worker_has_vouched_for_it_since(bot, office):
+    bot.model.will(SCALE, "Done.")
+    thread = bot.ask("scale web to 5")
+    office.hold()
+    start_slow(bot, thread)
+    bot.until(lambda: office.ran)
+    with bot.db.writing() as tx:
+        [seen] = calls.unsettled(tx, ASKER)
+        execution._vouch(tx, seen.id, 3600, None)
+        with pytest.raises(moves.Moved):
+            execution._mark(tx, origins.get(tx, seen.origin_id), seen, moves.Reenter())
+    office.gate.set()
+    bot.settle()
+    assert thread.card.shown.startswith("✅") and len(office.ran) == 1

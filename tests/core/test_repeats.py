@@ -31,7 +31,7 @@ def test_a_change_is_not_made_twice_running(lite, office):
     thread = lite.ask("up")
     lite.click(thread.card, "Approve")
     assert (len(thread.cards), len(office.ran)) == (1, 1)
-    assert "web has 5 replicas\nYou already made this call" in thread.answer
+    assert "web has 5 replicas\nThis was asked already" in thread.answer
 
 
 def test_a_low_risk_change_is_made_again_only_once_confirmed(lite, office):

@@ -96,7 +96,8 @@ class Approvals(RuleBasedStateMachine):
         """Promise 5, judged at the moment at which each message is sent."""
         if method.startswith(("chat.", "views.")) and "SECRET" in str(arguments):
             self.private_posts += 1
-            reader = arguments.get("user_id") or self.bot.slack.channels[arguments["channel"]].dm_with
+            to = arguments.get("user_id") or arguments["channel"]
+            reader = to if to in PEOPLE else self.bot.slack.channels[to].dm_with
             if reader not in {ASKER, *self.deciders()}:
                 self.broken.append(f"a private value reaches only those who may see it, not {reader}")
 

@@ -37,7 +37,7 @@ def test_the_system_message_is_the_same_for_everyone_and_what_varies_comes_after
     (system, in_ops), (same, by_dm) = (request.items for request in ops.model.requests)
     assert system == same and system["content"].endswith("We say holiday.")
     assert "on-call channel" in in_ops["content"] and "on-call" not in by_dm["content"]
-    assert '"tomorrow" is Tuesday 2026-03-03.' in in_ops["content"]
+    assert '"tomorrow" is 2026-03-03.' in in_ops["content"]
 
 
 def test_a_channel_offers_and_runs_only_its_own_tools_also_after_a_wait(ops, office):

@@ -88,6 +88,16 @@ def test_a_leave_request_reaches_the_manager_and_expires_as_the_clock_moves(visi
     expect(visitor.card).to_contain_text("Expired")
 
 
+def test_a_card_is_in_each_readers_own_language(visitor):
+    visitor.become("王芳")
+    visitor.go("Messages")
+    visitor.say("mark Atlas as At risk")
+    expect(visitor.card).to_contain_text("撤回")
+    visitor.become("Daniel Reyes")
+    visitor.go("Messages")
+    expect(visitor.card.get_by_role("button", name="Approve")).to_be_visible()
+
+
 def test_a_reply_is_answered_in_its_thread(visitor):
     visitor.say("No mention here")
     expect(visitor.page.get_by_role("status")).to_contain_text("only when you mention")

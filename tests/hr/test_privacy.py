@@ -44,10 +44,12 @@ PRIVATE = [
     call("get_pay", **MAYA),
     call("get_leave", **MAYA),
     call("list_joiners_and_leavers"),
+    call("list_requests"),
 ]
 OWN_CHANGES = [
     call("request_leave", start_date="2026-03-16", leave_type="sabbatical"),
     call("cancel_leave", start_date="2026-03-04"),
+    call("withdraw_request", request="atlas"),
 ]
 # The asker supplies these values, so only those who may ask are held to keeping them.
 HR_CHANGES = [call("change_salary", **MAYA, salary=91357), call("offboard", **MAYA, last_day="2026-11-13")]

@@ -54,7 +54,7 @@ def test_the_server_gets_exactly_what_the_card_showed(connect, tickets):
     assert tickets.calls == []
     bot.click(thread.card, "Approve")
     shown = next(row["values"]["arguments"] for row in bot.audit() if row["event"] == "pending")
-    assert tickets.calls == [("close", shown)] == [("close", {"number": 7, "note": None})]
+    assert tickets.calls == [("close", shown)] == [("close", {"number": 7})]
 
 
 def test_bad_arguments_never_reach_the_server(bot, tickets):

@@ -154,7 +154,7 @@ def link(thread):
 def built_in_changes_run_as_they_were_shown(old):
     bot = old.bot
     assert "Done" in old.click("job", "Approve", by=SECOND_APPROVER).shown
-    assert "Title: Design Lead" in ask(bot, ASKER, "get_person", employee_name="王芳").answer
+    assert "is Design Lead" in ask(bot, ASKER, "get_person", employee_name="王芳").answer
 
     assert "Done" in old.click("project", "Approve").shown
     assert "status At risk" in ask(bot, ASKER, "get_project_status", project_name="Atlas").answer

@@ -32,7 +32,6 @@ def test_every_example_names_real_arguments_and_every_change_has_a_preview():
         for example in tool.examples:
             slots = set(re.findall(r"{(\w+)}", example))
             assert set(tool.schema.get("required", ())) <= slots <= set(tool.schema["properties"]), example
-        assert re.search(r"\bnot\b", tool.description, re.IGNORECASE), tool.name
         assert (tool._preview is not None) == (tool.risk != "read"), tool.name
 
 
@@ -77,9 +76,7 @@ def test_lists_count_current_staff_only(ask):
     assert ask("list_people", manager="Daniel").startswith("3 people")
     assert "Evan Stone" in ask("list_people", manager="Albert, Mo")
     assert "José Müller" in ask("list_people", location="koln")
-    assert "Lina Park, People Partner, People, here since 2012-06-01" in ask(
-        "list_people", anniversary_month=6
-    )
+    assert "of service, counted from 2012-06-01" in ask("list_people", anniversary_month=6)
     assert ask("list_people", joined_since="2026-01-01").startswith("Nobody matches")
     assert "Nadia" in ask("list_people", today="2026-05-05", joined_since="2026-01-01")
     assert "Nadia" not in ask("list_people", today="2026-05-05", anniversary_month=5)

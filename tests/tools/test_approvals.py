@@ -17,7 +17,13 @@ def test_without_data_no_hr_tool_is_offered(start_on_sqlite):
     bot = start_on_sqlite()
     bot.model.will("Hello.")
     bot.ask("hello")
-    assert bot.model.requests[0].tools == ["get_weather", "multiply", "post_announcement"]
+    assert bot.model.requests[0].tools == [
+        "get_weather",
+        "list_requests",
+        "multiply",
+        "post_announcement",
+        "withdraw_request",
+    ]
 
 
 def test_leave_goes_to_the_manager_and_can_be_cancelled_without_one(start):

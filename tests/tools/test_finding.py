@@ -43,7 +43,7 @@ def answer(start_on_sqlite):
         ("get_person", {"employee_name": "Atlas"}, ["Atlas: status On track"]),
         ("get_person", {"employee_name": "Engineering"}, ["3 people"]),
         ("get_person", {"employee_name": "boss"}, ["Daniel Reyes (id dan)"]),
-        ("get_person", {"employee_name": "newest in engineering"}, ["Nobody is named", "3 people"]),
+        ("get_person", {"employee_name": "the newest joiner of all in engineering"}, ["3 people"]),
         ("get_person", {"location": "Köln"}, ["Call list_people with them instead"]),
         ("get_project_status", {"project_name": "Hana Berg"}, ["is Head of People"]),
         ("list_people", {"title": "PARTNERS"}, ["2 people", "Lina Park joined first"]),

@@ -34,7 +34,7 @@ INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 # Results are in English, and a small model follows them unless it is told otherwise beside the request.
 # Told only the language, it starts to answer instead of calling.
 _IN_CHINESE = "Call a tool if it needs any fact or change. Then answer in Chinese, with names as they are."
-_QUESTION = re.compile(r"[?？吗谁]|^(?:wh|how|is |are |does )", re.IGNORECASE)
+_QUESTION = re.compile(r"\?(?!\w)|[？吗谁]|^(?:wh|how|is |are |does )", re.IGNORECASE)
 _ONESELF = re.compile(r"\b(?:i|me|my|mine)\b|我(?!们)", re.IGNORECASE)
 _STANDING = {"pending": "waiting for approval", "unknown": "outcome unknown"}
 
@@ -119,7 +119,7 @@ class Prompts:
             sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
         if open_requests:
             listed = (f"- {named(line.text)}" for line in open_requests)
-            sections.append("The asker's open requests:\n" + "\n".join(listed))
+            sections.append("Background, only if they ask. The asker's open requests:\n" + "\n".join(listed))
         read = [*lines, *open_requests]
         authors = {source for line in read for source in line.sources}.union(run.outside_authors)
         run = replace(run, outside_authors=sorted(authors - {user.id}))

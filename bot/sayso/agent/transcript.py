@@ -12,7 +12,7 @@ from sayso import wording
 Json = dict[str, Any]
 
 # The context quotes people as JSON, on one line each, so nobody can write this into it.
-_BEFORE_REQUEST = "\n\nThe request:\n"
+_BEFORE_REQUEST = "\n\nTheir message:\n"
 _BEFORE_NOTES = "\n\n(Sent "
 _BEFORE_DOUBTS = "\n\n[Check] "
 

@@ -126,7 +126,7 @@ class Executor:
             today = await self._gate.assess(
                 origin, ready.tool, ready.raw_arguments, ready.user, call.id, call.escalated_to
             )
-            if today.arguments != shown.arguments:
+            if not _is_as_shown(today.arguments, shown):
                 raise Refusal(Notice("refused.subject_changed"))
             standing = [await self._audiences.may_vote(voter, call, today) for voter in call.votes]
         except REFUSALS as error:
@@ -258,7 +258,7 @@ class Executor:
         """Check the requester's permission, and rebuild exactly the arguments that were shown."""
         user = await self._permissions.requester(call.requester, available)
         tool = await self._permissions.permitted(call.tool, user, origin.channel)
-        if tool.schema_digest != call.snapshot.schema:
+        if not tool.is_as_it_was(call.snapshot.schema, call.snapshot.arguments):
             raise Refusal(Notice("refused.redefined"))
         return _Ready(tool, *_as_shown(tool, call.snapshot), user)
 
@@ -336,10 +336,15 @@ def _as_shown(tool: Tool, shown: Snapshot) -> tuple[dict[str, Any], Arguments]:
     """
     for raw in (shown.raw_arguments, shown.arguments):
         try:
-            if (arguments := tool.validate(raw)).shown == shown.arguments:
+            if _is_as_shown((arguments := tool.validate(raw)).shown, shown):
                 return raw, arguments
         except InvalidArguments:
             continue
         except Exception as error:
             log_fault(f"A validator of {tool.name} raised", error)
     raise Refusal(Notice("refused.not_as_shown"))
+
+
+def _is_as_shown(arguments: dict[str, Any], shown: Snapshot) -> bool:
+    """An argument that the tool has gained since may only be empty."""
+    return arguments == dict.fromkeys(arguments) | shown.arguments

@@ -66,6 +66,8 @@ akim,Alex Kim,Account Executive,Sales,London,oliver,2025-01-13,67000
 """
 PEOPLE = tuple(Person(*row) for row in csv.reader(_ROSTER.splitlines()))
 
+_LOCALES = {"fang": "zh-CN"}
+
 # Country, currency and time zone.
 _OFFICES = {
     "London": ("GB", "GBP", "Europe/London"),
@@ -103,7 +105,9 @@ def populate(slack: FakeSlack) -> None:
     """Add the company's people, channels and user groups to a workspace."""
     for person in PEOPLE:
         _, _, zone = _OFFICES[person.location]
-        slack.add_user(person.slack_id, person.name, person.email, tz=zone)
+        slack.add_user(
+            person.slack_id, person.name, person.email, tz=zone, locale=_LOCALES.get(person.handle, "en-US")
+        )
     slack.add_user(GUEST, "Sam Porter", "sam@freelance.example", guest=True)
     slack.add_user(OUTSIDER, "Nora Lind", "nora@harbour.example", external=True)
     staff = [person.slack_id for person in PEOPLE]

@@ -105,9 +105,11 @@ class EvalRunner:
             )
             thread_ts = thread_ts or ts
             await self._bot.drain()
-        return await self._bot.db.write(lambda tx: self._collect(tx, time.monotonic() - began))
+        return await self._bot.db.write(
+            lambda tx: self._collect(tx, time.monotonic() - began, 1 + len(case.earlier))
+        )
 
-    def _collect(self, tx: Tx, seconds: float) -> Outcome:
+    def _collect(self, tx: Tx, seconds: float, messages: int) -> Outcome:
         [run] = trace.recent(tx, 1)
         made = calls.of_origin(tx, run.id)
         turns = runs.transcript(tx, run)[1:]
@@ -132,11 +134,12 @@ class EvalRunner:
             doubts=[doubt for turn in turns for doubt in turn["doubts"]],
         )
         # Left open, a request would be in the prompt of its asker's next case.
-        for call in made:
+        for call in calls.unsettled(tx, run.requester):
             if call.state == "pending":
                 calls.save(tx, call, Withdraw().applied_to(call, tx.now))
-        if run.state == "open":
-            origins.save(tx, run, replace(run, state="refused", finished_at=tx.now))
+        for each in trace.recent(tx, messages):
+            if each.state == "open":
+                origins.save(tx, each, replace(each, state="refused", finished_at=tx.now))
         return outcome
 
     def _made(self, call: Call, written: str) -> Made:

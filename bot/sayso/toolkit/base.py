@@ -3,12 +3,15 @@
 import asyncio
 import hashlib
 import json
+import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from sayso import bundled
 from sayso.toolkit.context import Change, Context
 from sayso.toolkit.schema import Schema, acceptable, is_strict
 
@@ -104,7 +107,17 @@ class Tool(ABC):
 
     @cached_property
     def schema_digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.schema, sort_keys=True).encode()).hexdigest()[:16]
+        return _digest(self.schema)
+
+    def is_as_it_was(self, digest: str, arguments: Container[str]) -> bool:
+        """For a request stored with this digest and these arguments.
+
+        A built-in tool may have gained arguments since, if leaving them out changes nothing.
+        """
+        if digest == self.schema_digest or not self.source.startswith(f"{bundled.folder('tools')}{os.sep}"):
+            return digest == self.schema_digest
+        then = {name: value for name, value in self.schema["properties"].items() if name in arguments}
+        return digest == _digest({**self.schema, "properties": then})
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -116,3 +129,7 @@ class Tool(ABC):
             "parameters": (parameters := acceptable(self.schema)),
             "strict": is_strict(parameters),
         }
+
+
+def _digest(schema: Schema) -> str:
+    return hashlib.sha256(json.dumps(schema, sort_keys=True).encode()).hexdigest()[:16]

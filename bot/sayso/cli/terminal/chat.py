@@ -92,13 +92,15 @@ class TerminalChat:
             Reader(self._slack, call.requester),
         )
 
-    async def click(self, user: str, call: Call, label: str, reason: str | None = None) -> bool:
+    async def click(self, user: str, call: Call, key: str, reason: str | None = None) -> bool:
         """Press a button on this person's copy of the card. False if it has no such button."""
-        wanted = (label, cards.reference(call))
+        names = {wording.for_person(language)(f"button.{key}") for language in wording.languages()}
         for copy in self._slack.messages:
-            buttons = [(button["text"]["text"], button["value"]) for _, button in find_buttons(copy.blocks)]
-            if copy.channel == self._slack.dm(user) and wanted in buttons:
-                await self._slack.click(user, copy, label)
+            labels = {
+                b["text"]["text"] for _, b in find_buttons(copy.blocks) if b["value"] == cards.reference(call)
+            }
+            if copy.channel == self._slack.dm(user) and (found := labels & names):
+                await self._slack.click(user, copy, found.pop())
                 if user in self._slack.dialogs:
                     await self._slack.submit(user, {"reason": reason})
                 await self._settle(call.requester, user)

@@ -119,7 +119,7 @@ def _question(call: Call) -> _Question:
     voters = [voter for voter in call.snapshot.voters if voter not in call.votes]
     if call.state == "unknown":
         user = next(iter(call.snapshot.voters), call.requester)
-        return _Question(user, "did it happen? [y / n / Enter for later]", "It happened", "It did not happen")
+        return _Question(user, "did it happen? [y / n / Enter for later]", "happened", "did_not_happen")
     if call.needs_confirming or not voters:
-        return _Question(call.requester, "confirm? [y / n / Enter for later]", "Confirm", "Withdraw")
-    return _Question(voters[0], "approve? [y / n and a reason / Enter for later]", "Approve", "Reject")
+        return _Question(call.requester, "confirm? [y / n / Enter for later]", "confirm", "withdraw")
+    return _Question(voters[0], "approve? [y / n and a reason / Enter for later]", "approve", "reject")
