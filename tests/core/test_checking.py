@@ -153,7 +153,7 @@ def test_the_test_kit_leaves_scripted_answers_alone(lite):
         ("下个月", ["from 2027-01-01 to 2027-01-31"]),
         ("last month", ["from 2026-11-01 to 2026-11-30"]),
         ("in two weeks", ["2027-01-13"]),
-        ("一周一次, frıday", []),
+        ("一周一次, frıday, the last friday of march", []),
         ("money for the wedding this time", []),
     ],
 )
@@ -175,6 +175,7 @@ def test_a_change_is_reported_even_if_the_sentence_about_it_is_taken_out(start_o
         "<function=scale><parameter=service>web</parameter></function>",
         '[TOOL_CALLS]scale[ARGS]{"service":"web"}',
         'scale{"service":"web"}',
+        'Sure, here it is: scale {\n  "service": "web" } Anything else?',
     ],
 )
 def test_a_call_written_as_text_is_never_posted(start_on_sqlite, office, text):

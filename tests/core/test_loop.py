@@ -178,8 +178,8 @@ def test_the_prompt_keeps_its_prefix_and_ends_with_the_askers_own_today(start_on
     bot.ask("你好", by=BYSTANDER)
     english, chinese = bot.model.requests
     assert english.items[0]["content"] == chinese.items[0]["content"] == INSTRUCTIONS
-    assert english.items[1]["content"].endswith("(Sent by Riley Moss on Monday 2026-03-02.)")
-    assert "(Sent by 林霞 on Tuesday 2026-03-03. " in chinese.items[1]["content"]
+    assert english.items[1]["content"].startswith("Today is Monday 2026-03-02. The asker is Riley Moss.")
+    assert "Today is Tuesday 2026-03-03. The asker is 林霞." in chinese.items[1]["content"]
     assert english.body["tools"] == chinese.body["tools"]
     assert english.question == "hi <3 docs (https://example.com/a?b=1&c=2) a@example.com"
 
@@ -189,7 +189,7 @@ def test_a_question_about_others_comes_without_the_askers_name_and_with_its_date
     lite.ask("who is out tomorrow?")
     lite.ask("am I out?")
     others, own = (request.items[1]["content"] for request in lite.model.requests)
-    assert others.endswith('(Sent on Monday, 2 March 2026. "tomorrow" is 2026-03-03.)')
+    assert others.startswith('Today is Monday, 2 March 2026.\n"tomorrow" is 2026-03-03.\n')
     assert "Riley Moss" in own
 
 

@@ -33,7 +33,7 @@ INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 - Never describe a call: make it. Then answer briefly, in Markdown, in the language of the request."""
 # Results are in English, and a small model follows them unless it is told otherwise beside the request.
 # Told only the language, it starts to answer instead of calling.
-_IN_CHINESE = "Call a tool if it needs any fact or change. Then answer in Chinese, with names as they are."
+_IN_CHINESE = "(Call a tool if it needs any fact or change. Then answer in Chinese, with names as they are.)"
 _QUESTION = re.compile(r"\?(?!\w)|[？吗谁]|^(?:wh|how|is |are |does )", re.IGNORECASE)
 _ONESELF = re.compile(r"\b(?:i|me|my|mine)\b|我(?!们)", re.IGNORECASE)
 _STANDING = {"pending": "waiting for approval", "unknown": "outcome unknown"}
@@ -143,10 +143,11 @@ class Prompts:
         # Asked about someone whom the question does not name, it looks up the only name in sight.
         is_about_others = _QUESTION.search(run.text) and not _ONESELF.search(run.text)
         is_alone = all(line.author in ("", user.id) for line in lines)
-        notes = [f"on {day}." if is_about_others and is_alone else f"by {user.name} on {day}.", *dates]
+        asker = "" if is_about_others and is_alone else f" The asker is {user.name}."
+        notes = [f"Today is {day}.{asker}", *dates]
         if (channel := self._policy.channels.get(run.channel)) and channel.instructions:
             notes.append(f"The company's instructions for this channel: {channel.instructions.strip()}")
-        return " ".join([*notes, *([_IN_CHINESE] if language_of(run.text) == "zh" else [])])
+        return "\n".join([*notes, *([_IN_CHINESE] if language_of(run.text) == "zh" else [])])
 
     async def _names(self, mentioned: list[str], authors: list[str]) -> dict[str, str]:
         mentioned = list(dict.fromkeys(mentioned))[:_MENTIONS]

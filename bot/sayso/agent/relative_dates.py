@@ -19,6 +19,8 @@ _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri)(?:day)?|saturday|sunday"
 _PHRASES = re.compile(
     rf"(?P<near>{'|'.join(_NEAR)})"
     rf"|\b(?:(?P<shift>last|this|next) (?:week,? (?:on )?)?)?(?P<weekday>{_WEEKDAY})\b"
+    # "The last Friday of March" is not relative to today.
+    r"(?! (?:of|in) (?!(?:last|this|next) week))"
     r"(?: (?:of )?(?P<after>last|this|next) week)?"
     r"|(?P<zh_shift>上上|下下|[上这本下])?个?(?<![一两每])(?:周|星期|礼拜)(?P<zh_weekday>[一二三四五六日天])"
     r"|\b(?P<period_shift>last|this|next) (?P<period>week|month|year)\b"

@@ -236,9 +236,10 @@ def _only_wrote_a_call(turn: Turn, earlier: list[Call]) -> bool:
     if _CALL_MARKER.search(text) or (is_json and named and re.search(r'"(?:arguments|parameters)":', text)):
         return True
     # After a result, such JSON is mostly an aside in a real answer, unless it is all there is.
-    if earlier and not is_json:
+    if any(call.state == "done" for call in earlier) and not is_json:
         named = []
     named += re.findall(r"\A\[?`?([\w-]+) ?[({].*[)}]`?\]?\Z", text, re.DOTALL)
+    named += re.findall(r'([\w-]+) ?\{\s*"\w+":', text)
     return not set(named).isdisjoint(turn.tools)
 
 

@@ -12,14 +12,13 @@ from sayso import wording
 Json = dict[str, Any]
 
 # The context quotes people as JSON, on one line each, so nobody can write this into it.
-_BEFORE_REQUEST = "\n\nTheir message:\n"
-_BEFORE_NOTES = "\n\n(Sent "
+_BEFORE_REQUEST = "\n\nThe request:\n"
 _BEFORE_DOUBTS = "\n\n[Check] "
 
 
 def request_in(message: str) -> str:
     """What the asker wrote, out of the user message that the model was sent."""
-    return message.split(_BEFORE_REQUEST, 1)[-1].partition(_BEFORE_DOUBTS)[0].rsplit(_BEFORE_NOTES, 1)[0]
+    return message.split(_BEFORE_REQUEST, 1)[-1].partition(_BEFORE_DOUBTS)[0]
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class InitialPrompt:
     """The thread so far, and the asker's open requests. It is dropped if the prompt is too long."""
     request: str
     notes: str = ""
-    """The rest of a sentence that starts "Sent": all that would keep `system` from being the same for all."""
+    """Today's date, who asks, and the like: all that would keep `system` from being the same for everyone."""
 
 
 @dataclass(frozen=True)
@@ -142,9 +141,9 @@ class Transcript:
     def _start(self) -> list[Json]:
         prompt = self.prompt
         # One message, since some chat templates refuse two in a row from the user.
-        text = prompt.context + _BEFORE_REQUEST + prompt.request if prompt.context else prompt.request
-        # After the request, or a small model takes the notes for the question and repeats them.
-        text += f"{_BEFORE_NOTES}{prompt.notes})" if prompt.notes else ""
+        # The request comes last. With a note after it, a small model often makes no call.
+        before = "\n\n".join(filter(None, [prompt.context, prompt.notes]))
+        text = before + _BEFORE_REQUEST + prompt.request if before else prompt.request
         return [{"role": "system", "content": prompt.system}, {"role": "user", "content": text}]
 
 

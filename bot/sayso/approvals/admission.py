@@ -187,8 +187,8 @@ def _without_blanks(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
     ):
         # They also make up an argument for a look-up that has none.
         return {}
-    optional = tool.schema["properties"].keys() - tool.schema.get("required", [])
-    return {name: value for name, value in raw.items() if name not in optional or value not in (None, "")}
+    required = tool.schema.get("required", [])
+    return {name: value for name, value in raw.items() if name in required or value not in (None, "")}
 
 
 def _validated(tool: Tool, raw: dict[str, Any]) -> dict[str, Any] | None:
