@@ -1,6 +1,7 @@
 """A contender as a process of its own, measured from outside. Linux only."""
 
 import asyncio
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,7 +13,6 @@ from pathlib import Path
 from benchmarks import job
 from benchmarks.stage import APPROVER, Failed, Stage
 from sayso.agent.prompt import INSTRUCTIONS
-from sayso.toolkit.loader import load_tools
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS_PYTHON = ROOT / ".venv-peers/bin/python"
@@ -64,10 +64,12 @@ async def running(
             stack.push_async_callback(server.stop)
         log, changes = folder / "output.log", folder / job.CHANGES
         changes.touch()
-        command = [str(PEERS_PYTHON), "-m", f"benchmarks.peers.{name}"] if name in PEERS else _sayso(folder)
+        env = _environment(stage) | settings
+        peer = [str(PEERS_PYTHON), "-m", f"benchmarks.peers.{name}"]
+        command = peer if name in PEERS else await asyncio.to_thread(_sayso, folder, env)
         with log.open("w") as output:
             process = await asyncio.create_subprocess_exec(
-                *command, cwd=folder, env=_environment(stage) | settings, stdout=output, stderr=output
+                *command, cwd=folder, env=env, stdout=output, stderr=output
             )
         try:
             await _connected(process, stage)
@@ -85,9 +87,12 @@ async def running(
             await _stop(process)
 
 
-def _sayso(folder: Path) -> list[str]:
+def _sayso(folder: Path, env: dict[str, str]) -> list[str]:
     # The built-in tools are loaded as ever, and count towards memory, but the model is not offered them.
-    policy = "".join(f"[tools.{tool.name}]\nenabled = false\n" for tool in load_tools().all())
+    # Another checkout has other tools, so each is asked for its own.
+    listing = "from sayso.toolkit.loader import load_tools; print(*(t.name for t in load_tools().all()))"
+    names = subprocess.check_output([sys.executable, "-c", listing], cwd=folder, env=env, text=True).split()
+    policy = "".join(f"[tools.{name}]\nenabled = false\n" for name in names)
     (folder / "sayso.toml").write_text(policy)
     return [sys.executable, "-m", "sayso", "run"]
 
