@@ -36,8 +36,7 @@ class Sources:
 
     def doubts(self, answer: str) -> list[Doubt]:
         said = claims.find(answer)
-        emails = {email.casefold().lstrip("'") for email in self._claims.emails}
-        found = [Doubt("email", email) for email in said.emails if email.casefold().lstrip("'") not in emails]
+        found = [Doubt("email", email) for email in said.emails if not self._has_email(email)]
         found += [Doubt("date", day.text.strip()) for day in said.dates if not self._has_date(day)]
         found += [Doubt("amount", number.text) for number in said.numbers if not self._has_number(number)]
         found += [Doubt("name", name) for name in names.find(answer) if not self._has_name(name)]
@@ -71,6 +70,11 @@ class Sources:
     @cached_property
     def _days(self) -> list[claims.Day]:
         return list(dict.fromkeys(reading for day in self._claims.dates for reading in day.readings))
+
+    def _has_email(self, said: str) -> bool:
+        return any(
+            said.casefold().lstrip("'") == known.casefold().lstrip("'") for known in self._claims.emails
+        )
 
     def _has_date(self, said: claims.Date) -> bool:
         # Four digits alone may be an amount, and not a year.
