@@ -119,7 +119,7 @@ class Prompts:
             sections.append("Earlier messages in this conversation:\n" + "\n".join(quoted))
         if open_requests:
             listed = (f"- {named(line.text)}" for line in open_requests)
-            sections.append("Background, only if they ask. The asker's open requests:\n" + "\n".join(listed))
+            sections.append("The asker's open requests:\n" + "\n".join(listed))
         read = [*lines, *open_requests]
         authors = {source for line in read for source in line.sources}.union(run.outside_authors)
         run = replace(run, outside_authors=sorted(authors - {user.id}))
