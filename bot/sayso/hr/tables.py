@@ -81,6 +81,8 @@ people = Table(
     # An ISO code or the file's symbol; "year", "month", "week", "day" or "hour". Null if unknown.
     Column("currency", Text),
     Column("pay_period", Text),
+    # The days of a part-time week, in order: "Tue Wed Thu". Null for the country's usual week.
+    Column("work_days", Text),
     _one_of("status", "active", "left", "future"),
 )
 
@@ -128,6 +130,8 @@ leave = Table(
     # Working days. Null if the file does not say; they are then counted from the calendar.
     Column("days", Double),
     Column("status", Text, nullable=False, default="approved"),
+    # Which half a single half day is: "morning" or "afternoon". Null if nobody said.
+    Column("half", Text),
     _one_of("status", "approved", "pending", "rejected", "cancelled"),
 )
 
@@ -179,7 +183,8 @@ changes = Table(
     # A table's name, and the id of a row in it.
     Column("entity", Text, nullable=False),
     Column("entity_id", Text, nullable=False),
-    # One of `sayso.hr.current.CHANGEABLE`; or, for new leave, "booked" with a description as `after`.
+    # One of `sayso.hr.current.CHANGEABLE`. For a new row, "booked" or "hired", with a description as
+    # `after`. For a balance, `entity_id` is the person, this is the type, and `after` is the days to add.
     Column("field", Text, nullable=False),
     # As the column would hold it, with days in ISO form.
     Column("before", Text),
@@ -190,8 +195,9 @@ changes = Table(
     Column("at", Double, nullable=False),
     Column("settled", Text),
     Column("settled_at", Double),
+    Column("reason", Text),
     Index(None, "entity_id", "field", "effective"),
     Index(None, "field", "after"),
-    _one_of("entity", "people", "projects", "leave"),
+    _one_of("entity", "people", "projects", "leave", "balances"),
     _one_of("settled", "caught_up", "overruled"),
 )
