@@ -138,6 +138,67 @@ async def test_a_dropped_call_still_takes_effect(slack, client):
     assert slack.refusals == []
 
 
+async def download(url, token):
+    async with aiohttp.request("GET", url, headers={"Authorization": f"Bearer {token}"}) as response:
+        return response.status, response.content_type, await response.read()
+
+
+@with_slack
+async def test_an_upload_becomes_the_bots_message(slack, client):
+    large, top = b"x" * 2_000_000, slack.write("UANN", slack.dm("UANN"), "Everyone?")
+    sent = await client.files_upload_v2(
+        filename="名单.csv", content=large, channel=top.channel, thread_ts=top.ts, initial_comment="Here."
+    )
+    [reply] = slack.timeline(top.channel, top.ts)
+    assert (reply.user, reply.shown) == ("UBOT", "Here.")
+    assert [(file.name, file.content) for file in reply.files] == [("名单.csv", large)]
+    info = await client.files_info(file=sent["file"]["id"])
+    assert info["file"]["shares"] == {"private": {top.channel: [{"ts": reply.ts}]}}
+
+
+@with_slack
+async def test_an_upload_needs_its_bytes_and_a_conversation_and_completes_once(slack, client):
+    assert await error_of(client.files_getUploadURLExternal(filename="a", length=0)) == "missing_argument"
+    begun = await client.files_getUploadURLExternal(filename="a.csv", length=3)
+    complete = functools.partial(client.files_completeUploadExternal, files=[{"id": begun["file_id"]}])
+    assert await error_of(complete(channel_id="C1")) == "file_not_found"
+    slack.fail("upload", 503)
+    for content, status in ((b"a,b", 503), (b"a", 400), (b"a,b", 200)):
+        async with aiohttp.request("POST", begun["upload_url"], data=content) as response:
+            assert response.status == status
+    assert await error_of(complete(channel_id="UANN")) == "invalid_arguments"
+    await complete(channel_id="C1")
+    assert await error_of(complete(channel_id="C1")) == "file_not_found"
+    assert len(slack.messages) == 1
+    slack.scopes.remove("files:write")
+    assert await error_of(client.files_upload_v2(content="a", channel="C1")) == "missing_scope"
+
+
+@with_slack
+async def test_a_shared_file_is_given_only_for_the_token_and_the_scope(slack, client):
+    message = await slack.say("UANN", slack.dm("UANN"), "", uploads={"a/b #1.csv": b"a,b"})
+    event = slack.event_for(message)
+    [file] = event["files"]
+    assert (event["subtype"], file["size"], file["filetype"]) == ("file_share", 3, "csv")
+    assert (await client.files_info(file=file["id"]))["file"]["name"] == "a/b #1.csv"
+    for url in (file["url_private"], file["url_private_download"]):
+        assert await download(url, slack.bot_token) == (200, "text/csv", b"a,b")
+        assert (await download(url, slack.app_token))[:2] == (200, "text/html")
+    message.files[0].deleted = True
+    assert await error_of(client.files_info(file=file["id"])) == "file_deleted"
+    assert (await download(url, slack.bot_token))[0] == 404
+    slack.scopes.remove("files:read")
+    assert (await download(url, slack.bot_token))[:2] == (200, "text/html")
+
+
+@with_slack
+async def test_a_file_is_hidden_where_the_bot_is_no_member(slack, client):
+    slack.add_channel("C2", "elsewhere", ["UANN"], private=True, bot_is_member=False)
+    [file] = slack.describe(await slack.say("UANN", "C2", "", uploads={"a.csv": b"a,b"}))["files"]
+    assert await error_of(client.files_info(file=file["id"])) == "file_not_found"
+    assert (await download(file["url_private"], slack.bot_token))[0] == 404
+
+
 def dialog_app(slack, client):
     app = AsyncApp(client=client, signing_secret=slack.signing_secret, process_before_response=True)
 

@@ -87,6 +87,11 @@ class Thread:
         return self.answers[-1]
 
     @property
+    def files(self) -> dict[str, bytes]:
+        """The files that the bot has sent, by name. Of two with one name, the later."""
+        return {file.name: file.content for message in self.messages for file in message.files}
+
+    @property
     def shown(self) -> str:
         return "\n".join(message.shown for message in self.messages)
 
@@ -157,13 +162,17 @@ class Bot:
         channel: str = CHANNEL,
         thread: Thread | None = None,
         dm: bool = False,
+        files: Mapping[str, bytes] | None = None,
         wait: bool = True,
     ) -> Thread:
-        """Mention the bot, in a new thread or in `thread`; or with `dm`, write to it directly."""
+        """Mention the bot, in a new thread or in `thread`; or with `dm`, write to it directly.
+
+        `files` are attached to the message, by name.
+        """
         thread = thread or (self.dm(by) if dm else None)
         channel, thread_ts = (thread.channel, thread.ts) if thread else (channel, None)
         mention = "" if self.slack.channels[channel].dm_with else f"<@{self.slack.bot_user_id}> "
-        message = self.run(self.slack.say(by, channel, mention + text, thread_ts))
+        message = self.run(self.slack.say(by, channel, mention + text, thread_ts, uploads=files))
         assert message.acked, "The bot did not acknowledge the message."
         if wait:
             self.settle()

@@ -3,6 +3,6 @@
 from sayso.testing.slack.blocks import buttons, shown
 from sayso.testing.slack.fake import FakeSlack
 from sayso.testing.slack.transports import Reply
-from sayso.testing.slack.workspace import Channel, Message, User
+from sayso.testing.slack.workspace import Channel, File, Message, User
 
-__all__ = ["Channel", "FakeSlack", "Message", "Reply", "User", "buttons", "shown"]
+__all__ = ["Channel", "FakeSlack", "File", "Message", "Reply", "User", "buttons", "shown"]

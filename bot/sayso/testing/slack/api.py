@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from sayso.testing.slack import files
 from sayso.testing.slack.blocks import Json
 from sayso.testing.slack.errors import RateLimited, Refusal, SlackError
 from sayso.testing.slack.methods import METHODS, need_scope
@@ -56,7 +57,7 @@ class WebApi(Workspace):
         """Make calls fail, for ever if `times` is None.
 
         The fault is a Slack error code, an HTTP status, or "drop": the call takes effect, and then the
-        connection is lost.
+        connection is lost. The methods "upload" and "download" are a file's bytes, and take a status.
         """
         self._faults.append(_Fault(method, fault, math.inf if times is None else times, when))
 
@@ -93,6 +94,16 @@ class WebApi(Workspace):
         if fault == "drop" and request.transport:
             request.transport.abort()
         return response
+
+    async def serve_upload(self, request: web.Request) -> web.Response:
+        if fault := self._take_fault("upload", dict(request.match_info)):
+            return web.Response(status=int(fault), text="Server Error")
+        return await files.take_bytes(self, request)
+
+    async def serve_download(self, request: web.Request) -> web.Response:
+        if fault := self._take_fault("download", dict(request.match_info)):
+            return web.Response(status=int(fault), text="Server Error")
+        return files.give_bytes(self, request)
 
     def _run(self, name: str, args: Json) -> Json:
         if name not in METHODS:

@@ -27,7 +27,6 @@ class FakeSlack(WebApi):
 
     def __init__(self, now: Callable[[], float] = time.time) -> None:
         super().__init__(now)
-        self.port = 0
         # In real seconds, since it is the app's real speed that is on trial.
         self.ack_timeout = 3.0
         # When set, events and clicks go there as signed HTTP instead of over a socket.
@@ -35,6 +34,8 @@ class FakeSlack(WebApi):
         self.web_app = web.Application()
         self.web_app.router.add_route("*", "/api/{method}", self.serve_call)
         self.web_app.router.add_get("/link", self.sockets.serve)
+        self.web_app.router.add_post("/upload/v1/{file}/{ticket}", self.serve_upload)
+        self.web_app.router.add_get("/files-pri/{team}-{file}/{name:.*}", self.serve_download)
 
     @property
     def api_url(self) -> str:
@@ -60,11 +61,22 @@ class FakeSlack(WebApi):
         await self.sockets.any_open.wait()
 
     async def say(
-        self, user: str, channel: str, text: str, thread_ts: str | None = None, **extras: Any
+        self,
+        user: str,
+        channel: str,
+        text: str,
+        thread_ts: str | None = None,
+        *,
+        uploads: Mapping[str, bytes] | None = None,
+        **extras: Any,
     ) -> Message:
-        """Write a message and, if Slack would tell the app, wait for the acknowledgement."""
+        """Write a message and, if Slack would tell the app, wait for the acknowledgement.
+
+        `uploads` are files to share with it, by name.
+        """
         place = self.channels[channel]
         message = self.write(user, channel, text, thread_ts)
+        message.files = [self.add_file(user, name, content) for name, content in (uploads or {}).items()]
         message.extras = extras
         if self.sends_all_messages and not place.dm_with and self.bot_user_id in place.members:
             message.acked = (await self.deliver(self.event_for(message, "message"))).acked
@@ -78,6 +90,8 @@ class FakeSlack(WebApi):
         event["type"] = type or ("message" if channel.dm_with else "app_mention")
         if event["type"] == "message":
             event["channel_type"] = channel.kind
+            if message.files:
+                event["subtype"] = "file_share"
         return event
 
     async def deliver(self, event: Json, *, event_id: str | None = None, retry: int = 0) -> Reply:

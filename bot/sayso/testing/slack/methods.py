@@ -31,7 +31,7 @@ class Method(NamedTuple):
 METHODS: dict[str, Method] = {}
 
 
-def _method(name: str, scope: str | None, per_minute: int | None) -> Callable[[Handler], Handler]:
+def api_method(name: str, scope: str | None, per_minute: int | None) -> Callable[[Handler], Handler]:
     def register(run: Handler) -> Handler:
         METHODS[name] = Method(run, scope, per_minute)
         return run
@@ -44,15 +44,15 @@ def need_scope(space: Workspace, scope: str) -> None:
         raise Refusal("missing_scope", needed=scope, provided=",".join(sorted(space.scopes)))
 
 
-@_method("auth.test", None, None)
+@api_method("auth.test", None, None)
 def _auth_test(space: Workspace, args: Json) -> Json:
     ids = {"team_id": space.team_id, "user_id": space.bot_user_id, "bot_id": space.bot_id}
     return {"url": "https://stand-in.example/", "team": "Stand-in", "user": "sayso", **ids}
 
 
-@_method("chat.postMessage", "chat:write", None)
+@api_method("chat.postMessage", "chat:write", None)
 def _post_message(space: Workspace, args: Json) -> Json:
-    channel = _writable(space, args)
+    channel = writable(space, args)
     text, blocks = _content(args)
     metadata = _metadata(args)
     message = space.write(space.bot_user_id, channel.id, text[:40_000], args.get("thread_ts") or None)
@@ -60,9 +60,9 @@ def _post_message(space: Workspace, args: Json) -> Json:
     return {"channel": channel.id, "ts": message.ts, "message": space.describe(message)}
 
 
-@_method("chat.postEphemeral", "chat:write", 100)
+@api_method("chat.postEphemeral", "chat:write", 100)
 def _post_ephemeral(space: Workspace, args: Json) -> Json:
-    channel = _writable(space, args)
+    channel = writable(space, args)
     if args.get("user") not in channel.members:
         raise SlackError("user_not_in_channel")
     text, blocks = _content(args)
@@ -72,7 +72,7 @@ def _post_ephemeral(space: Workspace, args: Json) -> Json:
     return {"message_ts": message.ts}
 
 
-@_method("chat.update", "chat:write", 50)
+@api_method("chat.update", "chat:write", 50)
 def _update(space: Workspace, args: Json) -> Json:
     message = _message(space, args, "ts")
     if message.user != space.bot_user_id:
@@ -86,7 +86,7 @@ def _update(space: Workspace, args: Json) -> Json:
     return {"channel": message.channel, "ts": message.ts, "message": space.describe(message)}
 
 
-@_method("chat.delete", "chat:write", 50)
+@api_method("chat.delete", "chat:write", 50)
 def _delete(space: Workspace, args: Json) -> Json:
     message = _message(space, args, "ts")
     if message.user != space.bot_user_id:
@@ -95,7 +95,7 @@ def _delete(space: Workspace, args: Json) -> Json:
     return {"channel": message.channel, "ts": message.ts}
 
 
-@_method("reactions.add", "reactions:write", 50)
+@api_method("reactions.add", "reactions:write", 50)
 def _react(space: Workspace, args: Json) -> Json:
     message = _message(space, args, "timestamp")
     if not args.get("name"):
@@ -106,7 +106,7 @@ def _react(space: Workspace, args: Json) -> Json:
     return {}
 
 
-@_method("conversations.history", None, 50)
+@api_method("conversations.history", None, 50)
 def _history(space: Workspace, args: Json) -> Json:
     messages = space.timeline(_readable(space, args).id)
     # The cursor is a time, so that a message that arrives between two pages shifts nothing.
@@ -118,7 +118,7 @@ def _history(space: Workspace, args: Json) -> Json:
     return _messages(space, args, page, page[-1].ts if len(page) < len(span) else "")
 
 
-@_method("conversations.replies", None, 50)
+@api_method("conversations.replies", None, 50)
 def _replies(space: Workspace, args: Json) -> Json:
     channel, ts = _readable(space, args).id, args.get("ts", "")
     parent = space.find(channel, ts)
@@ -129,23 +129,23 @@ def _replies(space: Workspace, args: Json) -> Json:
     return _messages(space, args, [thread[index] for index in span], cursor)
 
 
-@_method("conversations.info", None, 50)
+@api_method("conversations.info", None, 50)
 def _channel_info(space: Workspace, args: Json) -> Json:
     return {"channel": _describe_channel(space, _visible(space, args, "read"))}
 
 
-@_method("conversations.members", None, 100)
+@api_method("conversations.members", None, 100)
 def _members(space: Workspace, args: Json) -> Json:
     members, cursor = _page(sorted(_visible(space, args, "read").members), args)
     return {"members": members, "response_metadata": {"next_cursor": cursor}}
 
 
-@_method("conversations.open", "im:write", 50)
+@api_method("conversations.open", "im:write", 50)
 def _open_dm(space: Workspace, args: Json) -> Json:
     return {"channel": {"id": _dm(space, str(args.get("users")))}}
 
 
-@_method("users.conversations", None, 20)
+@api_method("users.conversations", None, 20)
 def _user_channels(space: Workspace, args: Json) -> Json:
     if int(args.get("limit") or 0) > 999:
         raise Refusal("invalid_limit")
@@ -166,12 +166,12 @@ def _user_channels(space: Workspace, args: Json) -> Json:
     return {"channels": channels, "response_metadata": {"next_cursor": cursor}}
 
 
-@_method("users.info", "users:read", 100)
+@api_method("users.info", "users:read", 100)
 def _user_info(space: Workspace, args: Json) -> Json:
     return {"user": describe_user(space, _user(space, args.get("user", "")), _flag(args, "include_locale"))}
 
 
-@_method("users.list", "users:read", 20)
+@api_method("users.list", "users:read", 20)
 def _list_users(space: Workspace, args: Json) -> Json:
     if not args.get("limit"):
         raise Refusal("limit_required")
@@ -182,7 +182,7 @@ def _list_users(space: Workspace, args: Json) -> Json:
     }
 
 
-@_method("users.lookupByEmail", "users:read.email", 50)
+@api_method("users.lookupByEmail", "users:read.email", 50)
 def _user_by_email(space: Workspace, args: Json) -> Json:
     for user in space.users.values():
         if user.email and user.email.lower() == args.get("email", "").lower() and not user.external:
@@ -190,7 +190,7 @@ def _user_by_email(space: Workspace, args: Json) -> Json:
     raise SlackError("users_not_found")
 
 
-@_method("usergroups.list", "usergroups:read", 20)
+@api_method("usergroups.list", "usergroups:read", 20)
 def _list_groups(space: Workspace, args: Json) -> Json:
     """Slack's events cut a group at 500 people. Whether this does is not documented, so it is taken to."""
     groups = [{"id": id_, "date_delete": 0, "user_count": len(users)} for id_, users in space.groups.items()]
@@ -199,14 +199,14 @@ def _list_groups(space: Workspace, args: Json) -> Json:
     return {"usergroups": groups}
 
 
-@_method("usergroups.users.list", "usergroups:read", 20)
+@api_method("usergroups.users.list", "usergroups:read", 20)
 def _group_members(space: Workspace, args: Json) -> Json:
     if args.get("usergroup") not in space.groups:
         raise SlackError("no_such_subteam")
     return {"users": list(space.groups[args["usergroup"]])}
 
 
-@_method("views.open", None, 100)
+@api_method("views.open", None, 100)
 def _open_view(space: Workspace, args: Json) -> Json:
     if args.get("trigger_id") not in space.triggers:
         raise Refusal("invalid_trigger_id")
@@ -216,16 +216,16 @@ def _open_view(space: Workspace, args: Json) -> Json:
     user, clicked_at = trigger
     if space.now() - clicked_at > _TRIGGER_SECONDS:
         raise Refusal("expired_trigger_id")
-    view = _structured(args, "view")
+    view = structured(args, "view")
     limits.check_view(view, "modal")
     space.triggers[args["trigger_id"]] = None
     space.dialogs[user] = space.stamp(view)
     return {"view": space.dialogs[user]}
 
 
-@_method("views.publish", None, 100)
+@api_method("views.publish", None, 100)
 def _publish(space: Workspace, args: Json) -> Json:
-    user, view = _user(space, args.get("user_id", "")), _structured(args, "view")
+    user, view = _user(space, args.get("user_id", "")), structured(args, "view")
     limits.check_view(view, "home")
     space.homes[user.id] = space.stamp(view)
     return {"view": space.homes[user.id]}
@@ -260,7 +260,7 @@ def _readable(space: Workspace, args: Json) -> Channel:
     return channel
 
 
-def _writable(space: Workspace, args: Json) -> Channel:
+def writable(space: Workspace, args: Json) -> Channel:
     if args.get("channel") in space.users:
         return space.channels[_dm(space, args["channel"])]
     by_name = str(args.get("channel")).removeprefix("#")
@@ -285,13 +285,13 @@ def _message(space: Workspace, args: Json, key: str) -> Message:
 
 
 def _content(args: Json) -> tuple[str, list[Json]]:
-    text, blocks = args.get("text") or "", _structured(args, "blocks") or []
+    text, blocks = args.get("text") or "", structured(args, "blocks") or []
     limits.check_message(text, blocks)
     return text, blocks
 
 
 def _metadata(args: Json) -> Json | None:
-    metadata = _structured(args, "metadata")
+    metadata = structured(args, "metadata")
     if metadata is None:
         return None
     if not isinstance(metadata, dict) or not {"event_type", "event_payload"} <= metadata.keys():
@@ -299,7 +299,7 @@ def _metadata(args: Json) -> Json | None:
     return metadata
 
 
-def _structured(args: Json, key: str) -> Any:
+def structured(args: Json, key: str) -> Any:
     """In a query or a form, an object travels as JSON text."""
     try:
         return json.loads(args[key]) if isinstance(args.get(key), str) else args.get(key)

@@ -1,9 +1,11 @@
-"""What a workspace holds: people, channels, messages and views."""
+"""What a workspace holds: people, channels, messages, files and views."""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from urllib.parse import quote
 
 from sayso.testing.slack import blocks as kit
 from sayso.testing.slack.blocks import Json
@@ -11,8 +13,18 @@ from sayso.testing.slack.blocks import Json
 _BOT_SCOPES = (
     *("app_mentions:read", "chat:write", "reactions:write", "im:write", "im:history"),
     *("channels:history", "channels:read", "groups:history", "groups:read", "mpim:history", "mpim:read"),
-    *("users:read", "users:read.email", "usergroups:read"),
+    *("users:read", "users:read.email", "usergroups:read", "files:read", "files:write"),
 )
+# Slack's names for a few kinds of file, with their media types.
+_FILETYPES = {".csv": "csv", ".tsv": "tsv", ".txt": "text", ".xlsx": "xlsx", ".pdf": "pdf", ".png": "png"}
+_MIMETYPES = {
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "text": "text/plain",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "pdf": "application/pdf",
+    "png": "image/png",
+}
 
 
 @dataclass
@@ -46,6 +58,33 @@ class Channel:
         return "im" if self.dm_with else "group" if self.private else "channel"
 
 
+@dataclass
+class Upload:
+    """A file that the app has announced, and not yet completed."""
+
+    name: str
+    length: int
+    ticket: str
+    content: bytes = field(default=b"", repr=False)
+
+
+@dataclass(eq=False)
+class File:
+    id: str
+    user: str
+    name: str
+    content: bytes = field(repr=False)
+    deleted: bool = False
+
+    @property
+    def filetype(self) -> str:
+        return _FILETYPES.get(PurePosixPath(self.name).suffix.lower(), "binary")
+
+    @property
+    def mimetype(self) -> str:
+        return _MIMETYPES.get(self.filetype, "application/octet-stream")
+
+
 @dataclass(eq=False)
 class Message:
     channel: str
@@ -55,7 +94,8 @@ class Message:
     thread_ts: str | None = None
     blocks: list[Json] = field(default_factory=list, repr=False)
     metadata: Json | None = field(default=None, repr=False)
-    # More of its payload, such as attachments, files or a `bot_id`.
+    files: list[File] = field(default_factory=list)
+    # More of its payload, such as attachments or a `bot_id`.
     extras: Json = field(default_factory=dict, repr=False)
     reactions: list[str] = field(default_factory=list)
     # The one reader of an ephemeral message.
@@ -89,6 +129,7 @@ class Workspace:
 
     def __init__(self, now: Callable[[], float]) -> None:
         self.now = now
+        self.port = 0
         # Whether the app has subscribed to every message of its channels.
         self.sends_all_messages = False
         self.scopes = set(_BOT_SCOPES)
@@ -96,6 +137,8 @@ class Workspace:
         self.channels: dict[str, Channel] = {}
         self.groups: dict[str, list[str]] = {}
         self.messages: list[Message] = []
+        self.files: dict[str, File] = {}
+        self.uploads: dict[str, Upload] = {}
         self.homes: dict[str, Json] = {}
         self.dialogs: dict[str, Json] = {}
         # Who clicked and when, by trigger id; None once it has been used.
@@ -135,6 +178,11 @@ class Workspace:
         everyone = {*members, self.bot_user_id} if bot_is_member else set(members)
         self.channels[id] = Channel(id, name, everyone, private, shared)
         return self.channels[id]
+
+    def add_file(self, user: str, name: str, content: bytes) -> File:
+        file = File(self.next_id("F"), user, name, content)
+        self.files[file.id] = file
+        return file
 
     def dm(self, user_id: str) -> str:
         """The id of this person's DM with the bot."""
@@ -201,7 +249,28 @@ class Workspace:
             data |= {"thread_ts": message.ts, "reply_count": len(replies), "latest_reply": replies[-1].ts}
         if message.blocks:
             data["blocks"] = message.blocks
+        if message.files:
+            data["files"] = [self.describe_file(file) for file in message.files]
         if message.metadata:
             kind_only = {"event_type": message.metadata["event_type"]}
             data["metadata"] = message.metadata if with_metadata else kind_only
         return data | message.extras
+
+    def describe_file(self, file: File) -> Json:
+        if file.deleted:
+            return {"id": file.id, "mode": "tombstone"}
+        folder = f"http://127.0.0.1:{self.port}/files-pri/{self.team_id}-{file.id}"
+        name = quote(file.name, safe="")
+        return {
+            "id": file.id,
+            "name": file.name,
+            "title": file.name,
+            "size": len(file.content),
+            "filetype": file.filetype,
+            "mimetype": file.mimetype,
+            "user": file.user,
+            "mode": "hosted",
+            "is_external": False,
+            "url_private": f"{folder}/{name}",
+            "url_private_download": f"{folder}/download/{name}",
+        }
