@@ -106,6 +106,31 @@ def test_a_reply_is_answered_in_its_thread(visitor):
     expect(visitor.content.locator(".replies")).to_contain_text("= 42")
 
 
+def test_a_file_is_attached_shown_by_name_and_downloaded(visitor):
+    page, name = visitor.page, "<b>名单.csv"
+
+    def attach(content):
+        with page.expect_file_chooser() as chooser:
+            visitor.press("Attach a file")
+        chooser.value.set_files({"name": name, "mimeType": "text/csv", "buffer": content})
+
+    visitor.go("Messages")
+    attach(b"x" * (10 * 2**20 + 1))
+    expect(page.get_by_role("status")).to_contain_text("up to 10 MB")
+    attach(b"wrong")
+    visitor.press(f"Remove {name}")
+    attach(b"a,b\n\xff")
+    expect(page.locator("#attached")).to_contain_text(name)
+    visitor.press("Send")
+    link = visitor.content.get_by_role("link", name=name)
+    expect(link).to_contain_text("5 B")
+    expect(page.locator("#attached")).to_be_hidden()
+    with page.expect_download() as download:
+        link.click()
+    assert download.value.suggested_filename.endswith("名单.csv")
+    assert Path(download.value.path()).read_bytes() == b"a,b\n\xff"
+
+
 def test_markup_is_shown_as_text(visitor):
     markup = "<img src=x onerror=alert(1)> <b>bold</b> <!channel> [here](javascript:alert(1))"
     visitor.say(f"@Sayso announce in #general: {markup}")

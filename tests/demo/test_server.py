@@ -1,6 +1,7 @@
 """The demo's server and its command."""
 
 import asyncio
+import base64
 import json
 import os
 import signal
@@ -45,6 +46,29 @@ def test_only_the_demos_own_page_is_served(demo):
     assert fetch(demo, "/page/state", VISIT, Origin="http://elsewhere.example").status == 403
     assert fetch(demo, "/api/auth.test", **{"Sec-Fetch-Site": "cross-site"}).status == 403
     assert fetch(demo, "/page/state", "{").status == 400
+
+
+def attach(demo, name, content):
+    file = {"name": name, "content": base64.b64encode(content).decode()}
+    return fetch(
+        demo, "/page/say", json.dumps({"user": "UMAYA", "place": "DUMAYA", "text": "", "file": file})
+    )
+
+
+def test_a_file_is_an_attachment_for_those_who_see_its_message_and_has_a_limit(demo):
+    in_dm = json.dumps({"user": "UMAYA", "place": "DUMAYA"})
+    fetch(demo, "/page/state", in_dm)
+    for megabytes in (11, 16):
+        assert "up to 10 MB" in attach(demo, "large.csv", b"x" * megabytes * 2**20).text
+    assert attach(demo, 'a"\r\n.html', b"<p>" * 700_000).status == 200
+
+    state = json.loads(fetch(demo, "/page/state", in_dm).text)
+    [file] = state["threads"][0][0]["files"]
+    got = fetch(demo, file["url"])
+    assert (file["size"], got.text) == ("2.0 MB", "<p>" * 700_000)
+    assert got.headers["Content-Type"] == "application/octet-stream"
+    assert got.headers["Content-Disposition"] == "attachment; filename*=UTF-8''a%22%0D%0A.html"
+    assert fetch(demo, file["url"].replace("UMAYA", state["people"][1]["id"])).status == 404
 
 
 def test_the_command_takes_only_the_model_from_the_visitors_settings_and_leaves_nothing(tmp_path):

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
+from urllib.parse import quote
 
 from aiohttp import web
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, Field, ValidationError
 
 from sayso.demo import company
 from sayso.demo.clock import MovableClock
@@ -23,6 +24,10 @@ from sayso.testing.slack.fake import Place
 _STATIC = Path(__file__).with_name("static")
 # Named here because the system's own table may call a script text/plain, which browsers refuse.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILE_LIMIT = 10 * 2**20
+# Room for a file as base64, and the message beside it.
+_BODY_LIMIT = 2 * _FILE_LIMIT
+_TOO_LARGE = f"That file is too large. The demo takes up to {_FILE_LIMIT // 2**20} MB."
 
 
 class _Visit(BaseModel):
@@ -30,8 +35,14 @@ class _Visit(BaseModel):
     place: str = HOME
 
 
+class _Attachment(BaseModel):
+    name: Annotated[str, Field(min_length=1, max_length=255)]
+    content: Base64Bytes
+
+
 class _Say(_Visit):
-    text: Annotated[str, Field(min_length=1, max_length=40_000)]
+    text: Annotated[str, Field(max_length=40_000)]
+    file: _Attachment | None = None
     thread: str | None = None
 
 
@@ -68,6 +79,7 @@ class Page:
                 app.router.add_get(
                     "/" if file.name == "index.html" else f"/{file.name}", partial(_serve, file)
                 )
+        app.router.add_get("/page/file", self._download)
         self._route("state", _Visit, self._state)
         self._route("say", _Say, self._say)
         self._route("click", _Click, self._click)
@@ -81,7 +93,9 @@ class Page:
             if not hasattr(self, "db"):
                 raise web.HTTPServiceUnavailable(text="The bot is starting.")
             try:
-                visit = shape.model_validate_json(await request.read())
+                visit = shape.model_validate_json(await request.clone(client_max_size=_BODY_LIMIT).read())
+            except web.HTTPRequestEntityTooLarge:
+                raise web.HTTPBadRequest(text=_TOO_LARGE) from None
             except ValidationError as error:
                 raise web.HTTPBadRequest(text=error.errors()[0]["msg"]) from None
             if visit.user not in self._slack.users or self._slack.users[visit.user].bot:
@@ -96,6 +110,7 @@ class Page:
             "runs": await self.db.read(lambda tx: panel.runs(tx, reader)),
             **self._screens.show(visit.user, visit.place),
             "company": company.NAME,
+            "fileLimit": _FILE_LIMIT,
             "model": self._model,
             "prompts": prompts.for_person(visit.user, reader.time(self._clock.now()).date()),
         }
@@ -104,10 +119,29 @@ class Page:
         channel = self._slack.channels.get(say.place)
         if channel is None or say.user not in channel.members:
             raise web.HTTPBadRequest(text="You are not in that channel.")
-        message = await self._slack.say(say.user, channel.id, self._encode(say.text), say.thread)
+        if not say.text and not say.file:
+            raise web.HTTPBadRequest(text="There is nothing to send.")
+        if say.file and len(say.file.content) > _FILE_LIMIT:
+            raise web.HTTPBadRequest(text=_TOO_LARGE)
+        uploads = {say.file.name: say.file.content} if say.file else None
+        message = await self._slack.say(
+            say.user, channel.id, self._encode(say.text), say.thread, uploads=uploads
+        )
         if channel.dm_with or self._slack.bot_user_id in message.pings:
             return _outcome(Reply(message.acked))
         return {"notice": "In a channel, Sayso answers only when you mention @Sayso."}
+
+    async def _download(self, request: web.Request) -> web.Response:
+        user, file = request.query.get("user", ""), self._slack.files.get(request.query.get("id", ""))
+        holders = (message for message in self._slack.messages if file in message.files)
+        if file is None or file.deleted or not any(self._screens.can_see(user, each) for each in holders):
+            raise web.HTTPNotFound(text="There is no such file.")
+        # Never under its own type: a page or an SVG would run with this origin's rights.
+        return web.Response(
+            body=file.content,
+            content_type="application/octet-stream",
+            headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"},
+        )
 
     async def _click(self, click: _Click) -> Json:
         try:

@@ -1,11 +1,12 @@
 """What one person sees of the workspace."""
 
 from collections import defaultdict
+from urllib.parse import urlencode
 
 from sayso.demo import company
 from sayso.demo.page.blockkit import draw
 from sayso.demo.page.markup import Reader, emojify, node
-from sayso.testing.slack import Channel, FakeSlack, Message, User
+from sayso.testing.slack import Channel, FakeSlack, File, Message, User
 from sayso.testing.slack.blocks import Json
 
 HOME = "home"
@@ -109,8 +110,20 @@ def _message(reader: Reader, message: Message) -> Json:
         "ephemeral": message.only_for is not None,
         "isCard": any(block["type"] != "markdown" for block in message.blocks) and len(message.blocks) > 2,
         "body": draw(reader, message.blocks) or text,
+        "files": [_file(reader, file) for file in message.files if not file.deleted],
         "reactions": [emojify(f":{name}:") for name in message.reactions],
     }
+
+
+def _file(reader: Reader, file: File) -> Json:
+    url = "/page/file?" + urlencode({"user": reader.user, "id": file.id})
+    return {"name": file.name, "size": _size(len(file.content)), "url": url}
+
+
+def _size(count: int) -> str:
+    if count < 2**10:
+        return f"{count} B"
+    return f"{count / 2**10:.0f} KB" if count < 2**20 else f"{count / 2**20:.1f} MB"
 
 
 def _dialog(reader: Reader, view: Json) -> Json:

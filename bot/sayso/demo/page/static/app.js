@@ -1,5 +1,6 @@
 // Who and where the visitor is, what they do, and the poll that keeps the page current.
 
+import * as attachment from "./attachment.js";
 import { build, h, sync } from "./dom.js";
 import * as views from "./views.js";
 
@@ -11,6 +12,7 @@ const visit = { user: "UMAYA", place: "CGENERAL", ...Object.fromEntries(new URLS
 let thread = null;
 let asked = 0;
 let noticeTimer;
+let fileLimit;
 
 const inChannel = () => visit.place.startsWith("C");
 
@@ -51,6 +53,7 @@ function render(state) {
   const here = places.find((place) => place.id === state.place);
   const marked = (items, id) => items.map((item) => ({ ...item, current: item.id === id }));
 
+  fileLimit = state.fileLimit;
   $("company").textContent = state.company;
   $("now").textContent = state.now;
   $("compose").hidden = here === home;
@@ -89,6 +92,7 @@ function go(place) {
   $("content").replaceChildren();
   $("text").value = inChannel() ? MENTION : "";
   replyIn(null);
+  attachment.take();
   return place === "home" ? act("home") : refresh();
 }
 
@@ -105,9 +109,9 @@ function replyIn(ts) {
   if (ts) $("text").focus();
 }
 
-function say(text) {
+function say(text, file) {
   if (!thread) $("scroller").scrollTop = $("scroller").scrollHeight;
-  return act("say", { text, thread });
+  return act("say", { text, thread, file });
 }
 
 function promptButton({ label, text, kind }) {
@@ -117,9 +121,10 @@ function promptButton({ label, text, kind }) {
 $("composer").addEventListener("submit", (event) => {
   event.preventDefault();
   const text = $("text").value.trim();
-  if (!text || text === MENTION.trim()) return;
+  const file = attachment.take();
+  if (!file && (!text || text === MENTION.trim())) return;
   $("text").value = inChannel() ? MENTION : "";
-  say(text);
+  say(text, file);
 });
 
 $("text").addEventListener("keydown", (event) => {
@@ -150,6 +155,7 @@ $("dialog").addEventListener("cancel", (event) => {
 });
 $("in-thread").addEventListener("click", () => replyIn(null));
 $("clock").addEventListener("click", ({ target }) => target.dataset.hours && act("skip", target.dataset));
+attachment.listen(() => fileLimit, notify);
 
 await go(visit.place);
 for (;;) {

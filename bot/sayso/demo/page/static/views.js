@@ -66,8 +66,13 @@ function message(each) {
         each.reactions.map((reaction) => h("span.reaction", {}, reaction)),
       ),
       h(each.isCard ? "div.blocks.card" : "div.blocks", {}, each.body.map(build)),
+      each.files.map(file),
     ),
   );
+}
+
+function file({ name, size, url }) {
+  return h("a.file", { href: url, download: "", title: "Download" }, h("strong", {}, name), h("small", {}, size));
 }
 
 export function welcome(kind) {
