@@ -3,10 +3,9 @@
 import io
 import sys
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from rich.console import Console
@@ -16,9 +15,9 @@ from rich.prompt import Prompt
 from sayso.config import load_settings
 from sayso.domain.errors import SetupError
 from sayso.hr.importing import Options, Plan, apply, prepare
-from sayso.hr.importing.files import MAX_CELLS, MAX_MEGABYTES, MAX_ROWS
 from sayso.hr.importing.findings import Unsettled
 from sayso.hr.importing.headers import FIELDS
+from sayso.hr.importing.limits import MAX_CELLS, MAX_COLUMNS, MAX_MEGABYTES, MAX_ROWS
 from sayso.hr.importing.report import describe
 from sayso.store.db import Database
 from sayso.store.schema import open_database
@@ -33,14 +32,17 @@ _HELP = (
     "leaver. An empty cell clears a value; a missing column leaves it. Columns that hold no field are never "
     "stored. A change that was approved in Slack stays in force until a file agrees with it; a file that "
     "differs is reported as a conflict.\n\n"
-    f"The limits are {MAX_ROWS:,} rows, {MAX_MEGABYTES} MB and, in a workbook, {MAX_CELLS:,} cells a sheet. "
+    f"The limits are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns, {MAX_MEGABYTES} MB, 1 MB a row and, in a "
+    f"workbook, {MAX_CELLS:,} cells a sheet. "
     "A running bot cannot write while an import does, which is some seconds for 100,000 new people."
 )
 _EPILOG = "".join(f"Fields of {kind}: {', '.join(fields)}.\n\n" for kind, fields in FIELDS.items()) + (
     '"manager" and "employee" may hold a name, an id or an email. "active" and "left" hold yes or no. '
     '"valid_from" and "valid_to" bound one row of a job history, and are never a hire date or an exit. '
-    'Balances may instead have a column for each type, such as "Vacation balance". '
-    "Leave without a status column counts as approved."
+    'Balances may instead have a column for each type, such as "Vacation balance"; '
+    '--map "COLUMN=days:TYPE" names one. "work_days" names days, as in "Tue Wed Thu". '
+    '"decision", "cancelled" and "rejected" hold yes or no. '
+    "Leave counts as approved if no column looks like a status."
 )
 _MAP = (
     'Say which field a column holds, as in --map "Joined=hire_date". COLUMN=ignore drops a column. '
@@ -137,5 +139,4 @@ def _prepare(db: Database, kind: str, file: Path, options: Options, can_ask: boo
             typer.echo(doubt.question)
             for answer, meaning in doubt.answers.items():
                 typer.echo(f"  {answer}: {meaning}")
-            chosen: dict[str, Any] = {doubt.option: Prompt.ask("Which is it?", choices=list(doubt.answers))}
-            options = replace(options, **chosen)
+            options = doubt.answered(options, Prompt.ask("Which is it?", choices=list(doubt.answers)))

@@ -24,6 +24,7 @@ _CHANGES = (
     "state",
     "requester",
     "call_id",
+    "reason",
 )
 
 Rows = Iterator[Sequence[object]]
@@ -31,7 +32,7 @@ Rows = Iterator[Sequence[object]]
 
 def people(tx: Tx, *, pay: bool) -> Rows:
     """Everyone as they stand today, with approved changes applied."""
-    header = (*_PEOPLE, *_PEOPLE_MORE, *(_PAY if pay else ()))
+    header = (*_PEOPLE, *_PEOPLE_MORE, *(_PAY if pay else ()), "work_days")
     changes = tables.changes.c
     awaiting = defaultdict(set)
     unsettled = select(changes.entity_id, changes.field).where(
@@ -97,6 +98,7 @@ def changes(tx: Tx, *, settled: bool) -> Rows:
             row.settled or "open",
             row.requester,
             row.call_id,
+            row.reason,
         ]
 
 

@@ -67,11 +67,11 @@ class Office:
             wanted = [table.c[column] for column in columns] or table.c
             return [tuple(row) for row in tx.conn.execute(select(*wanted).order_by(*wanted))]
 
-    def approve(self, entity_id, field, before, after, entity="people", effective=date(2024, 1, 1)):
+    def approve(self, entity_id, field, before, after, entity="people", effective=date(2024, 1, 1), **more):
         change = {"entity": entity, "entity_id": entity_id, "field": field, "before": before, "after": after}
         with self.db.writing() as tx:
             made = {"call_id": "call", "effective": effective, "requester": "U1", "at": tx.now}
-            tx.conn.execute(insert(tables.changes), change | made)
+            tx.conn.execute(insert(tables.changes), change | made | more)
 
 
 def _office(url, capsys, monkeypatch):

@@ -8,10 +8,11 @@ from sqlalchemy import select
 
 from sayso.domain.errors import SetupError
 from sayso.hr import tables
-from sayso.hr.importing import words
+from sayso.hr.importing import columns, doubts, words
+from sayso.hr.importing.balances import plan_balances
 from sayso.hr.importing.files import open_sheets
 from sayso.hr.importing.layout import AUTO, IGNORE, check_maps, find_layout, missing, no_column, parse_maps
-from sayso.hr.importing.leave import plan_balances, plan_leave
+from sayso.hr.importing.leave import plan_leave
 from sayso.hr.importing.options import Options
 from sayso.hr.importing.people import plan_people
 from sayso.hr.importing.plan import Plan, stamp
@@ -55,16 +56,20 @@ def prepare(
     }
     told = {row.header: row.field for row in remembered} | maps
     layout = find_layout(path, open_sheets(path, options.encoding), kind, told, options.sheet)
+    columns.assign(layout, kind, told)
     check_maps(path, layout, list(given))
     fields = set(layout.columns)
     if kind == "people" and not has_people:
         # A file with ids or emails and no names can update people, but cannot add them.
         fields -= {"id", "email"}
-    if name := missing(kind, fields):
+    name = missing(kind, fields)
+    if name in (None, "days"):
+        doubts.ask(layout, kind, columns.unread(layout, told))
+    if name:
         raise no_column(path, layout, name)
     table = read_table(layout, kind, options, today, progress)
     # The plan outlives the file, and should not keep a workbook in memory.
-    layout.sheet = replace(layout.sheet, rows=lambda: iter(()))
+    layout.sheet, layout.sample = replace(layout.sheet, rows=lambda: iter(())), []
     if not table.rows:
         raise SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
     progress("Comparing", 0, None)

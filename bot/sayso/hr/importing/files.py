@@ -4,6 +4,7 @@ import codecs
 import csv
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -20,16 +21,12 @@ from python_calamine import (
 )
 
 from sayso.domain.errors import SetupError
+from sayso.hr.importing import limits
+from sayso.hr.importing.limits import MAX_COLUMNS, MAX_MEGABYTES, MAX_ROW_SIZE, SPLIT_IT
 from sayso.text_files import GUESSES, decode
 
-MAX_ROWS = 120_000
-MAX_MEGABYTES = 100
-# A workbook is unpacked whole, so its size on disk says little about the memory that it takes.
-MAX_CELLS = 4_000_000
-_MAX_UNPACKED = 250_000_000
-
-SPLIT_IT = "Leave out the columns that Sayso does not use, or split the file and import each part."
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_BLOCK = 2_000_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -63,13 +60,14 @@ def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
         size = path.stat().st_size
         if size > MAX_MEGABYTES * 1_000_000:
             raise SetupError(f"{path} has {size / 1e6:,.0f} MB; the limit is {MAX_MEGABYTES} MB. {SPLIT_IT}")
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            if file.read(4) in _WORKBOOKS:
+                return _workbook_sheets(path)
+        data, lines = _survey(path)
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
     if not data.strip():
         raise SetupError(f"{path} is empty. Export it again.")
-    if data.startswith(_WORKBOOKS):
-        return _workbook_sheets(path)
     if encoding:
         encoding, guess = _known_encoding(encoding), None
     elif (text := decode(data)) is not None:
@@ -84,11 +82,31 @@ def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
             f"{guess or codecs.lookup(encoding).name.upper()}, separated by {word}",
             partial(_text_rows, path, encoding, mark),
             separator=mark,
-            lines=data.count(b"\n") or None,
+            lines=lines,
             guessed=guess is not None,
         )
         for mark, word in _SEPARATORS.items()
     ]
+
+
+def _survey(path: Path) -> tuple[bytes, int]:
+    """The first stretch of a text that can show its encoding, and the number of its lines."""
+    sample, lines = "", 0
+    # Latin-1 keeps each byte as it is, and finds the ends of lines of every kind.
+    with path.open(encoding="latin-1", newline="") as file:
+        while block := file.read(_BLOCK):
+            block += (rest := file.readline(MAX_ROW_SIZE + 1))
+            if "\0" in block:
+                # In UTF-16, the end of a line has been cut in half.
+                block += file.read(len(block) % 2)
+            lines += max(block.count("\n"), block.count("\r"))
+            if len(rest) > MAX_ROW_SIZE:
+                raise limits.long_row(f"{path}, line {lines + 1}")
+            if lines > limits.MAX_LINES:
+                raise limits.many_rows(path)
+            if not sample or (sample.isascii() and not block.isascii()):
+                sample = block
+    return sample.encode("latin-1"), lines + 1
 
 
 def _known_encoding(name: str) -> str:
@@ -100,14 +118,18 @@ def _known_encoding(name: str) -> str:
 
 
 def _text_rows(path: Path, encoding: str, separator: str) -> Rows:
-    csv.field_size_limit(MAX_MEGABYTES * 1_000_000)
-    line = 1
+    csv.field_size_limit(MAX_ROW_SIZE)
+    line, size = 1, 0
     record: list[str] = []
 
     def lines() -> Iterator[str]:
+        nonlocal size
         # Bad bytes are let through, because a decoder's own error cannot name their line.
         with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
-            for text in file:
+            while text := file.readline(MAX_ROW_SIZE + 1):
+                size += len(text)
+                if size > MAX_ROW_SIZE:
+                    raise _open_quote(path, line) if record else limits.long_row(f"{path}, line {line}")
                 if not text.isascii() and re.search("[\udc80-\udcff]", text):
                     raise UnicodeError
                 record.append(text.lstrip("\ufeff").rstrip("\x1a").replace("\0", ""))
@@ -116,9 +138,13 @@ def _text_rows(path: Path, encoding: str, separator: str) -> Rows:
     try:
         for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             if len(record) > 1 and not _well_quoted(record, separator):
-                raise BrokenQuote(f"{path}, line {line}: a quotation mark is not closed. Close or remove it.")
+                raise _open_quote(path, line)
+            if len(cells) > MAX_COLUMNS:
+                if any(cells[MAX_COLUMNS:]):
+                    raise limits.many_columns(f"{path}, line {line}")
+                del cells[MAX_COLUMNS:]
             yield line, cells
-            line += len(record)
+            line, size = line + len(record), 0
             record.clear()
     except UnicodeError:
         raise SetupError(
@@ -131,6 +157,10 @@ class BrokenQuote(SetupError):
     """An open quotation mark swallows the rows after it, so no row of such a file can be trusted."""
 
 
+def _open_quote(path: Path, line: int) -> BrokenQuote:
+    return BrokenQuote(f"{path}, line {line}: a quotation mark is not closed. Close or remove it.")
+
+
 def _well_quoted(record: list[str], separator: str) -> bool:
     try:
         list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
@@ -141,14 +171,13 @@ def _well_quoted(record: list[str], separator: str) -> bool:
 
 def _workbook_sheets(path: Path) -> list[Sheet]:
     try:
-        if zipfile.is_zipfile(path):
-            _check_unpacked_size(path)
+        lines = limits.check_workbook(path) if zipfile.is_zipfile(path) else None
         # From an open file, so that its content decides the format and its extension does not.
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
     except PasswordError:
         raise SetupError(f"{path} has a password. Save a copy without one.") from None
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise SetupError(f"{path} is damaged, or is not a workbook. Save it again as XLSX or CSV.") from None
     # A sheet is asked for its rows several times, and each load parses all of it.
     load = lru_cache(maxsize=1)(book.get_sheet_by_name)
@@ -158,29 +187,11 @@ def _workbook_sheets(path: Path) -> list[Sheet]:
             partial(_sheet_rows, path, load, sheet.name),
             sheet.name,
             hidden=sheet.visible != SheetVisibleEnum.Visible,
+            lines=lines,
         )
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet
     ]
-
-
-def _check_unpacked_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
-        if sum(part.file_size for part in parts) > _MAX_UNPACKED:
-            raise SetupError(
-                f"{path} unpacks to more than {_MAX_UNPACKED // 1_000_000} MB. Save the sheet as CSV."
-            )
-        for part in parts:
-            with archive.open(part) as file:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', file.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > MAX_CELLS:
-                    raise SetupError(
-                        f"{path} has a sheet that reaches cell {corner[1].decode()}{corner[2].decode()}; "
-                        f"the limit is {MAX_CELLS:,} cells. Save the sheet as CSV."
-                    )
 
 
 def _sheet_rows(path: Path, load: Callable[[str], CalamineSheet], name: str) -> Rows:
@@ -196,7 +207,7 @@ def _sheet_rows(path: Path, load: Callable[[str], CalamineSheet], name: str) -> 
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, date):
-        return cell.isoformat()[:10]
+        return str(cell)
     if isinstance(cell, int | float) and not isinstance(cell, bool):
         return Number(f"{cell:.6f}".rstrip("0").rstrip("."))
     return str(cell)

@@ -2,19 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from sayso.domain.errors import SetupError
+from sayso.hr.importing.options import Options
 
 
 class Unsettled(SetupError):
     """The file can be read in more than one way, and nothing in it says which."""
 
-    def __init__(self, question: str, option: str, answers: Mapping[str, str]) -> None:
-        self.question, self.option, self.answers = question, option, answers
+    def __init__(self, question: str, option: str, answers: Mapping[str, str], column: str = "") -> None:
+        """`column` is the header that the option "map" is asked for."""
+        self.question, self.option, self.answers, self.column = question, option, answers, column
         flag = "--" + option.replace("_", "-")
-        fixes = " or ".join(f"{flag} {answer} ({meaning})" for answer, meaning in answers.items())
-        super().__init__(f"{question} Say which with {fixes}.")
+        values = (f'"{column}={answer}"' if column else answer for answer in answers)
+        fixes = (
+            f"{flag} {value} ({meaning})" for value, meaning in zip(values, answers.values(), strict=True)
+        )
+        super().__init__(f"{question} Say which with {' or '.join(fixes)}.")
+
+    def answered(self, options: Options, answer: str) -> Options:
+        value: Any = [*options.map, f"{self.column}={answer}"] if self.column else answer
+        return replace(options, **{self.option: value})
 
 
 @dataclass

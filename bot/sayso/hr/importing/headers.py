@@ -1,12 +1,17 @@
-"""The headers under which each field is known, the likeliest first.
+"""The headers under which each field is known, the likeliest first, and the words that make up others.
 
-Only whole headers match. A near match would take "Birth date" or "Manager name" for something else.
+Every word of a header must fit. A near match would take "Birth date" or "Manager name" for something else.
 """
 
 import re
 from functools import cache
 
+from sayso.hr.importing import vocabulary
 from sayso.hr.importing.words import CURRENCIES, PERIODS, key, phrases
+
+LONGEST = 100
+# Ranks, after those of the listed headers.
+BY_WORDS, VAGUE = 100, 200
 
 _PERSON_ID = """employee id, employee number, employee no, employee nr, employee num, employee code, emp id,
     emp no, emp number, emp code, eeid, staff id, staff number, staff no, worker id, associate id, person id,
@@ -100,6 +105,7 @@ _PEOPLE = {
         货币""",
     "pay_period": """salary interval, pay basis, paid per, pay per, salary period, pay period,
         salary or hourly""",
+    "work_days": "work days, working days, arbeitstage, jours travaillés, 工作日",
     "valid_from": "effective date, effective from, valid from, from date, gültig ab, date d'effet, 生效日期",
     "valid_to": "valid to, valid until, effective to, to date, gültig bis, 失效日期",
     "awaiting_entry": "awaiting entry",
@@ -124,28 +130,107 @@ _LEAVE = {
     **_WHO,
     "id": "leave request id, request id, leave id, absence id, 审批编号",
     "type": _TYPE,
-    "start_date": f"""{_SOME_START}, leave start date, from, from date, first day, date, von, début, du,
-        开始时间""",
+    "start_date": f"""{_SOME_START}, leave start date, from, from date, first day, von, début, du, congé du,
+        absence du, absent du, date du, 开始时间""",
     "end_date": f"{_SOME_END}, leave end date, to, to date, until, last day, bis, fin, au, 结束时间",
+    "return_date": "return date",
     "days": """days, number of days, total days, total leave days, working days, duration, tage,
         arbeitstage, jours, nombre de jours, 天数, 请假天数""",
+    "hours": "hours",
     "unit": _UNIT,
     "half_start": "half start, half day start, half day, halber tag, demi journée, 半天",
     "half_end": "half end, half day end",
     "status": """leave request status, request status, approval status, leave status, status, statut,
         审批状态, 状态""",
+    "decision": "审批结果",
+    "cancelled": "is cancelled",
+    "rejected": "is rejected",
+    "approver": "",
 }
 _BALANCES = {
     **_WHO,
     "employee_id": f"{_PERSON_ID}, id",
     "type": _TYPE,
     "days": """balance, remaining, days remaining, remaining days, remaining balance, days left,
-        available, available balance, current balance, closing balance, balance days, leave balance, days,
-        saldo, rest, resttage, solde, jours restants, 余额, 剩余天数, 假期余额, tage, jours, 天数""",
+        available, available balance, current balance, closing balance, balance days, leave balance,
+        saldo, rest, resttage, solde, jours restants, 余额, 剩余天数, 假期余额""",
+    "year": "year",
     "unit": _UNIT,
     "as_of": "as of, as of date, balance date, date, stand, stichtag, au, 截至日期, 截止日期, 日期",
 }
 FIELDS = {"people": _PEOPLE, "projects": _PROJECTS, "leave": _LEAVE, "balances": _BALANCES}
+
+# The meanings that a header must have, and after the bar those that it may. See `vocabulary`.
+# A leading "?" marks a header that serves only for want of a better one.
+_WHO_WORDS = [
+    ("employee_id", "person id |"),
+    ("email", "email | person work"),
+    ("employee", "person | name"),
+    ("first_name", "first name | person"),
+    ("last_name", "last name | person"),
+    ("employee_id", "? asker id | person"),
+    ("email", "? asker email |"),
+    ("employee", "? asker | name"),
+]
+_TYPE_WORDS = [("type", "type | leave kind name request"), ("type", "type id | leave kind")]
+_WORDED = {
+    "people": [
+        ("id", "person id |"),
+        ("email", "email | person work"),
+        ("manager_id", "owner id | person"),
+        ("manager_email", "owner email | work"),
+        ("manager", "owner name |"),
+        ("hire_date", "hire | date time contract person"),
+        ("hire_date", "start contract | date"),
+        ("end_date", "exit | date time contract person asof"),
+        ("end_date", "last days work | date"),
+        ("end_date", "end contract | date"),
+        ("work_days", "work days | schedule person"),
+    ],
+    "projects": [
+        ("name", "project name |"),
+        ("owner", "owner | project name"),
+        ("owner", "owner | project person id email"),
+        ("status", "status | project current"),
+        ("due_date", "due | project date end"),
+        ("due_date", "end | project date time"),
+    ],
+    "leave": [
+        *_WHO_WORDS,
+        *_TYPE_WORDS,
+        ("id", "request id | leave"),
+        ("start_date", "start date | leave kind"),
+        ("start_date", "start | leave kind date time days"),
+        ("start_date", "first days | leave kind date"),
+        ("start_date", "? date | leave kind"),
+        ("end_date", "end date | leave kind"),
+        ("end_date", "end | leave kind date time days"),
+        ("end_date", "last days | leave kind date"),
+        ("return_date", "return | leave date days work due"),
+        ("days", "days | leave kind work count id total length request used"),
+        ("days", "length | leave kind total"),
+        ("hours", "hours | leave kind work count id total length request used"),
+        ("hours", "minutes | leave count total length"),
+        ("unit", "unit | leave length time"),
+        ("half_start", "half | days leave start first type"),
+        ("half_end", "half | days leave end last"),
+        ("status", "status | leave kind request decision current"),
+        ("decision", "decision | leave request"),
+        ("cancelled", "cancelled | leave request"),
+        ("rejected", "rejected | leave request"),
+    ],
+    "balances": [
+        *_WHO_WORDS,
+        *_TYPE_WORDS,
+        ("days", "remaining | leave days count id current end allowance total"),
+        ("days", "? days | leave count id"),
+        ("unit", "unit | leave remaining time"),
+        ("year", "year | leave kind remaining"),
+        ("as_of", "asof | date remaining"),
+        ("as_of", "remaining date |"),
+    ],
+}
+NOT_A_BALANCE = frozenset({"used", "earlier", "hours", "minutes", "date", "year", "start", "unrelated"})
 
 # A file of balances may have a column for each type of leave instead. Each is a field of its own.
 BALANCE_OF = "days:"
@@ -158,9 +243,8 @@ _BALANCE_COLUMN = re.compile(
 _AFFIX = re.compile("^(?:employee|emp|staff|worker|current|mitarbeiter|员工)|(?<=date)key$")
 _BRACKET = re.compile(r"[(\[（]([^()\[\]（）]*)[)\]）]")
 # Any other remark could change the meaning, as in "Email (personal)".
-_REMARK = re.compile(
-    r"|required|optional|readonly|必填|days?|tage|jours|[dmytja]{6,9}|gross|brutto|brut|work"
-)
+_FORM = re.compile(r"|required|optional|readonly|必填|[dmytja]{6,9}|yn|yesno|inclusive")
+_REMARK = re.compile(_FORM.pattern + r"|days?|tage|jours|gross|brutto|brut|work")
 _MONEY = re.compile(f"(?<![a-z])(?:{CURRENCIES})(?![a-z])|[$€£¥元]", re.IGNORECASE)
 _PERIOD_WORDS = {
     "year": "annual|annuel|year|jahr|年",
@@ -169,13 +253,17 @@ _PERIOD_WORDS = {
 }
 
 
+_NOT_THEIR_NAME = ("id", "employee", "days", "decision", "cancelled", "rejected", "approver")
+
+
 @cache
 def _known(kind: str) -> dict[str, tuple[str, int]]:
-    own = {key(field): (field, 0) for field in FIELDS[kind] if key(field) not in ("id", "employee")}
+    own = {key(field): (field, 0) for field in FIELDS[kind] if key(field) not in _NOT_THEIR_NAME}
     listed = {
         header: (field, rank)
         for field, text in FIELDS[kind].items()
         for rank, header in enumerate(phrases(text))
+        if header
     }
     return own | listed
 
@@ -183,15 +271,56 @@ def _known(kind: str) -> dict[str, tuple[str, int]]:
 def recognise(kind: str, header: str) -> tuple[str, int] | None:
     """The field that a header names, and how far down its list the header stands."""
     known = _known(kind)
-    if kind == "balances" and (leave := _BALANCE_COLUMN.fullmatch(header)):
-        return BALANCE_OF + leave[1].lower(), 0
     plain = bare(header)
     for form in (key(header), plain, _AFFIX.sub("", plain)):
         if form in known:
             return known[form]
+    if kind == "balances" and (typed := _balance_of(header)):
+        return typed
     pay = _BRACKET.sub(lambda remark: "" if _is_unit(remark[1]) else remark[0], header)
     found = known.get(bare(re.sub(r"[ _](?:in[ _]*)?$", "", _MONEY.sub("", pay).rstrip())))
-    return found if found and found[0] in ("salary", "hourly_rate") else None
+    return found if found and found[0] in ("salary", "hourly_rate") else _by_words(kind, header)
+
+
+def _by_words(kind: str, header: str) -> tuple[str, int] | None:
+    found = vocabulary.meanings(_BRACKET.sub(lambda r: "" if _FORM.fullmatch(key(r[1])) else r[0], header))
+    for rank, (field, pattern) in enumerate(_WORDED[kind]):
+        needed, allowed = (set(part.split()) for part in pattern.lstrip("?").split("|"))
+        if needed <= found <= needed | allowed:
+            return field, rank + (VAGUE if pattern.startswith("?") else BY_WORDS)
+    return None
+
+
+def _balance_of(header: str) -> tuple[str, int] | None:
+    found = vocabulary.meanings(header)
+    rank = BY_WORDS if "remaining" in found else VAGUE
+    if leave := _BALANCE_COLUMN.fullmatch(header):
+        return BALANCE_OF + leave[1].lower(), rank
+    allowed = {"kind", "leave", "days", "count"}
+    allowed |= {"remaining", "current", "allowance", "total"} if "remaining" in found else set()
+    return (BALANCE_OF + leave_type(header), rank) if "kind" in found and found <= allowed else None
+
+
+def is_allowance(header: str, others: list[str]) -> bool:
+    """Whether a header names only a type, of which another column says what is left."""
+    found = vocabulary.meanings(header)
+    return (
+        "kind" in found
+        and "remaining" not in found
+        and any(
+            "remaining" in vocabulary.meanings(other) and key(leave_type(header)) in key(other)
+            for other in others
+            if len(other) <= LONGEST
+        )
+    )
+
+
+def leave_type(header: str) -> str:
+    """The type of leave that a header such as "sick_days_left" names."""
+    name = vocabulary.without(header, {"remaining", "current", "allowance", "total", "days", "count"})
+    # Taken apart, "sans solde" would lose a word, and a compound would keep too many.
+    whole = re.search("sans solde|urlaub(?=s?(?:tage|saldo|guthaben))", header.lower())
+    return whole[0] if whole else name
 
 
 def bare(header: str) -> str:

@@ -1,4 +1,4 @@
-"""Finding the table in a file: its sheet, its header row, and the field that each column holds."""
+"""Finding the table in a file: its sheet and its header row."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,10 @@ from sayso.hr.importing.findings import Unsettled
 IGNORE, AUTO = "ignore", "auto"
 _HEADER_WITHIN = 50
 _SAMPLE = 200
-_TOLD = -1
+_KEPT = 1000
+TOLD = -1
+"""The rank of a column that `--map` names, which is ahead of every header."""
+WHO = frozenset({"employee", "employee_id", "email", "first_name", "last_name"})
 _DATA = re.compile(r"\w@\w|^\d+[-./]\d+[-./]\d+")
 _SHEET_NAMES = {
     "people": "people|employee|staff|roster|personal|mitarbeiter|salari[eé]s?$|员工|花名册",
@@ -36,6 +39,10 @@ class Layout:
     """Each field's place in a row."""
     told: set[str] = field(default_factory=set)
     """The fields that `--map` placed, now or earlier."""
+    adopted: set[str] = field(default_factory=set)
+    """The fields that their values placed."""
+    sample: list[list[str]] = field(default_factory=list)
+    """The first values of each column."""
     remarks: list[str] = field(default_factory=list)
 
     def title(self, name: str) -> str:
@@ -61,6 +68,9 @@ def parse_maps(kind: str, entries: list[str]) -> dict[str, str]:
     found = {}
     for entry in entries:
         column, _, name = (part.strip() for part in entry.rpartition("="))
+        if kind == "balances" and column and (typed := re.fullmatch(r"days: *(\w.*)", name)):
+            found[column] = headers.BALANCE_OF + typed[1]
+            continue
         if words.key(name) not in fields and words.key(column) in fields:
             column, name = name, column
         if not column or words.key(name) not in fields:
@@ -91,18 +101,26 @@ def find_layout(
         raise Unsettled(f"Several sheets of {path} could hold the {kind}.", "sheet", answers)
     if others := ", ".join(f'"{other.sheet.name}"' for _, other in rivals):
         layout.remarks.append(f"Other sheets were not read: {others}. Choose one with --sheet.")
-    below = islice((cells for line, cells in layout.sheet.rows() if line > layout.line), _SAMPLE)
-    _assign(layout, kind, told, [[words.clean(cell) for cell in cells] for cells in below])
+    layout.sample = [[] for _ in layout.header]
+    below = (cells for line, cells in layout.sheet.rows() if line > layout.line)
+    # A title, a total or a repeated header says nothing of what a column holds.
+    rows = ([words.clean(cell[: headers.LONGEST]) for cell in cells] for cells in islice(below, _SAMPLE))
+    for cells in rows:
+        first = next(filter(None, cells), "")
+        is_lone = sum(map(bool, cells)) == 1 and len(layout.header) > 2
+        if first and cells != layout.header and not is_lone and not words.TOTAL.fullmatch(first):
+            for at, values in enumerate(layout.sample):
+                values.append(cells[at] if at < len(cells) else "")
     return layout
 
 
-def _claim(kind: str, header: str, told: Mapping[str, str]) -> tuple[str, int] | None:
-    if len(header) > 100:
+def claim(kind: str, header: str, told: Mapping[str, str]) -> tuple[str, int] | None:
+    if len(header) > headers.LONGEST:
         return None
     name = told.get(words.key(header), AUTO)
     if name == AUTO:
         return headers.recognise(kind, header)
-    return None if name == IGNORE else (name, _TOLD)
+    return None if name == IGNORE else (name, TOLD)
 
 
 def _is_close(rival: _Fit, best: _Fit) -> bool:
@@ -115,8 +133,8 @@ def _best_header(sheet: Sheet, kind: str, told: Mapping[str, str]) -> tuple[_Fit
     found = []
     try:
         for line, cells in islice((row for row in sheet.rows() if any(row[1])), _HEADER_WITHIN):
-            header = [words.clean(cell) for cell in cells]
-            fields = {claim[0] for cell in header if cell and (claim := _claim(kind, cell, told))}
+            header = [words.clean(cell[:_KEPT]) for cell in cells]
+            fields = {held[0] for cell in header if cell and (held := claim(kind, cell, told))}
             # A row of data can hold words such as "Employee" and "Manager" too.
             if len(fields) < 3 and any(_DATA.search(cell) for cell in header):
                 fields, header = set(), []
@@ -130,15 +148,7 @@ def _best_header(sheet: Sheet, kind: str, told: Mapping[str, str]) -> tuple[_Fit
 
 def missing(kind: str, fields: set[str]) -> str | None:
     """A field that a table of this kind cannot do without."""
-    who = {
-        "name",
-        "employee",
-        "last_name",
-        "first_name",
-        "email",
-        "id" if kind == "people" else "employee_id",
-    }
-    if not fields & who:
+    if not fields & (WHO | {"name", "id"} if kind in ("people", "projects") else WHO):
         return "name" if kind in ("people", "projects") else "employee"
     if kind == "leave" and "start_date" not in fields:
         return "start_date"
@@ -157,6 +167,8 @@ def no_column(path: Path, layout: Layout, name: str) -> SetupError:
     return SetupError(
         f'{path} has no column for "{name}". Its columns: {", ".join(filter(None, layout.header))}. '
         f'If one of them holds it, add --map "COLUMN={name}".'
+        + " Hours cannot be imported: export them as days."
+        * (name == "days")
     )
 
 
@@ -167,68 +179,3 @@ def check_maps(path: Path, layout: Layout, columns: list[str]) -> None:
             near = process.extractOne(column, layout.header, processor=str.lower, score_cutoff=70)
             hint = f'Did you mean "{near[0]}"?' if near else "Spell it as the header row does."
             raise SetupError(f'--map names the column "{column}", which {path} does not have. {hint}')
-
-
-def _assign(layout: Layout, kind: str, told: Mapping[str, str], sample: list[list[str]]) -> None:
-    claims: dict[str, list[tuple[bool, int, int]]] = {}
-    values = [[row[at] if at < len(row) else "" for row in sample] for at in range(len(layout.header))]
-    for at, header in enumerate(layout.header):
-        if not (claim := _claim(kind, header, told)):
-            continue
-        name, rank = claim
-        filled = [value for value in values[at] if value]
-        if rank != _TOLD and kind == "people" and filled and (reason := _misfit(name, filled)):
-            layout.remarks.append(f'The column "{header}" is not used: it holds {reason}.')
-        else:
-            claims.setdefault(name, []).append((rank != _TOLD and not filled, rank, at))
-    for name, rivals in claims.items():
-        (empty, rank, at), *rest = sorted(rivals)
-        if rest and rest[0][:2] == (empty, rank) and values[rest[0][2]] != values[at]:
-            raise SetupError(
-                f'The columns "{layout.header[at]}" and "{layout.header[rest[0][2]]}" '
-                f'both claim to be "{name}". Rename or remove one, or pass --map "COLUMN=ignore".'
-            )
-        layout.columns[name] = at
-        if rank == _TOLD:
-            layout.told.add(name)
-    if kind == "people":
-        _see_history(layout)
-    if "days" in layout.columns:
-        layout.columns = {n: at for n, at in layout.columns.items() if not n.startswith(headers.BALANCE_OF)}
-
-
-def _misfit(name: str, values: list[str]) -> str | None:
-    """Why a column is not what its header suggests."""
-    keys = set(map(words.key, values))
-    if name == "email" and not any("@" in value for value in values):
-        return "no addresses"
-    if name == "title" and keys <= words.COURTESIES:
-        return "forms of address"
-    if (
-        name == "status"
-        and not any(len(word) > 1 for word in keys & words.STATUSES.keys())
-        and keys - {"a", "t"}
-    ):
-        return 'no status that Sayso knows, such as "active" or "left"'
-    if name in ("active", "left") and not keys & words.YES_NO.keys():
-        return "neither yes nor no"
-    # In a small company everyone may report to id 1, but only its head to 0.
-    if name == "manager" and keys <= words.YES_NO.keys() and (keys - {"0", "1"} or values.count("0") > 1):
-        return "only yes and no"
-    if name == "salary" and keys <= {"low", "medium", "high"}:
-        return "bands and no amounts"
-    if name == "name" and all(value.isdigit() for value in values):
-        return "numbers"
-    return None
-
-
-def _see_history(layout: Layout) -> None:
-    """Beside a hire date, a plain start and end bound one row of a person's history."""
-    columns = layout.columns
-    if "service_date" in columns and "hire_date" not in columns and "service_date" not in layout.told:
-        columns["hire_date"] = columns.pop("service_date")
-    starts = [at for at, header in enumerate(layout.header) if headers.bare(header) in headers.SOME_START]
-    if starts and starts[0] not in columns.values() and "hire_date" not in layout.told:
-        columns.setdefault("valid_from", starts[0])
-    if "valid_from" in columns and layout.guessed_from("end_date", headers.SOME_END):
-        columns.setdefault("valid_to", columns.pop("end_date"))

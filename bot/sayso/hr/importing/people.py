@@ -45,6 +45,8 @@ def plan_people(tx: Tx, plan: Plan) -> None:
         if old and changes.of(old["id"]):
             _respect_changes(plan, record, old, row, changes)
         plan.put(old, row)
+        # In a large import, this makes room for the checks that follow.
+        record.clear()
     _note_oddities(plan, [row for _, row in rows], finder)
 
 
@@ -207,7 +209,10 @@ def _respect_changes(plan: Plan, record: Record, old: Row, row: Row, changes: Op
     if record.get("status") == "active":
         given.setdefault("end_date", None)
     # Our own export holds the approved values, which does not show that the HR system does.
-    for name in (record.get("awaiting_entry") or "").split():
+    awaiting = (record.get("awaiting_entry") or "").split()
+    if "hired" not in awaiting:
+        plan.settled |= {change.id: "caught_up" for change in changes.of(old["id"]).get("hired", [])}
+    for name in awaiting:
         approved = [change.after for change in changes.of(old["id"]).get(name, [])]
         if approved and name in given and given[name] in (*approved, old[name]):
             del given[name]
@@ -218,6 +223,11 @@ def _respect_changes(plan: Plan, record: Record, old: Row, row: Row, changes: Op
 
 def _note_oddities(plan: Plan, rows: list[Row], finder: Finder) -> None:
     findings, today = plan.table.findings, plan.table.today.isoformat()
+    if rows and not any(row["email"] for row in rows):
+        plan.table.layout.remarks.append(
+            "Nobody in this file has an email, so none of them can be linked to a Slack account, or ask "
+            'about their own leave. Add a column of work emails, or name it with --map "COLUMN=email".'
+        )
     holders: dict[str, Row] = {}
     starters: dict[tuple[str, str], Row] = {}
     reached_from: dict[str, str] = {}

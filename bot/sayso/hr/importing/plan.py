@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Table as StoredTable
-from sqlalchemy import func, select
+from sqlalchemy import false, func, select
 
 from sayso.hr import tables
 from sayso.hr.importing.records import Record, Table
@@ -40,6 +41,8 @@ class Plan:
     conflicts: list[Conflict] = field(default_factory=list)
     settled: dict[int, str] = field(default_factory=dict)
     """How each approved change ends, by its id."""
+    absorbed: list[str] = field(default_factory=list)
+    """The adjustments of balances that are among those, in words."""
     names: dict[str, str] = field(default_factory=dict)
     """People's names by id, for the report."""
 
@@ -66,11 +69,12 @@ def stamp(tx: Tx, kind: str) -> tuple[Any, ...]:
     """Differs once something that a plan rests on has changed.
 
     An approved change lies over the imported rows, so no import can undo one that it has not seen.
-    Only leave that is booked meanwhile matters, since the file may hold the same days.
+    Only leave that is booked or a person who is hired meanwhile matters, since the file may hold the same.
     """
     imports = tx.conn.execute(select(tables.datasets).order_by(tables.datasets.c.name)).all()
-    booked = select(func.max(tables.changes.c.id)).where(tables.changes.c.entity == "leave")
-    return (*map(tuple, imports), tx.conn.scalar(booked) if kind == "leave" else None)
+    changes = tables.changes.c
+    matters = {"leave": changes.entity == "leave", "people": changes.field == "hired"}.get(kind, false())
+    return (*map(tuple, imports), tx.conn.scalar(select(func.max(changes.id)).where(matters)))
 
 
 def stored_rows(tx: Tx, table: StoredTable) -> list[Row]:
@@ -85,9 +89,14 @@ def stored_rows(tx: Tx, table: StoredTable) -> list[Row]:
     return [dict(zip(names, map(plain, row), strict=True)) for row in found]
 
 
+@cache
+def _columns(table: StoredTable) -> frozenset[str]:
+    return frozenset(table.c.keys())
+
+
 def stated(record: Record, table: StoredTable) -> Row:
     """The values that the file gives for this table's columns."""
-    columns = set(table.c.keys())
+    columns = _columns(table)
     return {
         name: value.isoformat() if isinstance(value, date) else value
         for name, value in record.items()

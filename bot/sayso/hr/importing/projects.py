@@ -18,6 +18,10 @@ def plan_projects(tx: Tx, plan: Plan) -> None:
             continue
         if values.get("owner") and len(owners := finder.find(None, None, values["owner"])) == 1:
             values["owner"] = owners[0]["name"]
+        elif values.get("owner") and any(map(str.isdigit, values["owner"])):
+            findings.note(
+                "Nobody in the directory has this owner's id, which is kept as it is", values["owner"]
+            )
         first, earlier = given.setdefault(key, (line, values))
         if earlier != values:
             for each in (first, line):

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from sayso.domain.errors import SetupError
-from sayso.hr.importing import amounts, dates, words
-from sayso.hr.importing.files import MAX_ROWS, SPLIT_IT, Number
+from sayso.hr.importing import amounts, dates, halves, weekdays, words
+from sayso.hr.importing.files import Number
 from sayso.hr.importing.findings import Findings
 from sayso.hr.importing.layout import Layout
+from sayso.hr.importing.limits import MAX_ROWS, SPLIT_IT
 from sayso.hr.importing.options import Options
 from sayso.hr.names import fold
 
@@ -26,11 +28,6 @@ PAY: tuple[str, ...] = ("salary", "hourly_rate")
 _LONGEST = {"summary": 4000}
 _NAMES = ("name", "employee", "first_name", "middle_name", "last_name", "nickname")
 _TEXTS = (*_NAMES, "title", "department", "location", "country", "type", "summary", "owner")
-_TOTAL = re.compile(
-    r"(?:grand |sub)?(?:totals?|summe|gesamt|合计|总计|小计)"
-    r"(?: employees| headcount| rows| records)?[:：]? ?\d*",
-    re.I,
-)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _BROKEN_FORMULA = re.compile(r"#(?:REF!|VALUE!|NAME\?|DIV/0!|NUM!|#{2,})")
 
@@ -47,14 +44,13 @@ class Table:
 
 
 def read_table(layout: Layout, kind: str, options: Options, today: date, progress: Progress) -> Table:
+    _check_length(layout)
     table = Table(layout, today)
     lines: list[int] = []
     columns: dict[str, list[str]] = {name: [] for name in layout.columns}
     # Most columns repeat a few values, which are then cleaned once and held once.
     clean = cache(words.clean)
     for line, cells in _data_rows(layout, table.findings):
-        if len(lines) == MAX_ROWS:
-            raise SetupError(f"The file has more than {MAX_ROWS:,} rows, which is the limit. {SPLIT_IT}")
         lines.append(line)
         for name, at in layout.columns.items():
             cell = cells[at] if at < len(cells) else ""
@@ -68,6 +64,8 @@ def read_table(layout: Layout, kind: str, options: Options, today: date, progres
         sound = [at for at, line in enumerate(lines) if line not in table.findings.faults]
         lines = [lines[at] for at in sound]
         columns = {name: [cells[at] for at in sound] for name, cells in columns.items()}
+    if kind == "leave":
+        _split_dates(columns)
     readers = _readers(table, kind, options, lines, columns)
     records: list[Record] = [{"line": line} for line in lines]
     for done, (name, read) in enumerate(readers.items()):
@@ -75,6 +73,24 @@ def read_table(layout: Layout, kind: str, options: Options, today: date, progres
         _fill(table, records, name, columns.pop(name), read)
     table.records = records
     return table
+
+
+def _check_length(layout: Layout) -> None:
+    """Count before anything is kept, so that a refusal takes no memory."""
+    if layout.sheet.lines is None or layout.sheet.lines > MAX_ROWS:
+        rows = (line for line, cells in layout.sheet.rows() if line > layout.line and any(cells))
+        if next(islice(rows, MAX_ROWS, None), None):
+            raise SetupError(f"The file has more than {MAX_ROWS:,} rows, which is the limit. {SPLIT_IT}")
+
+
+def _split_dates(columns: dict[str, list[str]]) -> None:
+    """Move what follows a date, as in "2027-03-15 PM", to a column of its own."""
+    split = cache(halves.split_date)
+    for end in ("start", "end"):
+        cells = [split(cell) for cell in columns.get(f"{end}_date", ())]
+        if any(part for _, part in cells):
+            columns[f"{end}_date"] = [day for day, _ in cells]
+            columns[f"{end}_part"] = [part for _, part in cells]
 
 
 def _data_rows(layout: Layout, findings: Findings) -> Iterator[tuple[int, list[str]]]:
@@ -89,7 +105,7 @@ def _data_rows(layout: Layout, findings: Findings) -> Iterator[tuple[int, list[s
         first = filled[0].strip()
         if first in layout.header and list(map(words.clean, cells)) == layout.header:
             findings.note("The header is repeated", f"line {line}")
-        elif _TOTAL.fullmatch(first):
+        elif words.TOTAL.fullmatch(first):
             findings.note("A total is not imported", f"line {line}")
         elif len(filled) == 1 and first.startswith("# "):
             findings.note("A comment is not imported", f"line {line}")
@@ -160,7 +176,15 @@ def _readers(
 def _reader(kind: str, name: str) -> Reader:
     if name == "status" and kind != "projects":
         return partial(_word, words.STATUSES if kind == "people" else words.LEAVE_STATUSES)
-    if name in ("active", "left", "half_start", "half_end"):
+    if name == "decision":
+        return partial(_word, words.LEAVE_STATUSES | words.YES_NO)
+    if name in ("half_start", "half_end", "start_part", "end_part"):
+        return halves.read_part
+    if name == "work_days":
+        return weekdays.read_week
+    if name == "year":
+        return _year
+    if name in ("active", "left", "cancelled", "rejected"):
         return lambda text: _word(words.YES_NO, text) == "yes"
     if name.startswith("days"):
         return amounts.read_days
@@ -176,8 +200,17 @@ def _word(meanings: Mapping[str, str], text: str) -> str:
     for form in (text, re.split(r" [-–] |[(:（]", text)[0]):
         if meaning := meanings.get(words.key(form)):
             return meaning
-    known = [word for word in dict.fromkeys(meanings.values()) if word not in ("employed", "nobody")]
+    known = [
+        word for word in dict.fromkeys(meanings.values()) if word not in ("employed", "nobody", "decided")
+    ]
     raise ValueError(f"is not a word that Sayso knows. Use one of: {', '.join(known)}")
+
+
+def _year(text: str) -> int:
+    """Of "FY 2026/27", the year in which it starts."""
+    if found := re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", text):
+        return int(found[0])
+    raise ValueError("is not a year. Write it with four digits")
 
 
 def _currency(text: str) -> str:

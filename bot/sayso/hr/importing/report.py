@@ -33,6 +33,8 @@ def describe(plan: Plan, *, everything: bool = False) -> Iterator[str]:
         for each in plan.conflicts
     ]
     yield from _section(f"Conflicts with approved changes ({outcome})", conflicts, len(conflicts))
+    title = "Approved adjustments that the new figures are taken to include"
+    yield from _section(title, plan.absorbed, len(plan.absorbed))
     faults = sorted(table.findings.faults.items())
     bad = [f"line {line}: {cause}." for line, cause in faults[: most and 10 * most]]
     yield from _section("Bad rows", bad, len(faults))
@@ -49,7 +51,8 @@ def _mapping(plan: Plan) -> Iterator[str]:
     width = max(cell_len(layout.title(name)) for name in layout.columns)
     yield "\nColumns:"
     for name in sorted(layout.columns, key=layout.columns.__getitem__):
-        how = ", ".join(filter(None, ("by --map" * (name in layout.told), plan.table.formats.get(name))))
+        ground = "by --map" if name in layout.told else "by its values" * (name in layout.adopted)
+        how = ", ".join(filter(None, (ground, plan.table.formats.get(name))))
         yield f"  {set_cell_size(layout.title(name), width)} -> {name}" + (f" ({how})" if how else "")
     used = set(layout.columns.values())
     if unused := [header for at, header in enumerate(layout.header) if header and at not in used]:
@@ -101,11 +104,15 @@ def _label(plan: Plan, row: Row) -> str:
 def _details(plan: Plan, row: Row) -> str:
     worded = {"hire_date": "hired ", "end_date": "last day ", "due_date": "due ", "as_of": "as of "}
     shown = {
-        "people": ("title", "department", "hire_date", "end_date"),
+        "people": ("title", "department", "hire_date", "end_date", "work_days"),
         "projects": ("owner", "status", "due_date"),
-        "leave": ("status",),
+        "leave": ("half", "type", "days", "status"),
         "balances": ("days", "as_of"),
     }[plan.kind]
+    if plan.kind == "leave" and row["days"] is not None:
+        row = row | {"days": f"{row['days']:g} day{'' if row['days'] == 1 else 's'}"}
+    elif plan.kind == "leave" and row["half_start"] and row["start_date"] == row["end_date"]:
+        row = row | {"days": "half a day"}
     return "".join(f", {worded.get(name, '')}{row[name]}" for name in shown if row[name] is not None)
 
 

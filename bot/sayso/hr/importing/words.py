@@ -51,13 +51,37 @@ STATUSES = _meanings(
 )
 LEAVE_STATUSES = _meanings(
     approved="approved, accepted, confirmed, booked, taken, completed, genehmigt, bestätigt, approuvé,"
-    "approuvée, validé, validée, accepté, 已批准, 批准, 已通过, 通过, 审批通过, 同意, 已同意",
+    "approuvée, validé, validée, accepté, acceptée, accordé, accordée, granted, authorised, authorized,"
+    "validated, auto approved, bewilligt, freigegeben, genommen, 已批准, 批准, 已通过, 通过, 审批通过,"
+    "审核通过, 同意, 已同意",
+    decided="closed, finished, done, decided, processed, abgeschlossen, erledigt, bearbeitet, terminé,"
+    "terminée, traité, traitée, clôturé, clôturée, 完成, 已完成, 已结束, 审批完成",
     pending="pending, pending approval, awaiting approval, requested, submitted, open, draft, in progress,"
-    "beantragt, offen, ausstehend, en attente, 待审批, 审批中, 待批准",
+    "new, applied, planned, to approve, to submit, to confirm, second approval, waiting for approval,"
+    "waiting, awaiting, in review, under review, pending review, on hold, beantragt, offen, ausstehend,"
+    "neu, eingereicht, entwurf, geplant, wartend, in bearbeitung, in prüfung, zu genehmigen, en attente,"
+    "en cours, en attente de validation, en attente d'approbation, à valider, à approuver, demandé, demandée,"
+    "soumis, soumise, nouveau, nouvelle, brouillon, 待审批, 审批中, 待批准, 待审核, 审核中, 处理中,"
+    "已提交, 草稿",
     rejected="rejected, denied, declined, refused, not approved, abgelehnt, refusé, refusée, 已拒绝, 拒绝,"
-    "驳回, 已驳回, 未通过",
+    "驳回, 已驳回, 未通过, 不通过, 不同意, 审批拒绝, nicht genehmigt,"
+    "rejeté, rejetée, disapproved",
     cancelled="cancelled, canceled, withdrawn, superseded, superceded, deleted, storniert, zurückgezogen,"
-    "annulé, annulée, 已取消, 取消, 已撤销, 已撤回",
+    "annulé, annulée, 已取消, 取消, 已撤销, 已撤回, 撤销, 撤回, 终止, 已终止, 已删除,"
+    "revoked, recalled, widerrufen, gelöscht, retiré, retirée",
+)
+DAY_PARTS = _meanings(
+    morning="morning, am, first half, 1st half, half day am, vormittag, vormittags, morgens, matin, matinée,"
+    "上午",
+    afternoon="afternoon, pm, second half, 2nd half, half day pm, nachmittag, nachmittags, après midi, 下午",
+    half="half, half day, halber tag, halbtag, halbtags, demi journée, 半天",
+    whole="full, full day, whole day, all day, ganzer tag, ganztags, ganztägig, journée, journée entière,"
+    "journée complète, 全天",
+)
+TOTAL = re.compile(
+    r"(?:grand |sub)?(?:totals?|summe|gesamt|合计|总计|小计)"
+    r"(?: employees| headcount| rows| records)?[:：]? ?\d*",
+    re.I,
 )
 YES_NO = _meanings(
     yes="yes, y, true, t, 1, x, ja, wahr, oui, vrai, 是", no="no, n, false, f, 0, nein, falsch, non, faux, 否"
@@ -81,6 +105,8 @@ _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|</?(?:b|i|p|br|em|span|strong) ?/?>|"
     "[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
 )
+# Most cells need no cleaning, and one test for that is much the quickest.
+_PLAIN = re.compile(r"[A-Za-zÀ-ÿ0-9$@.,/_-]+(?: [A-Za-zÀ-ÿ0-9$@.,/_-]+)*")
 _ENTITY = re.compile(r"&#?\w+;")
 _SUFFIX = re.compile(r"(?:jr|sr|ii|iii|iv|ph\.? ?d|m\.?d|mba|cpa|cfa|pmp|s?phr|rn|esq)\.?", re.IGNORECASE)
 _TAG = re.compile(r"\s*[(（<]([^()（）<>]*)[)）>]")
@@ -89,7 +115,7 @@ _HANZI = re.compile("[\u3400-\u9fff]+")
 
 def clean(cell: str) -> str:
     """A cell without its padding, or "" if it stands for nothing."""
-    if cell.isalnum() and cell.isascii():
+    if _PLAIN.fullmatch(cell):
         return "" if cell in _BLANK else cell
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), original_cell(cell))
     text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())

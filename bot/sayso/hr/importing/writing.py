@@ -1,6 +1,5 @@
 """Carrying out a plan in one transaction. The bot waits for it, so every row is made ready beforehand."""
 
-from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +14,7 @@ from sayso.store.db import Database, Tx
 from sayso.store.tables import metadata
 
 _BATCH = 5000
-Values = Sequence[tuple[Any, ...]]
+Values = list[tuple[Any, ...]]
 
 
 def apply(db: Database, plan: Plan) -> None:
@@ -66,7 +65,8 @@ def _name_keys(plan: Plan) -> tuple[list[str], Values]:
         for row in (*plan.added, *(new for _, new in renamed))
         for key in names.keys(row["name"], (row["aliases"] or "").splitlines())
     ]
-    return [old["id"] for old, _ in renamed], sorted(keys)
+    keys.sort()
+    return [old["id"] for old, _ in renamed], keys
 
 
 def _insert(tx: Tx, table: Table, rows: Values) -> None:
@@ -76,7 +76,7 @@ def _insert(tx: Tx, table: Table, rows: Values) -> None:
     columns = ", ".join(f'"{column.name}"' for column in table.c)
     if tx.conn.dialect.name == "sqlite":
         marks = ", ".join("?" * len(table.c))
-        tx.conn.exec_driver_sql(f'INSERT INTO "{table.name}" ({columns}) VALUES ({marks})', list(rows))
+        tx.conn.exec_driver_sql(f'INSERT INTO "{table.name}" ({columns}) VALUES ({marks})', rows)
         return
     driver: Any = tx.conn.connection.driver_connection
     with driver.cursor() as cursor, cursor.copy(f'COPY "{table.name}" ({columns}) FROM STDIN') as copy:
@@ -89,9 +89,7 @@ def _update(tx: Tx, table: Table, columns: list[str], rows: Values) -> None:
     values = ", ".join(f'"{name}" = {mark}' for name in columns)
     where = " AND ".join(f'"{column.name}" = {mark}' for column in table.primary_key)
     for at in range(0, len(rows), _BATCH):
-        tx.conn.exec_driver_sql(
-            f'UPDATE "{table.name}" SET {values} WHERE {where}', list(rows[at : at + _BATCH])
-        )
+        tx.conn.exec_driver_sql(f'UPDATE "{table.name}" SET {values} WHERE {where}', rows[at : at + _BATCH])
 
 
 def _rekey(tx: Tx, rekeyed: list[tuple[str, Row]]) -> None:
@@ -105,7 +103,7 @@ def _rekey(tx: Tx, rekeyed: list[tuple[str, Row]]) -> None:
         (tables.leave.c.person_id,),
         (tables.balances.c.person_id,),
         (tables.bindings.c.person_id,),
-        (changes.entity_id, changes.entity == "people"),
+        (changes.entity_id, changes.entity.in_(("people", "balances"))),
         (changes.before, changes.field == "manager_id"),
         (changes.after, changes.field == "manager_id"),
     ):
