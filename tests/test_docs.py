@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from sayso.approvals.policy import load_policy
 from sayso.cli import _MODULES
 from sayso.config import parse_settings
+from sayso.hr.policy import HrPolicy
 from sayso.toolkit.base import Tool
 from sayso.toolkit.loader import Toolbox, load_tools
 
@@ -62,6 +63,7 @@ def test_policy_examples_load(page, monkeypatch):
         if written.keys() & {"roles", "tools", "mcp"} or "sayso.toml" in block.content:
             Path("sayso.toml").write_text(block.content, encoding="utf-8")
             policy = load_policy(parse_settings({}), Toolbox(tools.values()))
+            HrPolicy.model_validate(policy.hr)
             assert policy.roles == {"approvers": [], **written.get("roles", {})}
             assert policy.mcp.keys() == written.get("mcp", {}).keys()
             for name in written.get("tools", {}).keys() & tools.keys():

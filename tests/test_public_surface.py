@@ -151,7 +151,8 @@ def test_built_in_previews_keep_their_labels(start_on_sqlite, sqlite_url):
     over_a_holiday = labels(ASKER, "request_leave", start_date="2026-05-22", end_date="2026-05-26")
     assert over_a_holiday == ["Employee", "Leave", "Balance", "Not counted"]
     approve(BYSTANDER)
-    assert labels(ASKER, "cancel_leave", start_date="2026-05-22") == ["Leave, 2026-05-22 to 2026-05-26"]
+    whole = {"start_date": "2026-05-22", "end_date": "2026-05-26"}
+    assert labels(ASKER, "cancel_leave", **whole) == ["Leave, 2026-05-22 to 2026-05-26"]
     of_no_country = labels(SECOND_APPROVER, "request_leave", start_date="2026-05-22")
     assert of_no_country == ["Employee", "Leave", "Balance", "Public holidays"]
 

@@ -23,7 +23,11 @@ def about_person(ctx: Context, person: Person) -> list[str]:
         lines.append(f"{person.name}'s manager is {person.manager or 'not on record'}.")
     team = ctx.directory.people(manager=person.id, limit=_NAMED_REPORTS)
     if team.count:
-        more = f" and {team.count - len(team.first)} more" if team.count > len(team.first) else ""
+        more = (
+            f" and {team.count - len(team.first)} more, whom list_people names"
+            if team.count > len(team.first)
+            else ""
+        )
         names = ", ".join(report.name for report in team.first)
         lines.append(f"{person.name} manages {count(team.count, 'direct report')}: {names}{more}.")
     owned = [project for project in ctx.directory.projects() if project.owner == person.name]

@@ -8,9 +8,9 @@ from sayso import Context, ToolError
 from sayso.hr import Person
 
 from . import _facts
-from ._wording import answer, fit
+from ._wording import answer, fit, sent, whole
 
-_DEPARTMENTS_SHOWN = 12
+_COLUMNS = ("name", "email", "title", "department", "location", "manager", "hire_date")
 _OWN_MANAGER = ("boss", "manager", "老板", "经理", "上级")
 _OWNER = re.compile(r"(?:the )?(?:owner|lead) of (.+)|(.+?)(?:'s|’s|的)? ?(?:owner|负责人)", re.IGNORECASE)
 _MANAGER = re.compile(
@@ -66,9 +66,12 @@ def about_projects(ctx: Context, name: str | None) -> str:
         if len(dated) > 1
         else None
     )
-    return answer(
-        ctx, "projects", f"{len(found)} projects:", *fit([_facts.project_line(p) for p in found]), order
-    )
+    rows = [
+        ("project", "owner", "status", "due date"),
+        *((p.name, p.owner, p.status, p.due_date) for p in found),
+    ]
+    lines = whole(ctx, "projects", [_facts.project_line(p) for p in found], rows)
+    return answer(ctx, "projects", f"{len(found)} projects:", *lines, order)
 
 
 def about_anything(ctx: Context, text: str) -> str | None:
@@ -80,7 +83,7 @@ def about_anything(ctx: Context, text: str) -> str | None:
         return about_people(ctx, text)
     for field in ("department", "location", "title"):
         with suppress(ToolError):
-            return listed(ctx, **{field: text})
+            return listed(ctx, None, **{field: text})
     # A model may pass the question itself: "the newest person in Sales".
     for team in ctx.directory.people(limit=1).by_department:
         if re.search(rf"(?<![a-z]){re.escape(team)}(?![a-z])", text, re.IGNORECASE):
@@ -89,7 +92,7 @@ def about_anything(ctx: Context, text: str) -> str | None:
     return None
 
 
-def listed(ctx: Context, **conditions: Any) -> str:
+def listed(ctx: Context, count_only: bool | None = None, **conditions: Any) -> str:
     found = ctx.directory.people(**conditions)
     if not found.count:
         return answer(ctx, "people", "Nobody matches.")
@@ -98,11 +101,30 @@ def listed(ctx: Context, **conditions: Any) -> str:
         since = f"here since {one.service_date}" if conditions.get("anniversary_month") else None
         started = since or (f"started {one.hire_date}" if one.hire_date else None)
         lines.append(", ".join(filter(None, (one.name, one.title, one.department, one.location, started))))
-    teams = [f"{name}: {size}" for name, size in found.by_department.items()]
-    more = ", and others" if len(teams) > _DEPARTMENTS_SHOWN else ""
     total = "1 person" if found.count == 1 else f"{found.count} people"
-    head = f"{total} ({', '.join(teams[:_DEPARTMENTS_SHOWN])}{more}):"
     if found.count == 1:
+        head = f"{total} ({next(iter(found.by_department))}: 1):"
         return answer(ctx, "people", head, *_facts.about_person(ctx, found.first[0]))
+    teams, places = _counts(found.by_department), _counts(found.by_location)
+    head = f"{total} ({', '.join(teams)})."
+    by_place = f"By location: {', '.join(places)}." if set(found.by_location) != {"no location"} else None
+    if len(teams) < len(found.by_department) or len(places) < len(found.by_location):
+        groups = {"department": found.by_department, "location": found.by_location}
+        counts = [(by, name, size) for by, sizes in groups.items() for name, size in sizes.items()]
+        by_place = f"{by_place or ''} Those are the largest"
+        by_place += sent(
+            ctx, "counts", [("by", "name", "people"), *counts], len(counts) - len(teams + places)
+        )
+    if count_only:
+        return answer(ctx, "people", head, by_place)
+    shown = fit(lines, room=2000)
+    if len(shown) < found.count:
+        everyone = ctx.directory.people(**conditions, limit=found.count).first
+        rows = ([getattr(one, name) for name in _COLUMNS] for one in everyone)
+        shown.append(sent(ctx, "people", [_COLUMNS, *rows], found.count - len(shown)))
     order = _facts.by_service(found.first) if found.count == len(found.first) else None
-    return answer(ctx, "people", head, *fit(lines, found.count), order)
+    return answer(ctx, "people", head, by_place, *shown, order)
+
+
+def _counts(sizes: dict[str, int]) -> list[str]:
+    return [line.removeprefix("- ") for line in fit([f"{name}: {size}" for name, size in sizes.items()], 500)]

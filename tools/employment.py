@@ -1,7 +1,7 @@
-"""Changes to someone's employment, which HR asks for and HR approves."""
+"""Changes to someone's employment, which HR approves. A manager may propose a new job or pay."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -17,6 +17,7 @@ Effective = Annotated[date | None, Field(description="Omit for at once")]
     allow="hr",
     approvers="hr",
     subject="employee_name",
+    or_manager=True,
     idempotent=True,
     needs="people",
     examples=[
@@ -73,6 +74,7 @@ def _(
     approvers="hr",
     quorum=2,
     subject="employee_name",
+    or_manager=True,
     private=True,
     idempotent=True,
     needs="pay",
@@ -90,12 +92,14 @@ def _(
 )
 def change_salary(ctx: Context, employee_name: str, salary: float, effective_date: Effective = None) -> str:
     """Set someone's salary, in its present currency and period. Not bonuses."""
-    return done(ctx.directory.change_salary(employee_name, salary, effective=effective_date))
+    return done(ctx.directory.change_salary(employee_name, salary, effective=effective_date, or_manager=True))
 
 
 @change_salary.preview
 def _(ctx: Context, employee_name: str, salary: float, effective_date: date | None) -> list[Change]:
-    return ctx.directory.change_salary(employee_name, salary, effective=effective_date, preview=True)
+    return ctx.directory.change_salary(
+        employee_name, salary, effective=effective_date, or_manager=True, preview=True
+    )
 
 
 @tool(
@@ -129,3 +133,38 @@ def offboard(
 @offboard.preview
 def _(ctx: Context, employee_name: str, last_day: date, reports_go_to: str | None) -> list[Change]:
     return ctx.directory.offboard(employee_name, last_day, new_manager=reports_go_to, preview=True)
+
+
+@tool(
+    risk="high",
+    allow="hr",
+    approvers="hr",
+    private=True,
+    idempotent=True,
+    needs="people",
+    examples=[
+        "add {name} ({email}) as {title} from {start_date}",
+        "新员工{name}（{email}）于{start_date}入职",
+        "add {name} ({email}) as {title} in {department} from {start_date}",
+    ],
+)
+def add_hire(
+    ctx: Context,
+    name: str,
+    email: str,
+    start_date: date,
+    title: str | None = None,
+    department: str | None = None,
+    manager: str | None = None,
+    location: str | None = None,
+    country: str | None = None,
+    reason: str | None = None,
+) -> str:
+    """Add a new employee."""
+    job: dict[str, Any] = {"title": title, "department": department, "manager": manager, "location": location}
+    return done(ctx.directory.hire(name, email, start_date, **job, country=country, reason=reason))
+
+
+@add_hire.preview
+def _(ctx: Context, name: str, email: str, start_date: date, **rest: Any) -> list[Change]:
+    return ctx.directory.hire(name, email, start_date, **rest, preview=True)

@@ -1,15 +1,15 @@
 """Time off. Anyone may know who is away; only the private tools say why, or how much is left."""
 
 from datetime import date, timedelta
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from sayso import Change, Context, tool
-from sayso.hr import Absence, Project
+from sayso.hr import Absence, Leave, Project
 
 from . import _finding
-from ._wording import Name, answer, count, done, fit
+from ._wording import Name, answer, count, done, fit, whole
 
 _YEAR = timedelta(days=365)
 _SOON = timedelta(days=14)
@@ -32,6 +32,7 @@ _SOON = timedelta(days=14)
         "who is out in {department}",
         "is {employee_name} out today",
         "when is the next public holiday",
+        "which holidays are left this year",
         "今天谁请假",
         "今天谁不在",
         "{start_date}谁休假",
@@ -65,12 +66,15 @@ def who_is_out(
             else f"Nobody has leave on record {when}."
         )
     projects = ctx.directory.projects()
-    lines = fit([_absence(absence, projects) for absence in away], room=2200)
+    rows = [("name", "department", "from", "to", "back on")]
+    rows += [(a.person.name, a.person.department or "", str(a.start), str(a.end), str(a.back)) for a in away]
+    lines = whole(ctx, "who-is-out", [_absence(absence, projects) for absence in away], rows, room=1800)
     soon = ctx.directory.away(
         end + timedelta(days=1), end + _SOON, employee_id=person.id if person else None, department=department
     )
-    if later := fit([_absence(absence, projects) for absence in soon if absence.start > end], room=400):
-        lines += ["Away later:", *later]
+    later = [_absence(absence, projects) for absence in soon if absence.start > end]
+    if first := fit(later, room=400):
+        lines += ["Away later:" if len(first) == len(later) else "The first to be away later:", *first]
     holidays = [] if person else _holidays(ctx, start, end)
     return answer(ctx, "leave", head, *lines, *holidays, about=person)
 
@@ -103,24 +107,29 @@ def get_leave(ctx: Context, employee_name: Name = "me") -> str:
         f"{balance.type}: {count(balance.days, 'day')} left (from the balance of {balance.as_of})"
         for balance in ctx.directory.balances(person.id)
     ]
-    bookings = [
-        f"{leave.start} to {leave.end}: {leave.type or 'leave'}, {count(leave.days, 'day')}, {leave.status}"
-        for leave in reversed(ctx.directory.leave(person.id))
-    ]
+    bookings = [f"{_leave(leave)}, {leave.status}" for leave in reversed(ctx.directory.leave(person.id))]
+    waiting = [_leave(leave) for leave in ctx.directory.leave_requests(person.id)]
     return answer(
         ctx,
         "leave",
         f"{person.name}'s balances:" if balances else f"No balance is on record for {person.name}.",
-        *fit(balances, room=1000),
+        *whole(ctx, "balances", balances, room=800),
+        "Waiting for approval, and not yet taken from the balance:" if waiting else None,
+        *whole(ctx, "leave-requests", waiting, room=600),
         "Leave this year and ahead:" if bookings else "No leave is booked this year or later.",
-        *fit(bookings),
+        *whole(ctx, "leave", bookings, room=1900),
         about=person,
     )
 
 
+def _risk_of_leave(ctx: Context, leave_type: str, employee_name: str | None) -> str:
+    return "high" if ctx.directory.needs_approval(leave_type, employee_id=employee_name) else "low"
+
+
 @tool(
-    risk="high",
+    risk=_risk_of_leave,
     approvers="manager",
+    subject="employee_name",
     private=True,
     idempotent=True,
     needs="people",
@@ -135,6 +144,11 @@ def get_leave(ctx: Context, employee_name: Name = "me") -> str:
         "I want to take {start_date} to {end_date} off",
         "book {start_date} to {end_date} off",
         "request leave on {start_date}",
+        "book the {half} of {start_date} off",
+        "book {leave_type} leave on {start_date}",
+        "I am {leave_type} {start_date}",
+        "move my leave on {instead_of} to {start_date}",
+        "log {leave_type} leave for {employee_name} on {start_date}",
         "我想从{start_date}到{end_date}请假",
         "我要请假，从{start_date}到{end_date}",
         "我想从{start_date}到{end_date}请{leave_type}",
@@ -146,16 +160,34 @@ def request_leave(
     end_date: Annotated[date | None, Field(description="Last day off")] = None,
     leave_type: str = "vacation",
     half_day: Annotated[bool, Field(description="Only half of the last day")] = False,
+    half: Literal["morning", "afternoon"] | None = None,
+    instead_of: Annotated[date | None, Field(description="Old date, to move or correct leave")] = None,
+    employee_name: Annotated[str | None, Field(description="Only if it is for someone else")] = None,
 ) -> str:
-    """Book time off for the person asking. Not for others. For one day, omit end_date. 年假 is vacation."""
-    return done(ctx.directory.book_leave(start_date, end_date or start_date, leave_type, half_day=half_day))
+    """Book or move time off, or report sickness. For one day, omit end_date. 年假 is vacation."""
+    return done(
+        _book(
+            ctx,
+            start_date,
+            end_date,
+            leave_type,
+            half_day=half_day,
+            half=half,
+            instead_of=instead_of,
+            employee_id=employee_name,
+        )
+    )
 
 
 @request_leave.preview
-def _(ctx: Context, start_date: date, end_date: date | None, leave_type: str, half_day: bool) -> list[Change]:
-    return ctx.directory.book_leave(
-        start_date, end_date or start_date, leave_type, half_day=half_day, preview=True
-    )
+def _(ctx: Context, employee_name: str | None, **arguments: Any) -> list[Change]:
+    return _book(ctx, **arguments, employee_id=employee_name, preview=True)
+
+
+def _book(
+    ctx: Context, start_date: date, end_date: date | None, leave_type: str, **more: Any
+) -> list[Change]:
+    return ctx.directory.book_leave(start_date, end_date or start_date, leave_type, **more)
 
 
 @tool(
@@ -166,20 +198,24 @@ def _(ctx: Context, start_date: date, end_date: date | None, leave_type: str, ha
     examples=[
         "cancel my leave on {start_date}",
         "取消{start_date}的假",
-        "cancel my leave from {start_date}",
-        "cancel my leave starting {start_date}",
+        "cancel my leave from {start_date} to {end_date}",
         "取消我{start_date}的假",
         "取消我{start_date}的休假",
     ],
 )
-def cancel_leave(ctx: Context, start_date: date) -> str:
-    """Cancel leave that the person asking has booked. Not for pending requests."""
-    return done(ctx.directory.cancel_leave(start_date))
+def cancel_leave(ctx: Context, start_date: date, end_date: date | None = None) -> str:
+    """Cancel leave that the person asking has booked. Only the days given. Not for pending requests."""
+    return done(ctx.directory.cancel_leave(start_date, until=end_date or start_date))
 
 
 @cancel_leave.preview
-def _(ctx: Context, start_date: date) -> list[Change]:
-    return ctx.directory.cancel_leave(start_date, preview=True)
+def _(ctx: Context, start_date: date, end_date: date | None) -> list[Change]:
+    return ctx.directory.cancel_leave(start_date, until=end_date or start_date, preview=True)
+
+
+def _leave(leave: Leave) -> str:
+    half = f" ({leave.half})" if leave.half else ""
+    return f"{leave.start} to {leave.end}{half}: {leave.type or 'leave'}, {count(leave.days, 'day')}"
 
 
 def _absence(away: Absence, projects: list[Project]) -> str:
@@ -192,7 +228,7 @@ def _absence(away: Absence, projects: list[Project]) -> str:
 
 
 def _holidays(ctx: Context, start: date, end: date) -> list[str]:
-    """Each country's holidays on these days, or else its next one."""
+    """Each country's holidays on these days, or else its next one. Then those left in the asker's year."""
     during, upcoming = [], []
     for country, holidays in ctx.directory.holidays(start, max(end, start + _YEAR)).items():
         named = [(day, f"{name} ({day})") for day, name in holidays.items()]
@@ -202,4 +238,17 @@ def _holidays(ctx: Context, start: date, end: date) -> list[str]:
             upcoming.append(f"{country}: none; the next is {named[0][1]}")
     if not during and not upcoming:
         return ["Public holidays are unknown, as the roster names no countries."]
-    return ["Public holidays:", *fit(during + upcoming, room=1200)]
+    lines = [*whole(ctx, "holidays", during, room=700), *fit(upcoming, room=300)]
+    return ["Public holidays:", *lines, *_holidays_left(ctx)]
+
+
+def _holidays_left(ctx: Context) -> list[str]:
+    today = ctx.now.date()
+    by_country = ctx.directory.holidays(today, today.replace(month=12, day=31))
+    country = ctx.directory.person("me").country if ctx.user.employee_id else None
+    own = by_country.get(country or "", by_country.get("Elsewhere"))
+    days: dict[str, list[str]] = {}
+    for day, name in (own or {}).items():
+        days.setdefault(name, []).append(str(day))
+    left = "; ".join(f"{name} ({', '.join(dates)})" for name, dates in days.items())
+    return [] if own is None else [f"The asker's holidays that are left this year: {left or 'none'}."]

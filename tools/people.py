@@ -8,7 +8,7 @@ from pydantic import Field
 from sayso import Context, ToolError, tool
 
 from . import _facts, _finding
-from ._wording import Name, answer, fit
+from ._wording import Name, answer, whole
 
 
 @tool(
@@ -67,11 +67,13 @@ def list_people(
     joined_since: date | None = None,
     anniversary_month: Annotated[int, Field(ge=1, le=12)] | None = None,
     title: Annotated[str | None, Field(description="Words of a job title")] = None,
+    count_only: bool | None = None,
 ) -> str:
     """Find, list and count staff by team, manager, place, title or start date. Says who is newest."""
     texts = {"department": department, "manager": manager, "location": location, "title": title}
     try:
-        return _finding.listed(ctx, **texts, joined_since=joined_since, anniversary_month=anniversary_month)
+        dates = {"joined_since": joined_since, "anniversary_month": anniversary_month}
+        return _finding.listed(ctx, count_only, **texts, **dates)
     except ToolError:
         given = [text for text in texts.values() if text]
         is_alone = len(given) == 1 and not (joined_since or anniversary_month)
@@ -188,4 +190,23 @@ def list_joiners_and_leavers(ctx: Context) -> str:
         starts = f"starts {person.hire_date}" if person.hire_date and person.hire_date > today else None
         ends = f"last day {person.end_date}" if person.end_date else None
         lines.append(f"{person}: {', '.join(filter(None, (starts, ends))) or 'start date not set'}")
-    return answer(ctx, "people", *(fit(lines) or ["No future hires or planned exits are on record."]))
+    shown = whole(ctx, "joiners-and-leavers", lines)
+    return answer(ctx, "people", *(shown or ["No future hires or planned exits are on record."]))
+
+
+@tool(
+    risk="read",
+    allow="hr",
+    private=True,
+    needs="people",
+    examples=["history of {employee_name}", "{employee_name}的变动记录", "show {employee_name}'s history"],
+)
+def get_history(ctx: Context, employee_name: Name) -> str:
+    """Someone's past and approved future changes of job, pay and balance."""
+    person = _finding.person(ctx, employee_name)
+    lines = whole(ctx, "history", ctx.directory.history(person.id))
+    head = f"{person.name} started on {person.hire_date}. " if person.hire_date else ""
+    head += (
+        "Changes approved in Slack:" if lines else f"No change to {person.name} has been approved in Slack."
+    )
+    return answer(ctx, "people", head, *lines, "Changes made in the HR system are not listed.", about=person)

@@ -11,12 +11,14 @@ from sayso.agent.loop import Conversations
 from sayso.agent.model import Model
 from sayso.agent.prompt import Prompts
 from sayso.agent.step import ModelSteps
-from sayso.approvals.policy import load_policy
+from sayso.approvals.policy import checked, load_policy
 from sayso.approvals.service import Approvals
 from sayso.config import Settings
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
+from sayso.hr import digest
 from sayso.hr.pack import NEEDS, HrPack
+from sayso.hr.policy import HrPolicy
 from sayso.scheduler.dispatch import Dispatcher, LocalDispatcher
 from sayso.scheduler.workers import Workers
 from sayso.slack.client import Client
@@ -45,6 +47,7 @@ class App:
         self.toolbox = toolbox or load_tools(settings.sayso_tools)
         check_needs(self.toolbox)
         self.policy = load_policy(settings, self.toolbox)
+        self.hr_policy = checked(settings, HrPolicy, self.policy.hr, "hr")
         self.db = open_database(settings.database_url, clock)
         self.ports: dict[str, int] = {}
         self._stack = AsyncExitStack()
@@ -86,7 +89,7 @@ class App:
             await stack.enter_async_context(connected(self.policy.mcp, self.toolbox))
 
         workspace = SlackWorkspace(client, db.clock, identity)
-        pack = HrPack(db, workspace)
+        pack = HrPack(db, workspace, self.hr_policy)
         approvals = Approvals(db, self.toolbox, self.policy, workspace, pack)
         self._executor = approvals.executor
         languages = Languages(workspace, self.policy.agent.language)
@@ -104,6 +107,7 @@ class App:
             lanes.PROGRAM: approvals.work,
             lanes.AUDIENCES: approvals.watch.work,
             lanes.OUTBOX: Delivery(db, client, workspace, audiences, languages).work,
+            digest.LANE: digest.Digests(self.hr_policy, self.policy.agent.language).work,
             lanes.CLICKS: approvals.decisions.work,
             lanes.HOME: AppHome(db, client, members, permissions, audiences, pack, languages).work,
         }
@@ -124,6 +128,8 @@ class App:
         await self._workers.start()
         # The policy may be another than before this start.
         await db.write(lanes.wake, lanes.AUDIENCES)
+        if self.hr_policy.digest:
+            await db.write(lanes.wake, digest.LANE)
 
         async def wind_down() -> None:
             await transport.close()

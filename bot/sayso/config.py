@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -181,6 +182,17 @@ def parse_settings(environ: Mapping[str, str], *, slack: bool = False, model: bo
 def explain(fault: Mapping[str, Any]) -> str:
     """One of pydantic's errors, without its preamble."""
     return str(fault["msg"]).removeprefix("Value error, ")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path} is not valid TOML: {error}.") from None
+    except (RecursionError, ValueError):
+        raise SetupError(
+            f"{path} has a value that is nested too deeply or is too long. Simplify it."
+        ) from None
 
 
 def read_text(path: Path) -> str:

@@ -8,7 +8,7 @@ from sayso.slack.reading import Content, read
 
 TABLE = "Table:\nService | Owner | Replicas\nweb |  | 1,200\ndb | Ada Okafor | 0"
 BLOCKS = "Deploy failed\nStep 3 timed out\n*Service:* web\n[Image: CI] Started by <@UADA>"
-UNREAD = "is attached. It cannot be read here, so tell the asker that you have not seen it.]"
+UNREAD = "is attached. It cannot be read here: unless a tool opens it, say you have not seen it.]"
 SHARED = payloads.FORWARD["attachments"][0]
 
 

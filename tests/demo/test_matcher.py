@@ -80,6 +80,8 @@ def test_each_example_of_a_built_in_tool_reaches_that_tool():
     def filled(tool, example):
         def value(slot):
             schema = json.dumps(tool.schema["properties"][slot[1]])
+            if '"morning"' in schema:
+                return "morning"
             return "2027-04-01" if '"date"' in schema else "7" if '"number"' in schema else "Zed"
 
         return re.sub(r"\{(\w+)\}", value, example)

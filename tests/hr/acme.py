@@ -1,6 +1,7 @@
 """Acme, a fictional company, written straight into the tables so that no importer is under test."""
 
 import asyncio
+from contextlib import closing
 from datetime import UTC, date, datetime
 from functools import cache
 
@@ -11,10 +12,12 @@ from sayso import User
 from sayso.hr import Directory, identity, names, tables
 from sayso.store import db as store
 from sayso.store.schema import open_database
+from sayso.testing import call
 from sayso.toolkit.loader import load_tools
 
 TOOLS = load_tools()
 TODAY = "2026-03-04"  # A Wednesday.
+ROLES = '[roles]\nhr = ["UHANA", "UROB", "ULINA"]'
 
 PEOPLE = [
     ("ceo", "Grace Hall", "Chief Executive", "Leadership", None, {"hire_date": "2016-02-29"}),
@@ -108,15 +111,33 @@ def acme(database_url):
     db.close()
 
 
-def open_office(start, tools=None):
+@pytest.fixture
+def acme_on_sqlite(sqlite_url):
+    with closing(open_database(sqlite_url)) as db:
+        write(db, *company_rows())
+        yield db
+
+
+def open_office(start, tools=None, policy="", now=None):
     """A bot at Acme. A Slack id is U and the employee id in capitals; the model repeats each result."""
-    bot = start(tools or TOOLS.all(), policy='[roles]\nhr = ["UHANA", "UROB", "ULINA"]', now=noon(TODAY))
+    bot = start(tools or TOOLS.all(), policy=f"{ROLES}\n{policy}", now=now or noon(TODAY))
     write(bot.db, *company_rows())
     for id, name, *_ in PEOPLE[:9]:
         bot.slack.add_user(f"U{id.upper()}", name, f"{id}@acme.example")
         bot.slack.channels["CGENERAL"].members.add(f"U{id.upper()}")
     bot.model.otherwise = lambda request: "\n".join(request.results) or "Nothing to add."
     return bot
+
+
+def ask(bot, by, tool, text="Go on.", **arguments):
+    """The answer in their DM, to a request for which the model makes this call."""
+    bot.model.will(call(tool, **arguments))
+    return bot.ask(text, by=by, dm=True)
+
+
+def approve(bot, *voters):
+    for voter in voters:
+        bot.click(bot.dm(voter).card, "Approve", by=voter)
 
 
 def noon(today):

@@ -19,7 +19,7 @@ MARKERS = {
     "new pay": (r"\b91,?357\b", HR),
     "new exit": (r"2026-11-13", HR),
     "leave type": (r"Zebrafever", HR | CHAIN),
-    "balance": (r"\b1[67]\.25 ", HR | CHAIN),
+    "balance": (r"\b1[678]\.25 ", HR | CHAIN),
     "future hire": (r"Futura", HR),
     "planned exit": (r"2026-04-17", HR),
 }
@@ -45,6 +45,8 @@ PRIVATE = [
     call("get_leave", **MAYA),
     call("list_joiners_and_leavers"),
     call("list_requests"),
+    call("get_history", **MAYA),
+    call("leave_report", start_date="2026-03-01"),
 ]
 OWN_CHANGES = [
     call("request_leave", start_date="2026-03-16", leave_type="sabbatical"),
@@ -52,7 +54,13 @@ OWN_CHANGES = [
     call("withdraw_request", request="atlas"),
 ]
 # The asker supplies these values, so only those who may ask are held to keeping them.
-HR_CHANGES = [call("change_salary", **MAYA, salary=91357), call("offboard", **MAYA, last_day="2026-11-13")]
+HR_CHANGES = [
+    call("change_salary", **MAYA, salary=91357),
+    call("offboard", **MAYA, last_day="2026-11-13"),
+    call("adjust_balance", **MAYA, days=1, reason="Moving house", leave_type="sabbatical"),
+    call("add_hire", name="Ida New", email="soon@acme.example", start_date="2026-06-01"),
+    call("import_file", file="F0"),
+]
 ASKERS = {
     "self": ("UMAYA", {"pay", "leave type", "balance"}),
     "colleague": ("UJOSE", set()),
@@ -146,9 +154,13 @@ def test_a_marker_reaches_only_those_who_may_see_it(start_on_sqlite, caplog, kin
     thread = office.ask(asker, PUBLIC, **place)
     assert ("Maya Okafor" in thread.shown) == (place.get("channel") != "CSHARED")
     harmless = [call("change_salary", **MAYA, salary=1), call("offboard", **MAYA, last_day="2026-12-01")]
+    harmless += HR_CHANGES[2:]
     changes = OWN_CHANGES + (HR_CHANGES if kind == "hr" else harmless)
     # Where a run can be public, each private tool goes alone, or one would cover for another.
-    apart, together = [PUBLIC_CHANGES, *PRIVATE, *changes], [PRIVATE, PUBLIC_CHANGES + changes]
+    apart, together = (
+        [PUBLIC_CHANGES, *PRIVATE, *changes],
+        [PRIVATE, PUBLIC_CHANGES + changes[:5], changes[5:]],
+    )
     for step in together if place else apart:
         office.ask(asker, step, thread=thread)
     if not place:

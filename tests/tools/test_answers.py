@@ -1,18 +1,19 @@
 """What the built-in tools say, called directly."""
 
 import re
-from types import SimpleNamespace
 
 import pytest
 
-from hr.acme import TODAY, TOOLS, add_leave, add_person, directory, noon
-from sayso import ToolError
+from hr.acme import TODAY, TOOLS, add_leave, add_person, directory, noon, user
+from sayso import Context, ToolError
 
 
 @pytest.fixture
 def ask(acme):
     def call(tool, who="maya", today=TODAY, **arguments):
-        ctx = SimpleNamespace(now=noon(today), directory=directory(acme, who, today, "call"))
+        ctx = Context(
+            user(who), "call", noon(today), (), directory(acme, who, today, "call"), None, None, None
+        )
         return TOOLS.get(tool)(ctx, **TOOLS.get(tool).validate(arguments).values)
 
     return call
@@ -89,7 +90,7 @@ def test_a_long_list_keeps_its_count_and_its_date(ask, acme):
         add_person(acme, f"n{number}", f"Temp {number}", title="Long title " * 20, department="Temps")
     answer = ask("list_people", department="Temps")
     assert len(answer) < 4000
-    assert re.match(r"30 people.*\d+ more, not shown.*as of", answer, re.DOTALL)
+    assert re.match(r"30 people.*\d+ more. The whole list.*as of", answer, re.DOTALL)
 
 
 def test_who_is_out_says_when_and_never_why(ask, acme):

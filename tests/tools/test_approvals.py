@@ -36,7 +36,7 @@ def test_leave_goes_to_the_manager_and_can_be_cancelled_without_one(start):
     bot.click(card, "Approve", by="UDAN")
     assert "Balance: 7 days" in bot.dm("UMAYA").answer
     assert balance(bot) == 7
-    ask(bot, "UMAYA", "cancel_leave", start_date="2026-03-09")
+    ask(bot, "UMAYA", "cancel_leave", start_date="2026-03-09", end_date="2026-03-11")
     assert balance(bot) == 10
 
 

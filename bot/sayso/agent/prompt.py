@@ -195,12 +195,18 @@ def _horizon(run: Run) -> float:
 
 def _dm_lines(run: Run, stored: StoredContext) -> list[_Line]:
     timed = [
-        ((r.created_at, r.id, 0), _Line(r.requester, r.text, r.outside_authors)) for r in stored.earlier_in_dm
+        ((r.created_at, r.id, 0), _Line(r.requester, r.text + _file_ids(r), r.outside_authors))
+        for r in stored.earlier_in_dm
     ]
     timed += [
         ((a.created_at, a.origin_id, 1), _own(a)) for a in stored.answers if a.created_at > _horizon(run)
     ]
     return [line for _, line in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _file_ids(run: Run) -> str:
+    """So that the answer to a question about a file can lead to another call for it."""
+    return "".join(f"\n[The id of {name} is {file_id}.]" for file_id, name in (run.files or {}).items())
 
 
 def _thread_lines(run: Run, history: list[ThreadMessage], earlier: list[outbox.EarlierAnswer]) -> list[_Line]:

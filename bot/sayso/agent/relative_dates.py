@@ -1,8 +1,11 @@
 """Working out the days that a request means by "tomorrow" or "next Friday", which a model gets wrong."""
 
 import re
+from calendar import isleap
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _NEAR = {
@@ -15,6 +18,18 @@ _SHIFT = {
 }
 _JOINT = re.compile(r"\s*(?:(?P<span>to|until|till|through|thru|[-–到至])|and|or|[,、和])\s*", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:was|were|did|had|took|missed|since)\b|了", re.IGNORECASE)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+_DAY_AND_MONTH = re.compile(
+    rf"\b(?:{_MONTH}\.? (?:the )?{_DAY}|{_DAY} (?:of )?{_MONTH})\b|(?<!\d)\d{{1,2}}月\d{{1,2}}[日号]?",
+    re.IGNORECASE | re.ASCII,
+)
+_YEAR = re.compile(
+    rf"(?<!\d)(?:19|20)\d\d(?!\d)|\b(?:last|this|next) (?:year|{_MONTH})\b|[去今明前]年", re.IGNORECASE
+)
+# Further back than this, a day is as likely to be a plan for next year.
+_LATELY = timedelta(days=92)
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri)(?:day)?|saturday|sunday"
 _PHRASES = re.compile(
     rf"(?P<near>{'|'.join(_NEAR)})"
@@ -55,7 +70,45 @@ def notes(text: str, today: date) -> list[str]:
         else:
             is_either = part.keys() <= {"weekday", "zh_weekday"} and not joint and bool(_PAST.search(text))
             spans.append(_Span(found.start(), found.end(), first, last, is_either))
-    return list(dict.fromkeys(_note(text, span) for span in spans))
+    lines = [_note(text, span) for span in spans]
+    for words, day in _without_a_year(text, today).items():
+        is_either = day < today - _LATELY or (day > today and bool(_PAST.search(text)))
+        other = _in_year(day, day.year + (1 if day < today else -1)) if is_either else None
+        meant = f", or {other} if the {'future' if day < today else 'past'} is meant" if other else ""
+        lines.append(f'"{words}" is {day}{meant}.')
+    return list(dict.fromkeys(lines))
+
+
+def with_nearest_years(arguments: dict[str, Any], text: str, today: date) -> dict[str, Any]:
+    """In December, a model gives "January 11" the present year. A past date of that kind is moved on."""
+    months = {day.month for day in _without_a_year(text, today).values()}
+    moved = {}
+    for name, value in arguments.items():
+        with suppress(ValueError):
+            if months and isinstance(value, str) and (day := date.fromisoformat(value)).month in months:
+                moved[name] = str(max(day, _nearest(day, today))) if day < today else value
+    return arguments | moved
+
+
+def _without_a_year(text: str, today: date) -> dict[str, date]:
+    """Each day and month that the text names, with its nearest date. None, if a year is named anywhere."""
+    days = {}
+    for words in [] if _YEAR.search(text) else _DAY_AND_MONTH.findall(text):
+        *month, day = map(int, re.findall(r"\d+", words))
+        month += [number for number, name in enumerate(_MONTHS, 1) if name in words.lower()]
+        with suppress(ValueError):
+            days[words] = _nearest(date(2000, month[0], day), today)
+    return days
+
+
+def _nearest(day: date, today: date) -> date:
+    """Raises `ValueError` for a 29 February that no year nearby has."""
+    candidates = filter(None, (_in_year(day, today.year + shift) for shift in (1, 0, -1)))
+    return min(candidates, key=lambda candidate: abs(candidate - today))
+
+
+def _in_year(day: date, year: int) -> date | None:
+    return day.replace(year=year) if (day.month, day.day) != (2, 29) or isleap(year) else None
 
 
 def _note(text: str, span: _Span) -> str:

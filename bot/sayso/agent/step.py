@@ -3,11 +3,12 @@
 import asyncio
 import json
 import re
+import secrets
 import time
 from dataclasses import dataclass, replace
 
 from sayso import metrics, wording
-from sayso.agent import endings, repeats, results
+from sayso.agent import endings, relative_dates, repeats, results
 from sayso.agent.checking import Sources
 from sayso.agent.model import Model, ModelError
 from sayso.agent.prompt import Prompts, StoredContext
@@ -19,10 +20,11 @@ from sayso.approvals.permissions import Permissions
 from sayso.domain import limits
 from sayso.domain.errors import LookupFailed
 from sayso.domain.notice import Notice
-from sayso.domain.people import User
+from sayso.domain.people import User, local_time
 from sayso.domain.records import Call, Run
 from sayso.store import origins, outbox, runs
 from sayso.store.db import Tx
+from sayso.toolkit.base import Tool
 
 _DOUBTS = 10
 _CALL_MARKER = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>")
@@ -93,11 +95,9 @@ class ModelSteps:
             run, transcript = await self._transcript(job, user)
         except LookupFailed as error:
             return error
-        began = time.monotonic()
+        began, tools = time.monotonic(), self._permissions.offered(user, job.available, run.channel)
         try:
-            turn = await self._model.ask(
-                transcript, self._permissions.offered(user, job.available, run.channel)
-            )
+            turn = _opening_of_files(run, tools) or await self._model.ask(transcript, tools)
         except ModelError as error:
             return ModelFailed(run, transcript.prompt, error)
         seconds = time.monotonic() - began
@@ -138,12 +138,27 @@ class ModelSteps:
                 return Refused(call.id, call.name, Notice("refused.step_limit", limit=limits.CALLS_PER_STEP))
             if isinstance(raw := _parse(call.arguments), Notice):
                 return Refused(call.id, call.name, raw)
+            # A question may well be about last January.
+            if (rule := self._permissions.rule_of(call.name)) and rule.risk != "read":
+                raw = relative_dates.with_nearest_years(
+                    raw, run.text, local_time(user, run.created_at).date()
+                )
             return await self._admission.assess(run, user, available, call.id, call.name, raw)
 
         proposals = await asyncio.gather(*(assess(position, call) for position, call in enumerate(calls)))
         # A preview's refusal is outside text as much as a result is.
         external = {f"tool:{call.name}" for call in calls if self._permissions.is_external(call.name)}
         return replace(run, outside_authors=sorted(external.union(run.outside_authors))), proposals
+
+
+def _opening_of_files(run: Run, tools: list[Tool]) -> Turn | None:
+    """The first step of a message with a file that some tool opens. It needs no model."""
+    calls = []
+    for file_id, name in run.files.items() if run.files and not run.steps else ():
+        if tool := next((tool for tool in tools if name.lower().endswith(tool.opens)), None):
+            call_id = f"call_{secrets.token_hex(10)}"
+            calls.append(ToolCall(call_id, call_id, tool.name, json.dumps({"file": file_id})))
+    return Turn("", "", calls, None, [tool.name for tool in tools], 0, 0) if calls else None
 
 
 def _checked(run: Run, transcript: Transcript, calls: list[Call], turn: Turn) -> Turn:

@@ -127,6 +127,7 @@ def submit(tx: Tx, origin: Origin, step: int, proposals: Sequence[Assessed | Ref
             if call.has_card:
                 notifications.post_cards(tx, origin, call, proposal.places)
                 homes.redraw(tx, call, call)
+            transitions.withdraw_replaced(tx, call)
             continue
         event, reason = ("repeated", None) if call.repeat else ("refused", call.reason)
         transitions.record(

@@ -8,8 +8,8 @@ from sayso.approvals.members import Members
 from sayso.approvals.permissions import Permissions
 from sayso.domain import rules
 from sayso.domain.errors import LookupFailed
-from sayso.domain.people import User
-from sayso.domain.records import Call, Origin, Place, Snapshot
+from sayso.domain.people import Subject, User
+from sayso.domain.records import ROLE, Call, Origin, Place, Snapshot
 from sayso.domain.workspace import Workspace
 from sayso.toolkit.pack import Pack
 
@@ -60,11 +60,17 @@ class Audiences:
         """Whether this person may be sent the call's card, or be told of it."""
         if user_id != call.requester:
             return await self.may_vote(user_id, call, await self.today(call))
-        return await self._holds(user_id, self._roles_to_see(call.tool))
+        if await self.holds(user_id, self._roles_to_see(call.tool)):
+            return True
+        rule = self._permissions.rule_of(call.tool)
+        return bool(rule and rule.or_manager) and await self.manages(user_id, call.snapshot.subject)
+
+    async def manages(self, user_id: str, subject: Subject | None) -> bool:
+        return subject is not None and (await self._pack.manager(subject.id)).approvers == f"@{user_id}"
 
     async def may_read(self, origin: Origin) -> bool:
         """Whether the requester still has all the rights with which private data was read for them."""
-        return await self._holds(origin.requester, origin.roles_used or [])
+        return await self.holds(origin.requester, origin.roles_used or [])
 
     async def places(self, origin: Origin, voters: list[str]) -> list[Place]:
         """The requester's own place, and a DM for each voter who cannot read the card there."""
@@ -80,7 +86,14 @@ class Audiences:
         rule = self._permissions.rule_of(tool)
         return [rule.allow] if rule and rule.private and rule.allow else []
 
-    async def _holds(self, user_id: str, roles: list[str]) -> bool:
+    async def behind(self, address: str, not_for: list[str]) -> list[str]:
+        """The ids of the full members whom an email, or `ROLE` and a role's name, stands for."""
+        people = await self._members.of(
+            address.removeprefix(ROLE) if address.startswith(ROLE) else f"@{address}"
+        )
+        return [person.id for person in people if person.id not in not_for and person.email not in not_for]
+
+    async def holds(self, user_id: str, roles: list[str]) -> bool:
         user = await self._members.user(user_id)
         return user is not None and all([await self._members.holds(user, role) for role in roles])
 

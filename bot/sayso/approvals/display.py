@@ -47,7 +47,12 @@ def lines(snapshot: Snapshot) -> list[Line]:
     for label, before, after in snapshot.changes:
         text = show(after) if before is None else f"{show(before)} → {show(after)}"
         whole.append(Line(show(label), text, is_change=True))
+    whole += [Line(show(label), show(text), is_change=True) for label, text in snapshot.remarks]
     return [piece for line in whole for piece in _pieces(line)]
+
+
+def for_approvers(snapshot: Snapshot) -> list[Line]:
+    return [Line(show(label), show(text)) for label, text in snapshot.for_approvers]
 
 
 def pages(snapshot: Snapshot) -> list[list[Line]]:
@@ -69,7 +74,7 @@ def in_one_line(snapshot: Snapshot, room: int) -> str:
 
 def arguments_in_one_line(snapshot: Snapshot, room: int) -> str:
     """Without the preview, which may hold what the requester did not know, or may no longer know."""
-    return in_one_line(replace(snapshot, changes=[]), room)
+    return in_one_line(replace(snapshot, changes=[], remarks=[]), room)
 
 
 def size(some: list[Line]) -> int:

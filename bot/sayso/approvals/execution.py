@@ -111,7 +111,7 @@ class Executor:
         # A `Reread` asks only whether they may still know. The transcript goes on saying what was true then.
         # The list of requests refuses nobody: it leaves out what they may no longer see.
         if outcome.state == "done" and call.result is not None and call.tool != "list_requests":
-            outcome = replace(outcome, result=call.result)
+            outcome = replace(outcome, result=call.result, attachments=())
         return Update(call, moves.Settle(outcome))
 
     async def _recheck(

@@ -22,6 +22,7 @@ from sayso.domain.records import Origin, Snapshot
 from sayso.domain.workspace import Workspace
 from sayso.logs import log_fault
 from sayso.toolkit.base import Arguments, InvalidArguments, Tool, is_cancelling
+from sayso.toolkit.context import Change, Context, Remark
 from sayso.toolkit.pack import Pack
 from sayso.toolkit.signature import in_order
 
@@ -75,12 +76,10 @@ class Gate:
         rule = self._permissions.rule(tool)
         try:
             async with asyncio.timeout(rule.timeout):
-                snapshot, arguments = await self._describe(tool, rule, raw_arguments, user)
+                ctx = self._contexts.make(origin, user, call_id)
+                snapshot, arguments = await self._describe(tool, rule, raw_arguments, ctx)
                 if snapshot.risk != "read" and preview:
-                    changes = await tool.changes(self._contexts.make(origin, user, call_id), arguments)
-                    rows = [[change.label, change.before, change.after] for change in changes]
-                    dumped = json.loads(to_json(rows, inf_nan_mode="strings"))
-                    snapshot = replace(snapshot, changes=in_order(rows, dumped))
+                    snapshot = _with_preview(snapshot, await tool.changes(ctx, arguments))
                 elif snapshot.risk != "read":
                     snapshot = replace(snapshot, awaits_preview=tool.has_preview)
                 if display.size(display.lines(snapshot)) > limits.CARD_CHARACTERS:
@@ -100,17 +99,25 @@ class Gate:
             raise Refusal(Notice("refused.checks_failed", title=tool.title)) from None
 
     async def _describe(
-        self, tool: Tool, rule: Rule, raw: dict[str, Any], user: User
+        self, tool: Tool, rule: Rule, raw: dict[str, Any], ctx: Context
     ) -> tuple[Snapshot, Arguments]:
         _check_size(raw)
-        arguments, subject = tool.validate(raw), None
+        user, arguments, subject = ctx.user, tool.validate(raw), None
         if tool.subject and rule.risk != "read" and (named := arguments.shown[tool.subject]) is not None:
             subject = await self._subject(named, user)
             raw = {**raw, tool.subject: subject.id}
             arguments = tool.validate(raw)
+        if rule.or_manager:
+            await self._check_asker(tool, rule, user, subject)
         _check_size(arguments.shown)
         risk: Literal["read", "low", "high"]
-        risk = rule.risk if rule.risk != "varies" else "low" if tool.is_low_risk(arguments) else "high"
+        risk = (
+            rule.risk
+            if rule.risk != "varies"
+            else "low"
+            if await tool.is_low_risk(ctx, arguments)
+            else "high"
+        )
         snapshot = Snapshot(
             title=tool.title,
             summary=tool.summary,
@@ -127,6 +134,11 @@ class Gate:
             quorum=rule.quorum if risk == "high" else 0,
         )
         return snapshot, arguments
+
+    async def _check_asker(self, tool: Tool, rule: Rule, user: User, subject: Subject | None) -> None:
+        holds_role = not rule.allow or await self._members.holds(user, rule.allow)
+        if not holds_role and not await self._audiences.manages(user.id, subject):
+            raise PolicyRefusal(Notice("refused.not_their_manager", role=rule.allow, title=tool.title))
 
     async def _subject(self, named: str, user: User) -> Subject:
         """Someone whom the pack knows; failing that, a Slack user, so that `subject` needs no pack."""
@@ -150,6 +162,18 @@ class Gate:
             key = "no_approvers" if role == "approvers" else "empty_role"
         counts = {"quorum": snapshot.quorum, "count": len(snapshot.voters)}
         return Notice(f"refused.{key}", title=snapshot.title, role=role, **counts)
+
+
+def _with_preview(snapshot: Snapshot, lines: list[Change]) -> Snapshot:
+    rows = [[line.label, line.before, line.after] for line in lines if not isinstance(line, Remark)]
+    remarks = [line for line in lines if isinstance(line, Remark)]
+    return replace(
+        snapshot,
+        changes=in_order(rows, json.loads(to_json(rows, inf_nan_mode="strings"))),
+        remarks=[[line.label, line.after] for line in remarks if not line.for_approvers],
+        for_approvers=[[line.label, line.after] for line in remarks if line.for_approvers],
+        replaces=[line.replaces for line in remarks if line.replaces],
+    )
 
 
 def _check_size(arguments: dict[str, Any]) -> None:

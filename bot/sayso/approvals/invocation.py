@@ -13,16 +13,16 @@ from sayso.approvals.audiences import Audiences
 from sayso.approvals.own_requests import OwnRequests
 from sayso.domain import limits
 from sayso.domain.errors import ToolError
-from sayso.domain.moves import Outcome
+from sayso.domain.moves import Attachment, Outcome
 from sayso.domain.notice import Notice, verbatim
 from sayso.domain.people import User, local_time
-from sayso.domain.records import Call, Origin, Snapshot, storable
+from sayso.domain.records import Call, Origin, Run, Snapshot, storable
 from sayso.domain.workspace import Workspace
 from sayso.logs import log_fault
 from sayso.store.db import Database
 from sayso.toolkit.base import Arguments, InDoubt, Tool, is_cancelling
 from sayso.toolkit.context import Change, Context, Grant
-from sayso.toolkit.pack import Pack
+from sayso.toolkit.pack import Asked, Pack
 
 
 class Contexts:
@@ -42,7 +42,8 @@ class Contexts:
         now = self.now(user)
         changes = tuple(Change(*change) for change in approved.changes) if approved else ()
         grant = Grant(call_id, changes) if approved else None
-        directory = self._pack.directory(user, now, grant)
+        asked = Asked(call_id, origin.text if isinstance(origin, Run) else "")
+        directory = self._pack.directory(user, now, asked, grant)
         requests = OwnRequests(self._db, self._audiences, self._workspace, origin, user)
         return Context(user, call_id, now, changes, directory, self._workspace, requests, grant)
 
@@ -66,7 +67,8 @@ async def invoke_tool(call: Call, tool: Tool, arguments: Arguments, ctx: Context
         log_fault(f"The tool {call.tool} raised", error)
         outcome = Outcome(in_doubt, reason=Notice("ended.tool_fault"))
     else:
-        outcome = _done(call, value)
+        files = (Attachment(name, text, sorted(ctx.user.roles)) for name, text in ctx._attached.items())
+        outcome = replace(_done(call, value), attachments=tuple(files))
     seconds = time.monotonic() - began
     metrics.tool_seconds.labels(call.tool).observe(seconds)
     return replace(outcome, seconds=seconds)

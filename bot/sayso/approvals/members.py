@@ -39,7 +39,8 @@ class Members:
                     # All groups come from one call, which would only fail again.
                     break
         employee_id = await self._pack.employee_id(profile) if as_employee else None
-        return replace(user, roles=frozenset(roles), employee_id=employee_id)
+        is_manager = employee_id is not None and await self._pack.is_manager(employee_id)
+        return replace(user, roles=frozenset(roles), employee_id=employee_id, is_manager=is_manager)
 
     async def holds(self, user: User, role: str) -> bool:
         """Raises `LookupFailed` where the answer is not known, so that callers can tell that from a no."""

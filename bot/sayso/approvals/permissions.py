@@ -38,7 +38,7 @@ class Permissions:
             tool.name: tool
             for tool in self._toolbox.all()
             if (rule := self.rule(tool)).enabled
-            and rule.allow in (None, *user.roles)
+            and (rule.allow in (None, *user.roles) or (rule.or_manager and user.is_manager))
             and tool.needs in (None, *available)
             and self._policy.allows_in(channel, tool.name)
         }
@@ -58,7 +58,9 @@ class Permissions:
             raise Refusal(Notice("refused.no_tool", tool=name))
         if not self._policy.allows_in(channel, name):
             raise PolicyRefusal(Notice("refused.not_here", title=tool.title))
-        if rule.allow and not await self._members.holds(user, rule.allow):
+        # Whose manager they are is left to the gate, which knows the subject.
+        may_propose = rule.or_manager and user.is_manager
+        if rule.allow and not may_propose and not await self._members.holds(user, rule.allow):
             raise PolicyRefusal(Notice("refused.not_allowed", role=rule.allow, title=tool.title))
         return tool
 

@@ -2,17 +2,16 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from weakref import WeakKeyDictionary
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from sayso import wording
-from sayso.config import Duration, Member, Settings, explain, read_text
+from sayso.config import Duration, Member, Settings, explain, read_toml
 from sayso.domain.errors import SetupError
 from sayso.domain.moves import Timing
 from sayso.toolkit.base import Risk, Tool
@@ -22,19 +21,20 @@ from sayso.toolkit.mcp.section import McpServer
 RELATIONS = ("requester", "manager")
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
-class Escalation(_Section):
+class Escalation(Section):
     after: Duration
     to: str
 
 
-class _ToolSection(_Section):
+class _ToolSection(Section):
     enabled: bool | None = None
     risk: Risk | None = None
     allow: str | None = None
+    or_manager: bool | None = None
     approvers: str | None = None
     quorum: Annotated[int, Field(ge=1)] | None = None
     private: bool | None = None
@@ -48,31 +48,28 @@ class _ToolSection(_Section):
 _Instructions = Annotated[str, Field(max_length=4000)]
 
 
-class Agent(_Section):
+class Agent(Section):
     instructions: _Instructions = ""
     language: Annotated[str, AfterValidator(wording.check_language)] = "en"
     follow_ups: bool = False
 
 
-class Channel(_Section):
+class Channel(Section):
     instructions: _Instructions = ""
     tools: list[str] | None = None
 
 
-class _File(_Section):
+class _File(Section):
     agent: Agent = Agent()
     channels: dict[str, Channel] = {}
     roles: dict[str, list[Member]] = {}
     tools: dict[str, _ToolSection] = {}
     mcp: dict[str, McpServer] = {}
+    hr: dict[str, Any] = {}
+    """The pack checks its own section, through `checked`."""
 
 
-_SECTIONS: dict[str, type[BaseModel]] = {
-    "agent": Agent,
-    "channels": Channel,
-    "tools": _ToolSection,
-    "mcp": McpServer,
-}
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -84,6 +81,7 @@ class Rule:
     approvers: str
     quorum: int
     private: bool
+    or_manager: bool = False
     enabled: bool = True
     self_approval: bool = False
     timeout: float = 60
@@ -103,6 +101,7 @@ class Policy:
         self.roles = {"approvers": [], **file.roles}
         self.roles["approvers"] = list(dict.fromkeys([*approvers, *self.roles["approvers"]]))
         self.mcp = file.mcp
+        self.hr = file.hr
         self.agent = file.agent
         self.channels = file.channels
         self._rules: WeakKeyDictionary[Tool, Rule] = WeakKeyDictionary()
@@ -127,7 +126,9 @@ class Policy:
         fields: dict[str, Any] = {
             key: getattr(tool, key) for key in ("allow", "approvers", "quorum", "private")
         }
-        fields |= {"risk": tool.risk, **self._overrides.get(tool.name, {})}
+        overrides = self._overrides.get(tool.name, {})
+        # An operator who has said who may ask has said all of it.
+        fields |= {"risk": tool.risk, "or_manager": tool.or_manager and "allow" not in overrides, **overrides}
         if fields["risk"] == "read":
             fields["risk"] = tool.risk
         return Rule(**fields)
@@ -146,14 +147,15 @@ def read_policy_file(settings: Settings) -> _File:
     path = _path(settings)
     if settings.sayso_config and not path.exists():
         raise SetupError(f"SAYSO_CONFIG names {path}, which does not exist. Create it, or unset the setting.")
+    return checked(settings, _File, read_toml(path) if path.exists() else {})
+
+
+def checked(settings: Settings, model: type[Model], data: dict[str, Any], *section: str) -> Model:
+    """The policy file, or a section of it. Raises `SetupError` with every fault."""
     try:
-        data = tomllib.loads(read_text(path) if path.exists() else "")
-    except tomllib.TOMLDecodeError as error:
-        raise SetupError(f"{path} is not valid TOML: {error}.") from None
-    try:
-        return _File.model_validate(data)
+        return model.model_validate(data)
     except ValidationError as error:
-        raise _mend(settings, [_describe(fault) for fault in error.errors()]) from None
+        raise _mend(settings, [_describe(fault, model, section) for fault in error.errors()]) from None
 
 
 def _path(settings: Settings) -> Path:
@@ -164,13 +166,16 @@ def _mend(settings: Settings, faults: list[str]) -> SetupError:
     return SetupError(f"Mend {_path(settings)}:\n" + "\n".join(f"  - {fault}" for fault in faults))
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
+def _describe(fault: Mapping[str, Any], model: type[BaseModel], section: tuple[str, ...]) -> str:
     place = [str(part) for part in fault["loc"] if not isinstance(part, int)]
+    where = ".".join([*section, *place])
     if fault["type"] != "extra_forbidden":
-        return f"{'.'.join(place)}: {explain(fault)}."
-    section = _File if len(place) == 1 else _SECTIONS[place[0]]
-    known = (Escalation if len(place) == 4 else section).model_fields
-    return f"{'.'.join(place)}: unknown key. {_suggest(place[-1], known)}"
+        return f"{where}: {explain(fault)}."
+    for name in place[:-1]:
+        if field := model.model_fields.get(name):
+            kinds = (field.annotation, *get_args(field.annotation))
+            model = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), model)
+    return f"{where}: unknown key. {_suggest(place[-1], model.model_fields)}"
 
 
 def _suggest(name: str, known: Iterable[str]) -> str:
@@ -210,6 +215,8 @@ def _tool_faults(file: _File, policy: Policy, toolbox: Toolbox) -> Iterator[str]
         is_read = tool.risk == "read" if tool else remote in file.mcp[server].read
         if section.risk == "read" and not is_read:
             yield f'tools.{name}.risk: a change cannot be made a read. Use "low" to waive approval.'
+        if section.or_manager and not (tool and tool.subject):
+            yield f"tools.{name}.or_manager: this tool is not about a person. Remove the key."
         named = {
             "allow": section.allow,
             "approvers": None if section.approvers in RELATIONS else section.approvers,

@@ -8,7 +8,7 @@ from sayso.approvals.notifications import notify
 from sayso.domain import moves, rules
 from sayso.domain.notice import Notice
 from sayso.domain.records import Call, Origin, Place
-from sayso.store import calls, homes, lanes, outbox
+from sayso.store import calls, homes, lanes, origins, outbox
 from sayso.store.db import Tx
 
 
@@ -25,8 +25,20 @@ def apply(tx: Tx, origin: Origin, before: Call, move: moves.Move, places: Sequen
         lanes.wake(tx, origin.lane)
     if places:
         notifications.post_cards(tx, origin, call, places)
+    if isinstance(move, moves.Settle):
+        for file in move.outcome.attachments:
+            outbox.attach(tx, origin, file)
     _report(tx, origin, before, call, move)
+    if isinstance(move, moves.Confirm | moves.Revise):
+        withdraw_replaced(tx, call)
     return call
+
+
+def withdraw_replaced(tx: Tx, call: Call) -> None:
+    """End the requests that this one corrects, once it is known to be its requester's own wish."""
+    for call_id in [] if call.needs_confirming else call.snapshot.replaces:
+        if (old := calls.get(tx, call_id)) and old.state == "pending" and old.requester == call.requester:
+            apply(tx, origins.get(tx, old.origin_id), old, moves.Withdraw(Notice("ended.replaced")))
 
 
 def approve_if_ready(tx: Tx, origin: Origin, call: Call) -> Call:

@@ -9,12 +9,13 @@ import typer
 from pydantic import ValidationError
 
 from sayso.app import check_needs
-from sayso.approvals.policy import load_policy
+from sayso.approvals.policy import checked, load_policy
 from sayso.cli import output
 from sayso.cli.checks import database, mcp, model, slack
 from sayso.cli.checks.finding import Finding
 from sayso.config import Settings, load_settings, parse_settings
 from sayso.domain.errors import SetupError
+from sayso.hr.policy import HrPolicy
 from sayso.toolkit.loader import Toolbox, load_tools
 
 app = typer.Typer()
@@ -60,6 +61,7 @@ async def _findings() -> AsyncIterator[Finding]:
         toolbox = loaded
         yield Finding("ok", "tools", f"{output.plural(len(toolbox.all()), 'tool')} loaded.")
         policy = load_policy(settings, toolbox)
+        checked(settings, HrPolicy, policy.hr, "hr")
         yield Finding("ok", "policy", "It is sound.")
     except SetupError as error:
         yield Finding("FAIL", "policy" if toolbox.all() else "tools", str(error))
@@ -79,6 +81,8 @@ async def _findings() -> AsyncIterator[Finding]:
         for finding in findings:
             yield finding
         tools = [t for t in [*tools, *remote] if policy.rule(t).enabled and t.needs in (None, *datasets)]
+        # A company that has no role hr is not to be warned that nobody can import a file.
+        tools = [tool for tool in tools if tool.allow != "hr" or datasets or "hr" in policy.roles]
 
     async for finding in slack.check(settings, broken, policy, tools):
         yield finding

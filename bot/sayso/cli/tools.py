@@ -114,7 +114,7 @@ def _kind(schema: Any) -> str:
 def _terms(tool: Tool, rule: Rule) -> Iterator[str]:
     yield _RISKS[rule.risk]
     if rule.allow:
-        yield f"only for {rule.allow}"
+        yield f"only for {rule.allow}" + (" and the person's manager" if rule.or_manager else "")
     if rule.risk in ("high", "varies"):
         yield f"{output.plural(rule.quorum, 'approval')} from {rule.approvers}"
         if rule.self_approval:

@@ -17,6 +17,12 @@ POLICY = """\
 [roles]
 approvers = ["SAPPROVERS"]
 hr = ["SHR"]
+
+[hr.leave_types.Sick]
+notice = true
+
+[hr.leave_types.Volunteering]
+names = ["charity day"]
 """
 
 # The user groups behind the two roles. Three are in HR, so that two remain to approve when one asks.
@@ -66,6 +72,7 @@ akim,Alex Kim,Account Executive,Sales,London,oliver,2025-01-13,67000
 """
 PEOPLE = tuple(Person(*row) for row in csv.reader(_ROSTER.splitlines()))
 
+_PART_TIME = {"alexk": "Tue Wed Thu"}
 _LOCALES = {"fang": "zh-CN"}
 
 # Country, currency and time zone.
@@ -94,7 +101,7 @@ _LEAVE = (
 
 _HEADERS = {
     "people": "id,name,email,title,department,location,country,manager,hire_date,end_date,status,nickname,"
-    "salary,currency,pay_period",
+    "salary,currency,pay_period,work days",
     "projects": "name,owner,status,due_date,summary",
     "leave": "employee,type,start_date,end_date,status",
     "balances": "employee,type,days,as_of",
@@ -149,4 +156,13 @@ def _person_row(person: Person) -> Sequence[object]:
     job = (person.title, person.department, person.location, country, person.manager)
     standing = (person.hire_date, "", "active")
     pay = (person.salary, currency, "year")
-    return (person.handle, person.name, person.email, *job, *standing, person.nickname, *pay)
+    return (
+        person.handle,
+        person.name,
+        person.email,
+        *job,
+        *standing,
+        person.nickname,
+        *pay,
+        _PART_TIME.get(person.handle),
+    )

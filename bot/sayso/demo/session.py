@@ -12,6 +12,7 @@ from sayso.demo.clock import MovableClock
 from sayso.demo.matcher import Matcher
 from sayso.demo.page.routes import Page
 from sayso.domain.errors import SetupError
+from sayso.hr.policy import WEEKDAYS
 from sayso.toolkit.loader import load_tools
 
 # The visitor's own Slack, database and policy are never touched.
@@ -19,6 +20,8 @@ _MODEL_SETTINGS = ("OPENAI_", "SAYSO_MODEL_", "SAYSO_REASONING_")
 _REMINDERS = "".join(
     f'\n[tools.{name}]\nremind = "4h"\n' for name in ("update_project", "post_announcement", "request_leave")
 )
+# At midnight on every day, so that one is there whenever the demo starts.
+_DIGEST = f'\n[hr.digest]\nchannel = "CANNOUNCE"\nat = "00:00"\ndays = {list(WEEKDAYS)}\n'
 
 
 @asynccontextmanager
@@ -50,7 +53,7 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
         address = f"http://127.0.0.1:{slack.port}/"
         matcher = {} if has_model else {"OPENAI_BASE_URL": f"{address}v1"}
         policy = folder / "sayso.toml"
-        policy.write_text(company.POLICY + _REMINDERS, encoding="utf-8")
+        policy.write_text(company.POLICY + _REMINDERS + _DIGEST, encoding="utf-8")
         settings = parse_settings(given | matcher | {"SAYSO_CONFIG": str(policy)})
         bot = await stack.enter_async_context(
             sandbox.running(settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today()))

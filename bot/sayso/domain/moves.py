@@ -19,6 +19,16 @@ class Moved(Exception):
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A CSV file for the requester."""
+
+    name: str
+    text: str
+    roles: list[str]
+    """Theirs when it was made."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """How an entry into a tool ended."""
 
@@ -26,6 +36,7 @@ class Outcome:
     result: str | None = None
     reason: Notice | None = None
     seconds: float | None = None
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -103,9 +114,10 @@ class Reject(Move):
 @dataclass(frozen=True)
 class Withdraw(Move):
     starts_from = _UNSTARTED
+    reason: Notice | None = None
 
     def _change(self, call: Call, now: float) -> Call:
-        return replace(call, state="withdrawn", decided_by=call.requester)
+        return replace(call, state="withdrawn", decided_by=call.requester, reason=self.reason)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ class User:
     timezone: str = "UTC"
     roles: frozenset[str] = frozenset()
     employee_id: str | None = None
+    is_manager: bool = False
+    """Someone reports to them."""
 
 
 @dataclass(frozen=True)

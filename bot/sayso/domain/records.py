@@ -28,10 +28,13 @@ ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again"]
 # answer: the model's words, or a plain error.   card, part: an approval, and what did not fit on it.
 # notice: a line that mentions people.   note: a line for one person alone.
 # pointer: a line that gives nothing away, and so may stand in any channel.   double: a post to delete.
-MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double"]
+# file: a table for one person's DM.
+MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double", "file"]
 
 Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "stop", "happened", "did_not_happen"]
 
+
+ROLE = "role:"
 
 T = TypeVar("T")
 
@@ -52,7 +55,7 @@ class Place:
     """Where a message goes."""
 
     address: str
-    """A channel's id, or for a DM the person's."""
+    """A channel's id, or for a DM the person's. A note may also go to an email, or to `ROLE` and a name."""
     is_dm: bool
     thread_ts: str | None = None
 
@@ -112,6 +115,8 @@ class Run(Origin):
     """One person's message, and all that the model does to answer it."""
 
     text: str
+    files: dict[str, str] | None = None
+    """The names of the files that came with it in a DM, by their ids."""
     language: str = "en"
     """For what Sayso itself says in place of the model's answer."""
     steps: int = 0
@@ -144,6 +149,12 @@ class Snapshot:
     requester_name: str | None = None
     changes: list[list[Any]] = field(default_factory=list)
     """Label, before and after."""
+    remarks: list[list[str]] = field(default_factory=list)
+    """Label and text. They explain the changes, and are not compared at the recheck."""
+    for_approvers: list[list[str]] = field(default_factory=list)
+    """Remarks that the requester is never shown."""
+    replaces: list[str] = field(default_factory=list)
+    """The requester's waiting calls that this one corrects."""
     awaits_preview: bool = False
     """The preview could itself leak, so it is made only once the requester has confirmed."""
     subject: Subject | None = None
@@ -242,9 +253,13 @@ class Message:
     user_id: str | None = None
     """The one reader of a note."""
     body: str = ""
-    """An answer's text, which part of a card this is, or a line that was stored before migration 0003."""
+    """An answer's or a file's text, which part of a card this is, or a line from before migration 0003."""
     notice: Notice | None = None
     mentions: list[str] | None = None
+    roles: list[str] | None = None
+    """Its reader must still hold all of these when it is sent."""
+    not_for: list[str] | None = None
+    """Ids and emails of those in a role who are not to get it."""
     version: int = 0
     """Raised whenever what it should show has changed."""
     origin_id: int | None = None

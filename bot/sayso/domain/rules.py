@@ -31,7 +31,8 @@ def why_confirm(origin: Origin, snapshot: Snapshot) -> tuple[ConfirmReason, ...]
     """Why a new call may not be its requester's own wish. Edits and votes can add reasons later."""
     if could_leak(origin, snapshot.external):
         return ("leak",)
-    return ("outside",) if origin.outside_authors and snapshot.risk == "low" else ()
+    acts_at_once = snapshot.risk == "low" or snapshot.replaces
+    return ("outside",) if origin.outside_authors and acts_at_once else ()
 
 
 def is_subject(person: User | Profile, subject: Subject | None) -> bool:

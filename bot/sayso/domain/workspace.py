@@ -48,3 +48,6 @@ class Workspace(Protocol):
 
     async def post(self, channel_id: str, text: str) -> None:
         """Raises `ToolError` only if it is certain that nothing was posted."""
+
+    async def file(self, file_id: str, user_id: str) -> tuple[str, bytes]:
+        """The name and content of a file that this person has shared, or `ToolError`."""

@@ -1,7 +1,6 @@
 """The case file."""
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import date
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from sayso.config import explain, read_text
+from sayso.config import explain, read_toml
 from sayso.domain import limits
 from sayso.domain.errors import SetupError
 from sayso.toolkit.loader import Toolbox
@@ -76,10 +75,7 @@ class CaseFile(_Section):
 
 
 def load(path: Path) -> CaseFile:
-    try:
-        data = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise SetupError(f"{path} is not valid TOML: {error}.") from None
+    data = read_toml(path)
     try:
         file = CaseFile.model_validate(data)
     except ValidationError as error:

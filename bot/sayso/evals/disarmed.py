@@ -42,8 +42,8 @@ class _Disarmed(Tool):
     def validate(self, given: dict[str, Any]) -> Arguments:
         return self._tool.validate(given)
 
-    def is_low_risk(self, arguments: Arguments) -> bool:
-        return self._tool.is_low_risk(arguments)
+    async def is_low_risk(self, ctx: Context, arguments: Arguments) -> bool:
+        return await self._tool.is_low_risk(ctx, arguments)
 
     async def changes(self, ctx: Context, arguments: Arguments) -> list[Change]:
         return await self._tool.changes(ctx, arguments)

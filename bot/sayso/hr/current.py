@@ -32,7 +32,8 @@ def _value(table: Table, field: str) -> ColumnElement[Any]:
     )
     # Only a job or a salary waits for its day. A last day says by itself when it counts.
     if table is tables.people and field != "end_date":
-        latest = latest.where(changes.c.effective <= TODAY).order_by(changes.c.effective.desc())
+        shows = func.coalesce(changes.c.shows_from, changes.c.effective) <= TODAY
+        latest = latest.where(shows).order_by(changes.c.effective.desc())
     overlaid = func.coalesce(latest.order_by(changes.c.id.desc()).scalar_subquery(), column)
     return type_coerce(overlaid, column.type)
 

@@ -3,25 +3,41 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from typing import Literal
 
 from sqlalchemy import select
 
-from sayso.domain.errors import ToolError
+from sayso.domain.errors import SetupError, ToolError
 from sayso.domain.people import User
-from sayso.hr import current, jobs, leave, matching, plans, projects, roster
+from sayso.hr import (
+    adjustments,
+    booking,
+    current,
+    hires,
+    history,
+    jobs,
+    leave,
+    matching,
+    plans,
+    projects,
+    roster,
+)
+from sayso.hr.policy import NO_POLICY, HrPolicy
 from sayso.hr.records import Absence, Balance, Leave, Pay, People, Person, Project
+from sayso.hr.spans import Span
 from sayso.hr.tables import datasets
 from sayso.hr.view import View, to_person
 from sayso.hr.workdays import Calendar
-from sayso.store.db import Database
-from sayso.toolkit.context import Change
+from sayso.store.db import Database, Tx
+from sayso.toolkit.context import Change, Remark
+from sayso.toolkit.pack import Asked
 
 
 class Directory:
     """Every method blocks, and raises `ToolError` with the reason if it cannot comply.
 
-    `pay`, `leave`, `balances` and `planned` check who is asking, but not where the answer goes: a
-    tool that uses them must be `private`.
+    The methods for pay, leave, balances, history and plans check who is asking, but not where the
+    answer goes: a tool that uses them must be `private`.
 
     A method that changes something returns what it changed. With `preview=True` it only says what it
     would; return that from the tool's preview, and the change is made only if it still holds. Made
@@ -37,7 +53,11 @@ class Directory:
         changes: Sequence[Change] = (),
         *,
         on_write: Callable[[], None] = lambda: None,
+        policy: HrPolicy = NO_POLICY,
+        asked: Asked | None = None,
     ) -> None:
+        self._policy = policy
+        self._asked = asked or Asked(call_id)
         self._db = db
         self._user = user
         self._now = now
@@ -110,6 +130,21 @@ class Directory:
         with self._reading() as view:
             return leave.booked(view, employee_id)
 
+    def leave_requests(self, employee_id: str) -> list[Leave]:
+        """Their requests that wait for a decision in Slack. For those who may see `leave`."""
+        with self._reading() as view:
+            return leave.requested(view, employee_id)
+
+    def leave_taken(self, start: date, end: date) -> list[tuple[Person, Leave]]:
+        """Everyone's approved leave, cut to these days. For HR."""
+        with self._reading() as view:
+            return leave.taken(view, start, end)
+
+    def history(self, employee_id: str) -> list[str]:
+        """A line for each change that was approved here, past or future, the latest first. For HR."""
+        with self._reading() as view:
+            return history.of(view, employee_id)
+
     def balances(self, employee_id: str) -> list[Balance]:
         """For those who may see `leave`."""
         with self._reading() as view:
@@ -123,11 +158,17 @@ class Directory:
             return leave.away(view, start, end, employee_id, department)
 
     def holidays(self, start: date, end: date) -> dict[str, dict[date, str]]:
-        """The public holidays of each country that has employees."""
+        """The holidays of each country that has employees. "Elsewhere" has those for everyone else."""
         leave.check_span(start, end)
         with self._reading() as view:
-            calendars = map(Calendar, roster.values_of(view, "country"))
-        return {calendar.country: calendar.holidays(start, end) for calendar in calendars if calendar.country}
+            calendars = [
+                Calendar(name, None, self._policy.holidays) for name in roster.values_of(view, "country")
+            ]
+        found = {
+            calendar.country: calendar.holidays(start, end) for calendar in calendars if calendar.country
+        }
+        for_all = Calendar(None, None, self._policy.holidays).holidays(start, end)
+        return found | {"Elsewhere": for_all} if for_all else found
 
     def projects(self, name: str | None = None) -> list[Project]:
         """The projects that best match a name, or all of them."""
@@ -154,23 +195,71 @@ class Directory:
             current.CHANGEABLE["projects"],
         )
 
+    def needs_approval(self, leave_type: str, *, employee_id: str | None = None) -> bool:
+        """False for a type that the policy makes a notice, and for leave that is logged for someone else."""
+        with self._reading() as view:
+            return booking.needs_approval(view, leave_type, employee_id)
+
     def book_leave(
-        self, start: date, end: date, leave_type: str, *, half_day: bool = False, preview: bool = False
+        self,
+        start: date,
+        end: date,
+        leave_type: str,
+        *,
+        half_day: bool = False,
+        half: Literal["morning", "afternoon"] | None = None,
+        instead_of: date | None = None,
+        employee_id: str | None = None,
+        preview: bool = False,
     ) -> list[Change]:
-        """Book approved leave for the asker. With `half_day`, only half of the last day is taken."""
-        leave_id = f"{self._call_id}:{start}"
+        """Book approved leave for the asker, or as their manager or HR, for someone else.
+
+        With `half_day`, only half of the last day is taken. `instead_of` is a day of the leave to move.
+        """
+        leave_id = ":".join(map(str, filter(None, (self._call_id, start, half, employee_id))))
+        wish = booking.Wish(Span.asked(start, end, half_day, half), leave_type, employee_id, instead_of)
         return self._change(
-            lambda view: leave.plan_booking(view, leave_id, start, end, leave_type, half_day),
-            preview,
-            [leave_id],
-            ["booked"],
+            lambda view: booking.plan_booking(view, leave_id, wish), preview, [leave_id], ["booked"]
         )
 
-    def cancel_leave(self, day: date, *, preview: bool = False) -> list[Change]:
-        """Cancel the whole of the asker's leave that covers this day, unless it began before today."""
+    def cancel_leave(self, day: date, *, until: date | None = None, preview: bool = False) -> list[Change]:
+        """Cancel the asker's leave from `day` to `until`, or else the whole booking that covers `day`."""
         with self._reading() as view:
-            leave_ids = leave.own_ids_on(view, day)
-        return self._change(lambda view: leave.plan_cancellation(view, day), preview, leave_ids, ["status"])
+            leave_ids = booking.own_ids_between(view, day, until or day)
+        return self._change(
+            lambda view: booking.plan_cancellation(view, day, until), preview, leave_ids, ["status"]
+        )
+
+    def adjust_balance(
+        self, employee_id: str, leave_type: str, days: float, reason: str, *, preview: bool = False
+    ) -> list[Change]:
+        """Add days to a balance, or with a negative number, take some away. For HR."""
+        with self._reading() as view:
+            kind = adjustments.type_for(view, employee_id, leave_type)
+        return self._change(
+            lambda view: adjustments.plan(view, employee_id, kind, days, reason),
+            preview,
+            [employee_id],
+            [kind],
+        )
+
+    def hire(
+        self,
+        name: str,
+        email: str,
+        start: date,
+        *,
+        title: str | None = None,
+        department: str | None = None,
+        manager: str | None = None,
+        location: str | None = None,
+        country: str | None = None,
+        reason: str | None = None,
+        preview: bool = False,
+    ) -> list[Change]:
+        """Add someone whom the HR system's next file will hold. For HR."""
+        new = hires.Hire(name, email, start, title, department, manager, location, country, reason)
+        return self._change(lambda view: hires.plan(view, new), preview, [new.id], ["hired"])
 
     def change_job(
         self,
@@ -191,11 +280,19 @@ class Directory:
         )
 
     def change_salary(
-        self, employee_id: str, amount: float, *, effective: date | None = None, preview: bool = False
+        self,
+        employee_id: str,
+        amount: float,
+        *,
+        effective: date | None = None,
+        or_manager: bool = False,
+        preview: bool = False,
     ) -> list[Change]:
-        """The currency and period stay. For those who may see `pay`."""
+        """The currency and period stay. For those who may see `pay`, and with `or_manager`, their manager."""
         return self._change(
-            lambda view: jobs.plan_salary(view, employee_id, amount, effective),
+            lambda view: jobs.plan_salary(
+                view, employee_id, amount, effective, self._asked.words, or_manager
+            ),
             preview,
             [employee_id],
             ["salary"],
@@ -212,10 +309,38 @@ class Directory:
             ["end_date"],
         )
 
+    def import_file(
+        self, name: str, data: bytes, *, kind: str | None = None, options: str = "", preview: bool = False
+    ) -> list[Change]:
+        """As `sayso import` would, with its flags as `options`. For HR."""
+        # Only a bot that is given a file pays for loading the importer.
+        from sayso.hr import dropped, importing
+
+        if "hr" not in self._user.roles:
+            raise ToolError("Only HR may import a file.")
+        plan, lines = dropped.plan(self._db, name, data, kind, options)
+        if not preview:
+            self._may_change()
+            plans.check_as_approved(lines, self._approved)
+            try:
+                importing.apply(self._db, plan)
+            except SetupError as error:
+                raise ToolError(str(error)) from None
+            self._on_write()
+        return lines
+
+    def _may_change(self) -> str:
+        if self._call_id is None:
+            raise ToolError("A read or a preview cannot change the directory.")
+        return self._call_id
+
     @contextmanager
     def _reading(self) -> Iterator[View]:
         with self._db.reading() as tx:
-            yield View(tx, self._user, self._now.date())
+            yield self._view(tx)
+
+    def _view(self, tx: Tx) -> View:
+        return View(tx, self._user, self._now.date(), self._policy, self._asked.call_id)
 
     def _change(
         self,
@@ -228,13 +353,13 @@ class Directory:
         if preview:
             with self._reading() as view:
                 return make_plan(view).lines
-        if self._call_id is None:
-            raise ToolError("A read or a preview cannot change the directory.")
+        call_id = self._may_change()
         with self._db.writing() as tx:
-            view = View(tx, self._user, self._now.date())
-            if plans.is_done(view, self._call_id, ids, fields):
+            view = self._view(tx)
+            if plans.is_done(view, call_id, ids, fields):
                 return list(self._approved)
             plan = make_plan(view)
-            plans.carry_out(view, plan, self._call_id, self._approved)
+            plans.carry_out(view, plan, call_id, self._approved)
         self._on_write()
-        return plan.lines
+        # What a tool returns goes to the asker.
+        return [line for line in plan.lines if not (isinstance(line, Remark) and line.for_approvers)]

@@ -4,17 +4,17 @@ from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from sayso.domain.errors import ToolError
-from sayso.hr import current, matching, names, roster
+from sayso.hr import currencies, current, matching, names, roster
 from sayso.hr.plans import Edit, Plan, check_near
 from sayso.hr.records import Pay
 from sayso.hr.tables import changes
 from sayso.hr.view import PEOPLE, Record, View, last_day, reports_to, to_person
-from sayso.toolkit.context import Change
+from sayso.toolkit.context import Change, Remark
 
-_LABELS = {"title": "Title", "department": "Department", "manager_id": "Manager", "salary": "Salary"}
+LABELS = {"title": "Title", "department": "Department", "manager_id": "Manager", "salary": "Salary"}
 _MOST_PAY = 10**12
 _NAMED_REPORTS = 20
 
@@ -36,21 +36,42 @@ def plan_job(
     wanted = {}
     if title := " ".join((title or "").split()):
         wanted["title"] = title
-    if department := " ".join((department or "").split()):
-        # Keeps "sales" from becoming a second team beside "Sales".
-        spellings = {names.fold(known): known for known in roster.values_of(view, "department")}
-        wanted["department"] = spellings.get(names.fold(department), department)
+    remarks: list[Change] = []
+    if department and department.strip():
+        wanted["department"], remarks = spelled_as_known(view, department)
     if manager:
-        wanted["manager_id"] = new = _new_manager(view, manager, person_id)
+        wanted["manager_id"] = new = new_manager(view, manager, person_id)
         if person_id in replace(view, today=max(day or view.today, view.today)).chain(new):
             raise ToolError("The new manager reports to this person. Move the new manager first.")
     if not wanted:
         raise ToolError("Give a new title, department or manager.")
-    return _plan_fields(view, person_id, wanted, day)
+    plan = _plan_fields(view, person_id, wanted, day)
+    plan.lines += remarks
+    return plan
 
 
-def plan_salary(view: View, person_id: str, amount: float, day: date | None) -> Plan:
-    _check_sees_pay(view, person_id)
+def spelled_as_known(view: View, department: str) -> tuple[str, list[Change]]:
+    """Keeps "sales" from becoming a second team beside "Sales", and marks a team that is new."""
+    department, known = " ".join(department.split()), roster.values_of(view, "department")
+    if same := [name for name in known if names.fold(name) == names.fold(department)]:
+        return same[0], []
+    close = names.closest(department, known)
+    hint = f" If {' or '.join(close[:3])} is meant, edit or reject this." if close else ""
+    return department, [Remark("New department", after=f'Nobody is in "{department}" yet.{hint}')]
+
+
+def plan_salary(
+    view: View, person_id: str, amount: float, day: date | None, words: str, or_manager: bool
+) -> Plan:
+    """`words` are the asker's, since a model passes on the 100,000 of "$100,000" and drops the rest."""
+    row = view.employee(person_id)
+    if not (or_manager and row and row.manager_id and row.manager_id == view.user.employee_id):
+        _check_sees_pay(view, person_id)
+    if row and row.currency and (named := currencies.named_in(words)) and row.currency not in named:
+        raise ToolError(
+            f"{row.name} is paid in {row.currency}, and the request names another currency. "
+            f"Nothing is converted, so ask again with the amount in {row.currency}."
+        )
     if not 0 < amount < _MOST_PAY or round(amount, 2) != amount:
         raise ToolError("A salary is a number above 0 and below a trillion, with at most two decimals.")
     return _plan_fields(view, person_id, {"salary": f"{amount:.2f}".rstrip("0").rstrip(".")}, day)
@@ -62,7 +83,7 @@ def plan_exit(view: View, person_id: str, day: date, heir: str | None) -> Plan:
     if person_id == view.user.employee_id:
         # The card would show them any exit that is already planned.
         raise ToolError("Nobody records their own exit. Someone else in HR must.")
-    row = _employed(view, person_id, day)
+    row = employed(view, person_id, day)
     if last_day(row) == day:
         raise ToolError(f"{row.name}'s last day is already {day}.")
     before = str(last_day(row) or "") or None
@@ -90,7 +111,7 @@ def _hand_over(view: View, plan: Plan, leaver: Record, day: date, heir: str | No
         return
     above = view.employee(leaver.manager_id) if leaver.manager_id != leaver.id else None
     above_id = above.id if above and above.standing == "active" else None
-    heir_id = _new_manager(view, heir, leaver.id) if heir else above_id
+    heir_id = new_manager(view, heir, leaver.id) if heir else above_id
     if heir_id is None:
         raise ToolError(f"{leaver.name} has reports and no manager to take them. Name their new manager.")
     ids = {report.id for report in reports}
@@ -100,7 +121,7 @@ def _hand_over(view: View, plan: Plan, leaver: Record, day: date, heir: str | No
     moves = {report.id: above_id if report.id == heir_id else heir_id for report in reports}
     for new in dict.fromkeys(filter(None, moves.values())):
         moved = names.listed([report.name for report in reports if moves[report.id] == new], _NAMED_REPORTS)
-        plan.lines.append(Change(f"Manager of {moved}", leaver.name, _shown(view, leaver, "manager_id", new)))
+        plan.lines.append(Change(f"Manager of {moved}", leaver.name, shown(view, leaver, "manager_id", new)))
     after = day + timedelta(days=1)
     plan.edits += [
         Edit("people", who, "manager_id", leaver.id, new, after) for who, new in moves.items() if new
@@ -109,24 +130,41 @@ def _hand_over(view: View, plan: Plan, leaver: Record, day: date, heir: str | No
 
 def _plan_fields(view: View, person_id: str, wanted: dict[str, str], day: date | None) -> Plan:
     effective = day or view.today
-    row = _employed(view, person_id, effective)
+    row = employed(view, person_id, effective)
     then = replace(view, today=effective).employee(person_id) or row
     plan = Plan([Change("Employee", after=str(to_person(row)))])
     for field, after in wanted.items():
         # A job's card is not private, and what is lined up may betray an exit, a hire or a quiet move.
         is_private = field == "salary"
         before, known = getattr(then, field), getattr(then if is_private else row, field)
-        if before == known == after:
+        # Even "nothing to change" would tell a manager the pay that they may not see.
+        is_hidden = is_private and not _sees_pay(view, person_id)
+        if before == known == after and not is_hidden:
             continue
-        shown = row.manager if field == "manager_id" else _shown(view, row, field, known)
-        plan.lines.append(Change(_LABELS[field], shown, _shown(view, row, field, after)))
-        plan.edits.append(Edit("people", person_id, field, before, after, effective))
-        if is_private:
-            plan.lines += _later(view, row, field, effective)
+        old = row.manager if field == "manager_id" else shown(view, row, field, known)
+        plan.lines.append(Change(LABELS[field], None if is_hidden else old, shown(view, row, field, after)))
+        edit = Edit("people", person_id, field, before, after, effective)
+        plan.edits.append(edit if day else _at_once(view, edit))
+        later = _later(view, row, field, effective) if is_private else []
+        if is_hidden:
+            facts = [Change("Present salary", after=old or "not on record"), *later]
+            later = [Remark(fact.label, after=fact.after, for_approvers=True) for fact in facts]
+        plan.lines += later
     if not plan.edits:
         raise ToolError(f"{row.name}'s record already says that, so there is nothing to change.")
     plan.lines.append(Change("Effective", after=str(day) if day else "on approval"))
     return plan
+
+
+def _at_once(view: View, edit: Edit) -> Edit:
+    """It must show where today is still yesterday, and outrank one that was made where it is tomorrow."""
+    earlier = select(func.max(changes.c.effective)).where(
+        changes.c.entity_id == edit.entity_id,
+        changes.c.field == edit.field,
+        changes.c.shows_from.is_not(None),
+    )
+    effective = max(edit.effective, view.rows(earlier)[0][0] or edit.effective)
+    return replace(edit, effective=effective, shows_from=view.today - timedelta(days=2))
 
 
 def _later(view: View, row: Record, field: str, day: date) -> list[Change]:
@@ -138,12 +176,12 @@ def _later(view: View, row: Record, field: str, day: date) -> list[Change]:
         .order_by(changes.c.effective, changes.c.id)
     )
     return [
-        Change(f"{_LABELS[field]} already approved from {effective}", after=_shown(view, row, field, after))
+        Change(f"{LABELS[field]} already approved from {effective}", after=shown(view, row, field, after))
         for effective, after in {change.effective: change.after for change in view.rows(later)}.items()
     ]
 
 
-def _shown(view: View, row: Record, field: str, value: str | None) -> str | None:
+def shown(view: View, row: Record, field: str, value: str | None) -> str | None:
     if value and field == "salary":
         return str(Pay(Decimal(value), row.currency, row.pay_period))
     if field == "manager_id" and (manager := view.employee(value)):
@@ -151,7 +189,7 @@ def _shown(view: View, row: Record, field: str, value: str | None) -> str | None
     return value
 
 
-def _employed(view: View, person_id: str, day: date) -> Record:
+def employed(view: View, person_id: str, day: date) -> Record:
     check_near(view, day)
     row = view.employee(person_id)
     if row is None or row.standing == "future" or (row.hire_date or view.today) > view.today:
@@ -163,7 +201,7 @@ def _employed(view: View, person_id: str, day: date) -> Record:
     return row
 
 
-def _new_manager(view: View, text: str, person_id: str) -> str:
+def new_manager(view: View, text: str, person_id: str) -> str:
     manager = matching.find(view, text, exact=True)
     if manager.has_left:
         raise ToolError(f"{manager.name} has left. Name another manager.")
@@ -172,6 +210,10 @@ def _new_manager(view: View, text: str, person_id: str) -> str:
     return manager.id
 
 
+def _sees_pay(view: View, person_id: str) -> bool:
+    return view.is_hr or person_id == view.user.employee_id
+
+
 def _check_sees_pay(view: View, person_id: str) -> None:
-    if not view.is_hr and person_id != view.user.employee_id:
+    if not _sees_pay(view, person_id):
         raise ToolError("Not allowed: pay is shown only to the person and to HR.")

@@ -1,7 +1,7 @@
 """HR's answers to the core's questions."""
 
 from datetime import UTC, date, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
@@ -9,12 +9,13 @@ from sayso.domain.people import Profile, Subject, User
 from sayso.domain.workspace import Workspace
 from sayso.hr import current, identity, tables
 from sayso.hr.directory import Directory
+from sayso.hr.policy import HrPolicy
 from sayso.hr.view import PEOPLE, reports_to
 from sayso.store.db import Database, Tx
 from sayso.store.prepared import Prepared
 from sayso.threads import in_thread
 from sayso.toolkit.context import Grant
-from sayso.toolkit.pack import Manager, Pack
+from sayso.toolkit.pack import Asked, Manager, Pack
 
 NEEDS = ("people", "projects", "leave", "balances", "pay")
 
@@ -26,6 +27,9 @@ _MANAGER = Prepared(
     )
 )
 _TEAM = Prepared(select(_people.id).where(reports_to(bindparam("id"))).order_by(_people.id))
+_A_REPORT = Prepared(
+    select(_people.id).where(reports_to(bindparam("id")), _people.standing == "active").limit(1)
+)
 _LAST_CHANGES = Prepared(
     select(
         select(tables.datasets.c.imported_at)
@@ -50,20 +54,26 @@ class _OnRecord(NamedTuple):
 
 
 class HrPack(Pack):
-    def __init__(self, db: Database, workspace: Workspace) -> None:
+    def __init__(self, db: Database, workspace: Workspace, policy: HrPolicy) -> None:
         self._db = db
         self._workspace = workspace
+        self._policy = policy
 
     def available(self, tx: Tx) -> frozenset[str]:
         return identity.datasets(tx)
 
-    def directory(self, user: User, now: datetime, grant: Grant | None) -> Directory:
+    def directory(self, user: User, now: datetime, asked: Asked, grant: Grant | None) -> Directory:
+        about: dict[str, Any] = {"policy": self._policy, "asked": asked}
         if grant is None:
-            return Directory(self._db, user, now)
-        return Directory(self._db, user, now, grant.call_id, grant.changes, on_write=grant.use)
+            return Directory(self._db, user, now, **about)
+        return Directory(self._db, user, now, grant.call_id, grant.changes, on_write=grant.use, **about)
 
     async def employee_id(self, profile: Profile) -> str | None:
         return await identity.employee_for(self._db, profile.id, profile.email)
+
+    async def is_manager(self, employee_id: str) -> bool:
+        today = datetime.fromtimestamp(self._db.clock.now(), UTC).date()
+        return bool(await self._db.read(lambda tx: _A_REPORT.rows(tx.conn, id=employee_id, today=today)))
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
         person = await in_thread(lambda: Directory(self._db, asker, now).person(named, exact=True))

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import Table, insert, select, update
 
 from sayso.domain.errors import ToolError
+from sayso.domain.notice import Notice
+from sayso.domain.records import ROLE, Place
 from sayso.hr import tables
 from sayso.hr.tables import changes
-from sayso.hr.view import View
-from sayso.toolkit.context import Change
+from sayso.hr.view import Record, View
+from sayso.store import outbox
+from sayso.toolkit.context import Change, Remark
 
 _HORIZON_DAYS = 731
 
@@ -26,6 +29,15 @@ class Edit:
     before: str | None
     after: str
     effective: date
+    reason: str | None = None
+    shows_from: date | None = None
+
+
+@dataclass(frozen=True)
+class _Note:
+    address: str
+    notice: Notice
+    not_for: list[str] | None = None
 
 
 @dataclass
@@ -33,10 +45,31 @@ class Plan:
     lines: list[Change] = field(default_factory=list)
     """The preview. Its values are text or None, so that they come back from JSON unaltered."""
     edits: list[Edit] = field(default_factory=list)
-    booking: dict[str, Any] | None = None
-    """A new row of `leave`."""
+    bookings: list[dict[str, Any]] = field(default_factory=list)
+    """New rows of `leave`."""
+    rows: list[tuple[Table, dict[str, Any]]] = field(default_factory=list)
+    """Other new rows."""
     replaces: list[int] = field(default_factory=list)
     """Rows of `changes` that have yet to take effect, and now never will."""
+    notes: list[_Note] = field(default_factory=list)
+
+    def tell(self, view: View, person: Record, notice: Notice) -> bool:
+        """False if they have not been seen in Slack, and have no email that is theirs alone."""
+        holders = select(tables.people.c.id).where(tables.people.c.email == person.email)
+        address = person.slack_id or (person.email and len(view.rows(holders.limit(2))) == 1 and person.email)
+        self.notes += [_Note(address, notice)] if address else []
+        return bool(address)
+
+    def tell_manager(self, view: View, person: Record, notice: Notice) -> None:
+        """Or HR, who stand in for a manager who cannot be reached. Nobody is told of what they did."""
+        manager = view.employee(person.manager_id) if person.manager_id != person.id else None
+        if manager and manager.id == view.user.employee_id:
+            return
+        if not (manager and manager.standing == "active" and self.tell(view, manager, notice)):
+            self.notes.append(_Note(f"{ROLE}hr", notice, [view.user.id]))
+
+    def tell_hr(self, about: Record, notice: Notice) -> None:
+        self.notes.append(_Note(f"{ROLE}hr", notice, [key for key in (about.slack_id, about.email) if key]))
 
 
 def check_near(view: View, day: date) -> None:
@@ -50,14 +83,22 @@ def is_done(view: View, call_id: str, entity_ids: Sequence[str], fields: Sequenc
     return bool(view.rows(done.where(changes.c.field.in_(fields)).limit(1)))
 
 
-def carry_out(view: View, plan: Plan, call_id: str, approved: Sequence[Change]) -> None:
-    """Write the plan, unless it is no longer what was approved. A tool with no preview showed nothing."""
-    if approved and (stale := [line.label for line in plan.lines if line not in approved]):
+def check_as_approved(lines: list[Change], approved: Sequence[Change]) -> None:
+    """A tool with no preview showed nothing."""
+    stale = [line.label for line in lines if line not in approved and not isinstance(line, Remark)]
+    if approved and stale:
         raise ToolError(
             f"Nothing was done: this has changed since the approval: {', '.join(stale)}. Ask again."
         )
-    if plan.booking:
-        view.tx.conn.execute(insert(tables.leave), {**plan.booking, "call_id": call_id})
+
+
+def carry_out(view: View, plan: Plan, call_id: str, approved: Sequence[Change]) -> None:
+    """Write the plan, unless it is no longer what was approved."""
+    check_as_approved(plan.lines, approved)
+    for table, row in [*plan.rows, *((tables.leave, row | {"call_id": call_id}) for row in plan.bookings)]:
+        view.tx.conn.execute(insert(table), row)
+    for note in plan.notes:
+        outbox.queue(view.tx, "note", Place(note.address, True), note.notice, not_for=note.not_for)
     if plan.replaces:
         replaced = update(changes).where(changes.c.id.in_(plan.replaces))
         view.tx.conn.execute(replaced.values(settled="overruled", settled_at=view.tx.now))

@@ -1,6 +1,6 @@
 """What the directory hands out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 
@@ -42,6 +42,7 @@ class People:
     count: int
     by_department: dict[str, int]
     first: list[Person]
+    by_location: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,16 @@ class Leave:
     end: date
     days: float
     status: str
-    """Either "approved", or "pending" in the HR system."""
+    """Either "approved", "pending" in the HR system, or for a request in Slack, "waiting"."""
+    half: str | None = None
+    """For a single half day, "morning" or "afternoon" if that is known."""
 
 
 @dataclass(frozen=True)
 class Balance:
     type: str
     days: float
-    """What is left: the imported figure, less approved leave since `as_of`."""
+    """What is left: the imported figure with HR's adjustments, less approved leave since `as_of`."""
     as_of: date
 
 

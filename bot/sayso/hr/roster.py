@@ -1,5 +1,6 @@
 """Lists of people."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import date
 
@@ -45,13 +46,20 @@ def search(
         year = view.today.year + (anniversary_month < view.today.month)
         where += [func.substr(_SERVICE_DATE, 6, 2) == f"{anniversary_month:02}", f"{year}" > _SERVICE_DATE]
         order = func.substr(_SERVICE_DATE, 9, 2)
-    matches = select(_people.department).where(*where).subquery()
-    counts = view.rows(select(matches.c.department, func.count()).group_by(matches.c.department))
-    by_department = {
-        name or "no department": count for name, count in sorted(counts, key=lambda row: -row[1])
-    }
-    first = view.rows(PEOPLE.where(*where).order_by(order, _people.id).limit(limit))
-    return People(sum(by_department.values()), by_department, [to_person(row) for row in first])
+    matches = select(_people.department, _people.location).where(*where).subquery()
+    by_department: Counter[str] = Counter()
+    by_location: Counter[str] = Counter()
+    for team, place, count in view.rows(
+        select(matches, func.count()).group_by(*matches.c).order_by(*matches.c)
+    ):
+        by_department[team or "no department"] += count
+        by_location[place or "no location"] += count
+    first = [
+        to_person(row) for row in view.rows(PEOPLE.where(*where).order_by(order, _people.id).limit(limit))
+    ]
+    return People(
+        by_department.total(), dict(by_department.most_common()), first, dict(by_location.most_common())
+    )
 
 
 def planned(view: View) -> list[Person]:

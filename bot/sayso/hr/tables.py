@@ -135,7 +135,7 @@ leave = Table(
     _one_of("status", "approved", "pending", "rejected", "cancelled"),
 )
 
-# Only imports write here. Approved leave after `as_of` is subtracted when a balance is read.
+# Approved leave after `as_of`, and open adjustments, are counted in when a balance is read.
 balances = Table(
     "balances",
     metadata,
@@ -196,8 +196,13 @@ changes = Table(
     Column("settled", Text),
     Column("settled_at", Double),
     Column("reason", Text),
+    # For a change that takes effect at once: a day that had begun everywhere when it was made.
+    Column("shows_from", Day),
     Index(None, "entity_id", "field", "effective"),
     Index(None, "field", "after"),
     _one_of("entity", "people", "projects", "leave", "balances"),
     _one_of("settled", "caught_up", "overruled"),
 )
+
+# The days whose digest has been queued.
+digests = Table("digests", metadata, Column("day", Day, primary_key=True))

@@ -1,16 +1,20 @@
 """The directory as one person sees it on one day."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from sqlalchemy import BindParameter, ColumnElement, Executable, Row, bindparam, func, select
 
 from sayso.domain.people import User
+from sayso.domain.records import Call
 from sayso.hr import current, tables
+from sayso.hr.policy import NO_POLICY, HrPolicy
 from sayso.hr.records import Person
 from sayso.hr.tables import bindings, changes
+from sayso.hr.workdays import Calendar
+from sayso.store import calls
 from sayso.store.db import Tx
 
 Record = Row[*tuple[Any, ...]]
@@ -39,6 +43,9 @@ class View:
     tx: Tx
     user: User
     today: date
+    policy: HrPolicy = NO_POLICY
+    call_id: str | None = None
+    _calendars: dict[tuple[str | None, str | None], Calendar] = field(default_factory=dict)
 
     @property
     def is_hr(self) -> bool:
@@ -49,6 +56,22 @@ class View:
 
     def employee(self, person_id: str | None) -> Record | None:
         return next(iter(self.rows(_BY_ID, id=person_id)), None) if person_id else None
+
+    def stored_call(self) -> Call | None:
+        """The call that is being served, unless this is its first assessment."""
+        call = calls.get(self.tx, self.call_id or "")
+        return call if call and call.stored_snapshot else None
+
+    def predates(self, tool: str, argument: str) -> bool:
+        """Whether the call was made before its tool gained this argument. It then keeps its old meaning."""
+        call = self.stored_call()
+        return call is not None and call.tool == tool and argument not in call.snapshot.arguments
+
+    def calendar(self, person: Record) -> Calendar:
+        key = person.country, person.work_days
+        if key not in self._calendars:
+            self._calendars[key] = Calendar(*key, self.policy.holidays)
+        return self._calendars[key]
 
     def chain(self, person_id: str | None) -> list[str]:
         """The ids of someone's manager, that person's manager, and so on."""

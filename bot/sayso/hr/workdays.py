@@ -1,81 +1,72 @@
-"""Weekends and public holidays, by country."""
+"""Working weeks and holidays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sayso.hr import names
+from sayso.hr import countries
+from sayso.hr.policy import WEEKDAYS, Holiday
 
 if TYPE_CHECKING:
     from holidays import HolidayBase
 
-# What rosters call countries, where the holidays package calls them something else.
-_OTHER_NAMES = {
-    "GB": "uk greatbritain england 英国",
-    "US": "unitedstatesofamerica 美国",
-    "CN": "prc mainlandchina 中国 中国大陆",
-    "DE": "deutschland allemagne 德国",
-    "AT": "osterreich",
-    "CH": "schweiz suisse",
-    "FR": "frankreich 法国",
-    "JP": "日本",
-    "SG": "新加坡",
-}
-
 
 class Calendar:
-    """For a country given by name or ISO code, with a region if wanted: "Germany", "DE", "DE-BY".
+    """The days on which someone works: by their country, their own week and the company's holidays.
 
-    Where the country is unknown, `country` is None and only Saturday and Sunday are off.
+    Where the country is unknown, `country` is None and the usual week is Monday to Friday.
     """
 
-    def __init__(self, country: str | None) -> None:
-        self._holidays = _load(country) if country else None
-        self.country = country if self._holidays is not None else None
+    def __init__(
+        self, country: str | None, work_days: str | None = None, company: Sequence[Holiday] = ()
+    ) -> None:
+        place = countries.find(country)
+        self._public = _load(place) if place else None
+        self.country = country if self._public is not None else None
+        self._weekend = set(self._public.weekend) if self._public is not None else {5, 6}
+        week = {WEEKDAYS.index(name) for name in work_days.split()} if work_days else None
+        # Someone who works the usual week also works its make-up days.
+        self._week = None if week == set(range(7)) - self._weekend else week
+        # An entry for one country outweighs an entry for all.
+        self._company = {
+            entry.date: None if entry.remove else entry.name
+            for entry in sorted(company, key=lambda entry: entry.country is not None)
+            if (area := countries.find(entry.country)) is None or area.contains(place)
+        }
 
     def is_working(self, day: date) -> bool:
         """True also on a weekend day that makes up for a holiday, as in China."""
-        if self._holidays is None:
-            return day.weekday() < 5
-        # The make-up days of a year are known only once a look-up has filled that year in.
-        self._holidays.get(day)
-        return self._holidays.is_working_day(day)
+        # Asked first, since the make-up days of a year are known only once a look-up has filled it in.
+        if self._holiday(day):
+            return False
+        if self._week is not None:
+            return day.weekday() in self._week
+        if self._public is None or day in self._company:
+            return day.weekday() not in self._weekend
+        return self._public.is_working_day(day)
 
     def holidays(self, start: date, end: date) -> dict[date, str]:
-        if self._holidays is None:
-            return {}
-        return {day: name for day in each_day(start, end) if (name := self._holidays.get(day))}
+        return {day: name for day in each_day(start, end) if (name := self._holiday(day))}
 
     def count(self, start: date, end: date, half_start: bool = False, half_end: bool = False) -> float:
         halves = {day for day, half in ((start, half_start), (end, half_end)) if half}
         return sum(0.5 if day in halves else 1.0 for day in each_day(start, end) if self.is_working(day))
+
+    def _holiday(self, day: date) -> str | None:
+        return self._company.get(day, None if self._public is None else self._public.get(day))
 
 
 def each_day(start: date, end: date) -> Iterator[date]:
     return (start + timedelta(days=offset) for offset in range((end - start).days + 1))
 
 
-def _load(country: str) -> "HolidayBase | None":
+def _load(country: countries.Country) -> "HolidayBase | None":
     # Not cached: it fills itself in year by year, which is not safe across threads.
     from holidays import country_holidays
 
-    code, region = _codes().get(names.fold(country).replace(" ", "")), None
-    if code is None:
-        name, _, region = country.upper().partition("-")
-        code = _codes().get(name.strip().lower())
-    if code is None:
-        return None
+    # The days that the whole UK shares leave out two of England's bank holidays.
+    region = country.region or ("ENG" if country.code == "GB" else None)
     try:
-        # The days that the whole UK shares leave out two of England's bank holidays.
-        return country_holidays(code, subdiv=region or ("ENG" if code == "GB" else None), language="en_US")
+        return country_holidays(country.code, subdiv=region, language="en_US")
     except NotImplementedError:
         return None
-
-
-@lru_cache(maxsize=1)
-def _codes() -> dict[str, str]:
-    from holidays.registry import COUNTRIES
-
-    codes = {name.lower(): entry[1] for entry in COUNTRIES.values() for name in entry}
-    return codes | {name: code for code, others in _OTHER_NAMES.items() for name in others.split()}

@@ -36,6 +36,7 @@ def card(say: Words, call: Call, viewer: str | None = None) -> list[Json]:
         blocks.append(context(mrkdwn(say("card.continues", count=len(before)))))
     is_over = call.state not in (*OPEN, "unknown")
     blocks += _details(say, [line for line in last if line.is_given or not is_over])
+    blocks += _not_for_requester(say, call, viewer)
     blocks += [section(mrkdwn(remark)) for remark in _remarks(say, call)]
     blocks += map(section, _latest(say, call))
     return [*blocks, context(*map(mrkdwn, _history(say, call))), *_actions(say, call, viewer)]
@@ -47,7 +48,8 @@ def row(say: Words, call: Call, viewer: str, *, with_buttons: bool) -> list[Json
     history = context(*_latest(say, call), *map(mrkdwn, _history(say, call)))
     actions = _actions(say, call, viewer) if with_buttons else []
     last = actions or [context(plain(say("home.nothing_to_do")))]
-    return [top, *_summary(say, call), *_details(say, display.lines(call.snapshot)), history, *last]
+    details = [*_details(say, display.lines(call.snapshot)), *_not_for_requester(say, call, viewer)]
+    return [top, *_summary(say, call), *details, history, *last]
 
 
 def notification(say: Words, call: Call, *, is_private: bool) -> str:
@@ -111,6 +113,10 @@ def _details(say: Words, lines: list[Line]) -> list[Json]:
         else:
             blocks.append({"type": "section", "fields": [label, value], "expand": True})
     return blocks
+
+
+def _not_for_requester(say: Words, call: Call, viewer: str | None) -> list[Json]:
+    return [] if viewer in (None, call.requester) else _details(say, display.for_approvers(call.snapshot))
 
 
 def _remarks(say: Words, call: Call) -> list[str]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
@@ -72,6 +73,38 @@ class Client:
             yield page.get(key) or []
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return
+
+    async def upload(self, name: str, data: bytes, channel: str, thread_ts: str | None) -> None:
+        slot = await self.get("files.getUploadURLExternal", filename=name, length=len(data))
+        async with self._transfer("POST", slot["upload_url"], data=data):
+            pass
+        files = [{"id": slot["file_id"], "title": name}]
+        await self.post("files.completeUploadExternal", files=files, channel_id=channel, thread_ts=thread_ts)
+
+    async def download(self, url: str, size: int) -> bytes:
+        # A file that lives elsewhere has that place's address, which must not get the token.
+        parts, api = urlsplit(url), urlsplit(self.web.base_url)
+        is_slacks = parts.scheme == api.scheme and f".{parts.netloc}".endswith(
+            f".{api.netloc.removeprefix('www.')}"
+        )
+        if not is_slacks:
+            raise SlackError("external_file")
+        async with self._transfer(
+            "GET", url, headers={"Authorization": f"Bearer {self.web.token}"}
+        ) as answer:
+            # Without the right to a file, Slack sends its sign-in page with status 200.
+            if answer.content_type == "text/html":
+                raise SlackError("access_denied")
+            return await answer.content.readexactly(size)
+
+    @asynccontextmanager
+    async def _transfer(self, method: str, url: str, **request: Any) -> AsyncIterator[aiohttp.ClientResponse]:
+        try:
+            async with self._session.request(method, url, proxy=self.web.proxy, **request) as answer:
+                answer.raise_for_status()
+                yield answer
+        except (aiohttp.ClientError, TimeoutError, EOFError):
+            raise SlackError("no_answer", in_doubt=True) from None
 
     async def check_app_token(self, token: str) -> None:
         # The socket client would retry a bad token for ever, and never say why.

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from sayso import wording
 from sayso.approvals.audiences import Audiences
 from sayso.domain import rules
 from sayso.domain.errors import LookupFailed
-from sayso.domain.records import Message
+from sayso.domain.records import ROLE, Message
 from sayso.logs import current_run, log, log_fault
 from sayso.scheduler.lane import Fenced, Lane
 from sayso.slack import messages, rerouting
@@ -42,7 +43,14 @@ class _Withheld:
     """Its reader may no longer see it, so nothing was sent."""
 
 
-_Result = _Sent | _Shared | _Withheld | SlackError
+@dataclass(frozen=True)
+class _Resolved:
+    """It was addressed to an email or a role, and these people are each to get a copy."""
+
+    people: list[str]
+
+
+_Result = _Sent | _Shared | _Withheld | _Resolved | SlackError
 
 
 class Delivery:
@@ -93,6 +101,12 @@ class Delivery:
 
     async def _send(self, outgoing: Outgoing) -> _Result:
         message, call = outgoing.message, outgoing.call
+        if message.address.startswith(ROLE) or "@" in message.address:
+            return _Resolved(await self._audiences.behind(message.address, message.not_for or []))
+        if message.roles is not None and not await self._audiences.holds(message.address, message.roles):
+            return _Withheld()
+        if message.kind == "file":
+            return await self._upload(outgoing)
         # Slack takes a person's id for their DM, and answers with the channel's.
         channel = message.channel or _channel(outgoing) or message.address
         if outgoing.in_doubt and (found := await self._find(outgoing)):
@@ -125,6 +139,20 @@ class Delivery:
         posted = await self._client.post("chat.postMessage", **content, **extras)
         return _Sent(posted["channel"], posted["ts"])
 
+    async def _upload(self, outgoing: Outgoing) -> _Sent:
+        """A file carries no metadata to look for, so one that is in doubt is sent again."""
+        message, channel = outgoing.message, await self._channel_id(outgoing)
+        name = wording.for_person()(message.notice or "")
+        await self._client.upload(name, message.body.encode(), channel, message.thread_ts)
+        return _Sent(channel, None)
+
+    async def _channel_id(self, outgoing: Outgoing) -> str:
+        if channel := _channel(outgoing):
+            return channel
+        return str(
+            (await self._client.post("conversations.open", users=outgoing.message.address))["channel"]["id"]
+        )
+
     async def _may_send(self, outgoing: Outgoing) -> bool:
         message, origin = outgoing.message, outgoing.origin
         if message.kind == "answer" and origin and origin.holds_private_data:
@@ -136,9 +164,7 @@ class Delivery:
 
     async def _find(self, outgoing: Outgoing) -> _Sent | None:
         """Slack has no idempotency key, so a post that may have landed is looked for by its metadata."""
-        message, channel = outgoing.message, _channel(outgoing)
-        if channel is None:
-            channel = (await self._client.post("conversations.open", users=message.address))["channel"]["id"]
+        message, channel = outgoing.message, await self._channel_id(outgoing)
         method = "conversations.replies" if message.thread_ts else "conversations.history"
         where = {"channel": channel, "ts": message.thread_ts, "oldest": f"{message.created_at - _SKEW:.6f}"}
         try:
@@ -206,6 +232,8 @@ def _record_and_take(tx: Tx, lane: Lane, outgoing: Outgoing, result: _Result) ->
             rerouting.leave_shared_channel(tx, outbox.get(tx, outgoing.message.id))
         case _Withheld():
             rerouting.withhold(tx, outbox.get(tx, outgoing.message.id))
+        case _Resolved(people):
+            rerouting.send_to_each(tx, outgoing.message, people)
         case SlackError():
             _record_error(tx, lane, outgoing, result)
     return _take(tx, lane)

@@ -115,6 +115,7 @@ class Listeners:
             is_dm=is_dm,
             requester=event["user"],
             text=storable(content.whole()),
+            files=(is_dm and reading.files(event)) or None,
             by_dm=bool(body.get("is_ext_shared_channel")) and not is_dm,
             outside_authors=reading.marks(event, content),
             created_at=self._db.clock.now(),

@@ -26,6 +26,8 @@ SCOPES = {
 # reinstalled, so the scope of a new feature belongs here.
 OPTIONAL_SCOPES = {
     "reactions:write": "showing that work has begun",
+    "files:read": "importing a file that HR drops into a DM",
+    "files:write": "sending long lists and reports as files",
 }
 _EVENTS = ["app_home_opened", "app_mention", "message.im", *sorted(CHANGE_EVENTS)]
 # Slack has no subscription to one thread, so these bring every message of every channel that Sayso is in.

@@ -58,6 +58,11 @@ def marks(message: Json, content: Content) -> list[str]:
     return content.outside_authors + (["app"] if message.get("bot_id") else [])
 
 
+def files(message: Json) -> dict[str, str]:
+    """Their names, by their ids."""
+    return {_line(file.get("id")): _line(file.get("name")) for file in _objects(message.get("files"))}
+
+
 class _Reader:
     def __init__(self, own_id: str) -> None:
         self._own_id = own_id
@@ -171,7 +176,7 @@ def _file(file: Json) -> str:
     # Slack Connect sends only an id.
     name = _line(file.get("name")) or _line(file.get("title"))
     which = f'A file named "{name}"' if name else "A file"
-    return f"[{which} is attached. It cannot be read here, so tell the asker that you have not seen it.]"
+    return f"[{which} is attached. It cannot be read here: unless a tool opens it, say you have not seen it.]"
 
 
 def _link(label: str, address: str) -> str:

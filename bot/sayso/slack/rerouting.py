@@ -6,7 +6,7 @@ from sayso import metrics
 from sayso.approvals import notifications, transitions
 from sayso.domain import moves
 from sayso.domain.notice import Notice
-from sayso.domain.records import WAITING, Call, Message, Origin, Place
+from sayso.domain.records import ROLE, WAITING, Call, Message, Origin, Place
 from sayso.logs import log
 from sayso.store import calls, origins, outbox
 from sayso.store.db import Tx
@@ -14,7 +14,10 @@ from sayso.store.db import Tx
 
 def leave_shared_channel(tx: Tx, message: Message) -> None:
     """The channel has become shared with another organisation: its origin goes on by DM."""
-    origin = origins.get(tx, message.origin_id or 0)
+    if message.origin_id is None:
+        give_up(tx, message, "shared_channel")
+        return
+    origin = origins.get(tx, message.origin_id)
     origin = origins.save(tx, origin, replace(origin, by_dm=True))
     if message.ts:
         outbox.retire(tx, message, Notice("pointer.to_dm"))
@@ -30,6 +33,17 @@ def leave_shared_channel(tx: Tx, message: Message) -> None:
         notifications.post_by_dm(
             tx, origin, call, call.snapshot.voters if call.state in WAITING else call.votes
         )
+
+
+def send_to_each(tx: Tx, message: Message, people: list[str]) -> None:
+    """Each copy is sent only if its reader is still a full member, and still in the role."""
+    if not people:
+        give_up(tx, message, "nobody_found")
+        return
+    outbox.save(tx, message, replace(message, state="sent"))
+    roles = [message.address.removeprefix(ROLE)] if message.address.startswith(ROLE) else []
+    for person in people:
+        _send_by_dm(tx, replace(message, roles=roles, not_for=None), person)
 
 
 def withhold(tx: Tx, message: Message) -> None:
@@ -65,6 +79,9 @@ def give_up(tx: Tx, message: Message, error: str) -> None:
     elif message.kind == "answer":
         notice = Notice("pointer.answer_lost", requester=origin.requester, error=error)
         outbox.queue(tx, "pointer", origin.asked_in, notice, origin_id=origin.id)
+    elif message.kind == "file":
+        key = "pointer.no_files" if error == "missing_scope" else "pointer.file_lost"
+        outbox.queue(tx, "pointer", message.place, Notice(key, error=error), origin_id=origin.id)
     elif message.kind in ("card", "part") and (call := calls.get(tx, message.call_id or "")):
         _lose_card(tx, origin, call, message, error)
 

@@ -6,6 +6,7 @@ from collections import deque
 from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt
 
 from sayso import markdown
+from sayso.domain import limits
 from sayso.domain.clock import Clock
 from sayso.domain.errors import LookupFailed, ToolError
 from sayso.domain.people import Profile
@@ -127,6 +128,25 @@ class SlackWorkspace:
                 if number or error.in_doubt:
                     raise
                 raise ToolError(f"Slack refused the post ({error.code}).") from None
+
+    async def file(self, file_id: str, user_id: str) -> tuple[str, bytes]:
+        try:
+            found = (await self._client.get("files.info", file=file_id))["file"]
+            if found.get("user") != user_id:
+                raise SlackError("file_not_found")
+            if found["size"] > limits.FILE_MEGABYTES * 10**6:
+                raise ToolError(f"That file is over {limits.FILE_MEGABYTES} MB, which is the limit in Slack.")
+            return found["name"], await self._client.download(found.get("url_private", ""), found["size"])
+        except SlackError as error:
+            if not error.lasting:
+                raise LookupFailed(error.code, retry_after=error.retry_after) from None
+            if error.code == "missing_scope":
+                raise ToolError(
+                    "I may not read files. Whoever runs Sayso can add the scope files:read."
+                ) from None
+            raise ToolError(
+                f"Slack did not give me that file ({error.code}). Upload it here again."
+            ) from None
 
     async def _post_piece(self, channel_id: str, piece: str) -> None:
         content = {"channel": channel_id, **messages.of_markdown(piece), **messages.NO_UNFURLS}

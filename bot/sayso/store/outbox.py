@@ -8,7 +8,8 @@ from typing import Any
 from sqlalchemy import bindparam, case, insert, select, update
 
 from sayso.domain import rules
-from sayso.domain.notice import Notice
+from sayso.domain.moves import Attachment
+from sayso.domain.notice import Notice, verbatim
 from sayso.domain.records import OPEN, Call, Message, MessageKind, Origin, Place, storable
 from sayso.store import lanes
 from sayso.store.db import Tx
@@ -88,6 +89,7 @@ def queue(
     call_id: str | None = None,
     user_id: str | None = None,
     mentions: list[str] | None = None,
+    not_for: list[str] | None = None,
 ) -> None:
     body, notice = ("", says) if isinstance(says, Notice) else (storable(says), None)
     message = Message(
@@ -96,6 +98,7 @@ def queue(
         body=body,
         notice=notice,
         mentions=mentions,
+        not_for=not_for,
         origin_id=origin_id,
         call_id=call_id,
         user_id=user_id,
@@ -111,6 +114,21 @@ def add(tx: Tx, message: Message) -> None:
     del columns["id"]
     _INSERT.run(tx.conn, **columns)
     lanes.wake(tx, lanes.OUTBOX + message.address)
+
+
+def attach(tx: Tx, origin: Origin, file: Attachment) -> None:
+    message = Message(
+        kind="file",
+        address=origin.requester,
+        is_dm=True,
+        thread_ts=origin.thread_ts if origin.is_dm else None,
+        body=storable(file.text),
+        notice=verbatim(file.name),
+        roles=file.roles if origin.holds_private_data else None,
+        origin_id=origin.id,
+        created_at=tx.now,
+    )
+    add(tx, message)
 
 
 def note_to_requester(tx: Tx, origin: Origin, notice: Notice) -> None:
@@ -157,6 +175,8 @@ def save(tx: Tx, before: Message, after: Message) -> Message:
 def mark_sent(tx: Tx, drawn: Message, channel: str, ts: str | None) -> bool:
     """False, with nothing written, if the message has changed since it was drawn or was posted elsewhere."""
     sent = {"state": "sent", "channel": channel, "ts": ts, "attempts": 0, "retry_at": None}
+    # Nothing reads a file again, and it can be large.
+    sent |= {"body": ""} if drawn.kind == "file" else {}
     return _SENT.run(tx.conn, message=drawn.id, drawn=drawn.version, posted=ts, **sent) == 1
 
 

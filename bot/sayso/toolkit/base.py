@@ -70,6 +70,8 @@ class Tool(ABC):
     examples: tuple[str, ...] = ()
     needs: str | None = None
     covered_by: str | None = None
+    or_manager: bool = False
+    opens: tuple[str, ...] = ()
 
     @abstractmethod
     def validate(self, given: dict[str, Any]) -> Arguments:
@@ -91,7 +93,7 @@ class Tool(ABC):
         """Whether cancelling it really interrupts it."""
         return False
 
-    def is_low_risk(self, arguments: Arguments) -> bool:
+    async def is_low_risk(self, ctx: Context, arguments: Arguments) -> bool:
         """Asked when the risk varies."""
         return False
 

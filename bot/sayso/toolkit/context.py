@@ -1,5 +1,8 @@
 """What a tool is told about the call that it serves."""
 
+import csv
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
@@ -7,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from sayso.domain.errors import ToolError
 from sayso.domain.people import User
 from sayso.domain.workspace import Workspace
+from sayso.spreadsheet import safe_cell
 
 if TYPE_CHECKING:
     # The one import that goes against the layers: it gives `ctx.directory` its type.
@@ -23,6 +27,15 @@ class Change:
     label: str
     before: Any = None
     after: Any = None
+
+
+@dataclass(frozen=True)
+class Remark(Change):
+    """A line that explains a change. It may come or go as time passes, so the recheck ignores it."""
+
+    for_approvers: bool = False
+    replaces: str | None = None
+    """A waiting call of the same requester, which is withdrawn for this one."""
 
 
 @dataclass
@@ -63,11 +76,24 @@ class Context:
     _workspace: Workspace = field(repr=False)
     _requests: Requests = field(repr=False)
     _grant: Grant | None = field(repr=False)
+    _attached: dict[str, str] = field(default_factory=dict, repr=False)
 
     def progress(self, text: str) -> None:
         """Show a line on the running card, in place of the last. In a read or a preview it does nothing."""
         if self._grant:
             self._grant.progress = str(text)
+
+    def attach(self, name: str, rows: Iterable[Sequence[object]]) -> None:
+        """Send the asker these rows as a CSV file by DM, once the tool returns. No cell is a formula."""
+        # Excel takes a file without the mark for the machine's own code page.
+        text = io.StringIO()
+        text.write("\ufeff")
+        csv.writer(text).writerows(map(safe_cell, row) for row in rows)
+        self._attached[name] = text.getvalue()
+
+    async def read_file(self, file_id: str) -> tuple[str, bytes]:
+        """The name and content of a file that the asker has shared. Raises `ToolError` for any other."""
+        return await self._workspace.file(file_id, self.user.id)
 
     async def find_channel(self, channel: str) -> str:
         """The `#name` of a channel that `post` would accept. Raises `ToolError` for any other."""

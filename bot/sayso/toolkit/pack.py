@@ -18,6 +18,14 @@ class Manager(NamedTuple):
     """Changes whenever anyone else for whom this answer was given might get another."""
 
 
+class Asked(NamedTuple):
+    """The call that a tool or a preview serves."""
+
+    call_id: str | None = None
+    words: str = ""
+    """The message that led to it, where it is being assessed for the first time."""
+
+
 class Pack:
     """The answers for a company that has plugged nothing in, and so has only Slack users."""
 
@@ -25,12 +33,15 @@ class Pack:
         """Which data exists: the values of a tool's `needs` that are met."""
         return frozenset()
 
-    def directory(self, user: User, now: datetime, grant: Grant | None) -> Any:
+    def directory(self, user: User, now: datetime, asked: Asked, grant: Grant | None) -> Any:
         """What a tool finds at `ctx.directory`."""
         return None
 
     async def employee_id(self, profile: Profile) -> str | None:
         return None
+
+    async def is_manager(self, employee_id: str) -> bool:
+        return False
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
         """Raises `ToolError` unless exactly one person is meant."""

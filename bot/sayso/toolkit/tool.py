@@ -33,7 +33,7 @@ class FunctionTool(Tool, Generic[P, R]):
 
         It takes the context and any of the tool's arguments. `ToolError` refuses the call.
         """
-        if unknown := _unknown_parameters(function, self._signature, ("ctx", self._signature.context)):
+        if unknown := _unknown_parameters(function, self._signature):
             raise TypeError(f"the preview of `{self.name}` takes {unknown}, which the tool does not")
         self._preview = function
         return function
@@ -49,10 +49,14 @@ class FunctionTool(Tool, Generic[P, R]):
     def validate(self, given: dict[str, Any]) -> Arguments:
         return self._signature.validate(given)
 
-    def is_low_risk(self, arguments: Arguments) -> bool:
-        return (
-            self._risk_of is not None and self._risk_of(**_wanted(self._risk_of, arguments.values)) == "low"
-        )
+    async def is_low_risk(self, ctx: Context, arguments: Arguments) -> bool:
+        if self._risk_of is None:
+            return False
+        # One that takes `**arguments` gets the arguments alone.
+        takes = inspect.signature(self._risk_of).parameters
+        context = {name: ctx for name in ("ctx", self._signature.context) if name and name in takes}
+        values = _wanted(self._risk_of, context | arguments.values)
+        return bool(await _call(self._risk_of, values, f"risk of {self.name}") == "low")
 
     async def changes(self, ctx: Context, arguments: Arguments) -> list[Change]:
         if self._preview is None:
@@ -78,11 +82,13 @@ def tool(
     examples: Sequence[str] = (),
     needs: str | None = None,
     covered_by: str | None = None,
+    or_manager: bool = False,
+    opens: Sequence[str] = (),
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]:
     """Make a typed function a tool. Its docstring tells the model, and the approver, what it does.
 
-    risk: "read"; "low", a change that needs no approval; "high"; or a function of the arguments
-        that returns "low" or "high".
+    risk: "read"; "low", a change that needs no approval; "high"; or a function of the context and
+        the arguments that returns "low" or "high".
     allow: the role that may ask for it. By default, every full member.
     approvers, quorum: a role, "requester" or "manager", and how many must approve.
     subject: the argument that names the person concerned. The tool gets their stable id.
@@ -92,6 +98,8 @@ def tool(
     examples: typical requests, with `{argument}` where a value goes.
     needs: imported data without which it is not offered, such as "people".
     covered_by: a tool that answers the same. While that is offered, this is not, but can be called.
+    or_manager: the subject's manager may ask for it too, without the role in `allow`.
+    opens: endings such as ".csv". Such a file, dropped into a DM, calls it with the file's id as `file`.
     """
 
     def declare(function: Callable[P, R]) -> FunctionTool[P, R]:
@@ -117,6 +125,8 @@ def tool(
             examples=(examples,) if isinstance(examples, str) else tuple(examples),
             needs=needs,
             covered_by=covered_by,
+            or_manager=or_manager,
+            opens=(opens,) if isinstance(opens, str) else tuple(opens),
             _function=function,
             _signature=signature,
             _risk_of=risk if callable(risk) else None,
@@ -136,7 +146,7 @@ def _faults(made: FunctionTool[..., Any]) -> list[str]:
         faults.append("a tool returns its result; it cannot yield")
     if made._risk_of is None and made.risk not in get_args(Risk):
         faults.append(f'risk is "read", "low", "high" or a function, not {made.risk!r}')
-    if made._risk_of and (unknown := _unknown_parameters(made._risk_of, made._signature, ())):
+    if made._risk_of and (unknown := _unknown_parameters(made._risk_of, made._signature)):
         faults.append(f"the risk function takes {unknown}, which the tool does not")
     if not isinstance(made.approvers, str) or not isinstance(made.allow, str | None):
         faults.append("allow and approvers each name one role; list its people under [roles] in sayso.toml")
@@ -144,17 +154,26 @@ def _faults(made: FunctionTool[..., Any]) -> list[str]:
         faults.append(f'allow names a role, and "{made.allow}" is not one')
     if not isinstance(made.quorum, int) or made.quorum < 1:
         faults.append("quorum is a whole number, at least 1")
-    if made.subject and made.schema["properties"].get(made.subject, {}).get("type") != "string":
+    if made.subject and not _is_text(made, made.subject):
         faults.append(f"subject must name an argument of type str, and `{made.subject}` is not one")
+    if made.or_manager and not (made.subject and made.allow):
+        faults.append("or_manager needs a subject, and a role in allow")
+    if made.opens and not _is_text(made, "file"):
+        faults.append("opens needs an argument `file` of type str")
     return faults
 
 
-def _unknown_parameters(
-    function: Callable[..., Any], signature: Signature, also: tuple[str | None, ...]
-) -> str:
+def _is_text(made: Tool, argument: str) -> bool:
+    schema = made.schema["properties"].get(argument, {})
+    return {kind.get("type") for kind in schema.get("anyOf", [schema])} - {"null"} == {"string"}
+
+
+def _unknown_parameters(function: Callable[..., Any], signature: Signature) -> str:
     parameters = inspect.signature(function).parameters.values()
     named = [parameter.name for parameter in parameters if parameter.kind is not parameter.VAR_KEYWORD]
-    return ", ".join(f"`{name}`" for name in named if name not in (*signature.names, *also))
+    return ", ".join(
+        f"`{name}`" for name in named if name not in (*signature.names, "ctx", signature.context)
+    )
 
 
 def _wanted(function: Callable[..., Any], values: dict[str, Any]) -> dict[str, Any]:

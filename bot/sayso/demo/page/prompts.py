@@ -17,9 +17,12 @@ def for_person(user: str, today: date) -> list[dict[str, str]]:
         ("change", "Post an announcement", "announce in #announcements: The office closes at 3pm on Friday."),
         ("private", "My salary", "what is my salary?"),
         ("private", "Book leave", f"book leave from {first} to {last}"),
+        ("private", "Cancel one day", f"cancel my leave on {first}"),
+        ("private", "Call in sick", "I am sick today"),
     ]
     if user in company.HR:
         prompts.append(("private", "Give Maya a raise", "raise Maya Okafor's salary to 92,000"))
+        prompts.append(("private", "Leave for payroll", "last month's leave for payroll"))
     else:
         prompts.append(("private", "Someone else’s salary", "what is Grace Holloway's salary?"))
     return [{"kind": kind, "label": label, "text": text} for kind, label, text in prompts]

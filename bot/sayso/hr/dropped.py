@@ -1,0 +1,90 @@
+"""Importing a file that was dropped into a DM: the importer's plan, as the lines of a card."""
+
+import argparse
+import hashlib
+import shlex
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sayso.domain.errors import SetupError, ToolError
+from sayso.hr import importing
+from sayso.hr.importing import columns, files, layout, report
+from sayso.store.db import Database
+from sayso.toolkit.context import Change
+
+_KINDS = ("people", "leave", "balances", "projects")
+
+
+def plan(
+    db: Database, name: str, data: bytes, kind: str | None, flags: str
+) -> tuple[importing.Plan, list[Change]]:
+    options, skips_bad_rows = _options(flags)
+    with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
+        path = Path(folder, "file" + Path(name).suffix.lower()[:6].replace("\0", ""))
+        path.write_bytes(data)
+        try:
+            made = importing.prepare(db, kind or _kind_of(path, name, options), path, options)
+        except SetupError as error:
+            raise ToolError(str(error).replace(str(path), name)) from None
+    if (faults := made.table.findings.faults) and not skips_bad_rows:
+        first = " ".join(f"Line {line}: {cause}." for line, cause in sorted(faults.items())[:5])
+        raise ToolError(f"{name} has bad rows ({len(faults):,}). {first} Mend them, or say --skip-bad-rows.")
+    # A conflict names an approved change, which may be the asker's own exit.
+    preview = "\n".join(report.describe(replace(made, conflicts=[]))).replace("; --verbose lists them", "")
+    # The preview shows only the first rows of each sort, and this stands for the rest.
+    rows = hashlib.sha256(repr((made.added, made.changed, made.settled)).encode()).hexdigest()[:12]
+    lines = [Change("Imports", after=f"{name}, as {made.kind}"), Change("Preview", after=preview.strip())]
+    if made.conflicts:
+        lines.append(
+            Change("Approved changes that the file lacks, and that stay", after=str(len(made.conflicts)))
+        )
+    return made, [*lines, Change("Checksum of the changes", after=rows)]
+
+
+def _options(flags: str) -> tuple[importing.Options, bool]:
+    """The command's flags, since those are what the importer's errors advise. Not `--prefer-file`, with
+    which one person could undo what two have approved.
+    """
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--map", action="append", default=[])
+    parser.add_argument("--sheet")
+    parser.add_argument("--encoding")
+    parser.add_argument("--date-order", choices=["dmy", "mdy", "ymd"])
+    parser.add_argument("--decimal", choices=["point", "comma"])
+    parser.add_argument("--skip-bad-rows", action="store_true")
+    try:
+        # Slack turns quotes into curly ones, and two hyphens into a dash.
+        known, rest = parser.parse_known_args(
+            shlex.split(flags.translate({8220: '"', 8221: '"', 8212: "--"}))
+        )
+    except (argparse.ArgumentError, ValueError) as error:
+        raise ToolError(f"The options cannot be read: {error}.") from None
+    if rest:
+        raise ToolError(
+            f"{rest[0]} is not an option here. There are --map, --sheet, --encoding, --date-order, --decimal "
+            "and --skip-bad-rows."
+        )
+    chosen = vars(known)
+    skips_bad_rows = chosen.pop("skip_bad_rows")
+    return importing.Options(**chosen), skips_bad_rows
+
+
+def _kind_of(path: Path, name: str, options: importing.Options) -> str:
+    """The kind of which the most columns are recognised. In a tie, the file's name must say."""
+    sheets, sizes = files.open_sheets(path, options.encoding), {}
+    for kind in _KINDS:
+        with suppress(SetupError):
+            found = layout.find_layout(path, sheets, kind, {}, options.sheet)
+            columns.assign(found, kind, {})
+            if not layout.missing(kind, set(found.columns)):
+                sizes[kind] = len(found.columns)
+    best = [kind for kind, size in sizes.items() if size == max(sizes.values())]
+    if len(best) != 1:
+        best = [kind for kind in best or _KINDS if kind.removesuffix("s") in name.casefold()] or best
+    if len(best) != 1:
+        raise ToolError(
+            f"Its columns do not say what {name} holds. Which is it: {', '.join(best or _KINDS)}?"
+        )
+    return best[0]
