@@ -1,0 +1,18 @@
+"""How much an import takes. Each is far past a real handbook."""
+
+MAX_FILES = 50_000
+"""Of any kind, folders and images included."""
+MAX_PAGES = 10_000
+MAX_MEGABYTES = 200
+"""Of all the files that are read, once unpacked."""
+MAX_TEXT_MEGABYTES = 5
+"""Of one file of Markdown, text or HTML."""
+MAX_DOCX_MEGABYTES = 20
+"""Of the XML in one DOCX, which is mostly markup."""
+MAX_CHARACTERS = 30_000_000
+MAX_ZIPS = 2
+"""One inside the other. Notion puts the parts of a large export in an outer zip."""
+MAX_DEPTH = 100
+"""Of HTML elements."""
+
+MEGABYTE = 1_000_000

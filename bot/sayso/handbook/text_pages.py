@@ -1,0 +1,39 @@
+"""From Markdown or plain text to a page."""
+
+import re
+from contextlib import suppress
+from datetime import date
+
+from markdown_it import MarkdownIt
+
+from sayso.handbook import html_pages
+from sayso.handbook.limits import MAX_DEPTH
+from sayso.handbook.pages import Block, Page, Section
+
+# Past its own limit the parser drops text in silence, so that limit is above the one that refuses.
+_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 10}).enable(["table", "strikethrough"])
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FIELD = re.compile(r"^(title|updated):(.*)$", re.MULTILINE)
+_TEMPLATE = re.compile(r"\{%[^{}]*%\}|\{\{[^{}]*\}\}")
+_TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^#\s])", re.MULTILINE)
+
+
+def read_markdown(text: str) -> Page:
+    fields: dict[str, str] = {}
+    if front := _FRONT_MATTER.match(text):
+        fields = {name: value.strip().strip("\"'") for name, value in _FIELD.findall(front[1])}
+        text = text[front.end() :]
+    page = html_pages.read(_MARKDOWN.render(_TIGHT_HEADING.sub(r"\1 ", _TEMPLATE.sub("", text))))
+    page.title = fields.get("title") or page.title
+    with suppress(ValueError):
+        page.updated = date.fromisoformat(fields.get("updated", "")[:10]).isoformat()
+    return page
+
+
+def read_plain(text: str) -> Page:
+    return Page([Section((), paragraphs(text))])
+
+
+def paragraphs(text: str) -> list[Block]:
+    lines = "\n".join(" ".join(line.split()) for line in text.splitlines())
+    return [Block(part.strip()) for part in lines.split("\n\n") if part.strip()]
