@@ -32,7 +32,7 @@ bench: .venv/.dev .venv-peers/.done
 
 .venv/.dev: .venv/.base
 	$(INSTALL) 'pip>=25.1'
-	$(INSTALL) -e '.[mcp,postgres]' --group dev
+	$(INSTALL) -e '.[handbook,mcp,postgres]' --group dev
 	@touch $@
 
 .venv-peers/.done: pyproject.toml benchmarks/constraints.txt

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.prompt import Prompt
 
+from sayso.cli import handbook
 from sayso.config import load_settings
 from sayso.domain.errors import SetupError
 from sayso.hr.importing import Options, Plan, apply, prepare
@@ -25,7 +26,7 @@ from sayso.store.schema import open_database
 app = typer.Typer()
 
 _HELP = (
-    "Import people, projects, leave or balances from a CSV, TSV or XLSX file.\n\n"
+    "Import people, projects, leave or balances from a CSV, TSV or XLSX file, or a handbook.\n\n"
     "Shows how each column is read and what would be added and changed, then asks. It is all or nothing, "
     "and importing a file twice changes nothing. Import people before leave and balances.\n\n"
     "People are matched by id, then by email, then by name. A missing row removes nothing and is not a "
@@ -34,7 +35,8 @@ _HELP = (
     "differs is reported as a conflict.\n\n"
     f"The limits are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns, {MAX_MEGABYTES} MB, 1 MB a row and, in a "
     f"workbook, {MAX_CELLS:,} cells a sheet. "
-    "A running bot cannot write while an import does, which is some seconds for 100,000 new people."
+    "A running bot cannot write while an import does, which is some seconds for 100,000 new people.\n\n"
+    f"{handbook.HELP}"
 )
 _EPILOG = "".join(f"Fields of {kind}: {', '.join(fields)}.\n\n" for kind, fields in FIELDS.items()) + (
     '"manager" and "employee" may hold a name, an id or an email. "active" and "left" hold yes or no. '
@@ -48,14 +50,25 @@ _MAP = (
     'Say which field a column holds, as in --map "Joined=hire_date". COLUMN=ignore drops a column. '
     "Repeat it as needed. It is remembered for later files; COLUMN=auto forgets it."
 )
+_URL = (
+    "Handbook: where its pages are published. Each file's path is added to it, "
+    "unless it holds {path}, {page} (the path without its ending) or {id} (Notion's or Confluence's)."
+)
 
 
 @app.command("import", help=_HELP, epilog=_EPILOG)
 def import_file(
+    ctx: typer.Context,
     kind: Annotated[
-        Literal["people", "projects", "leave", "balances"], typer.Argument(help="What the file holds.")
+        Literal["people", "projects", "leave", "balances", "handbook"],
+        typer.Argument(help="What the file holds."),
     ],
-    file: Annotated[Path, typer.Argument(help="The file, as the HR system or a spreadsheet saved it.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="The file, as the HR system or a spreadsheet saved it. A handbook may be a folder."
+        ),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Needed without a terminal.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")] = False,
     maps: Annotated[list[str] | None, typer.Option("--map", metavar="COLUMN=FIELD", help=_MAP)] = None,
@@ -85,12 +98,64 @@ def import_file(
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="List every row, not just the first few.")
     ] = False,
+    url: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_URL)] = None,
+    country: Annotated[
+        str | None,
+        typer.Option(help="Handbook: only for people in this country or region, such as DE or US-CA."),
+    ] = None,
+    role: Annotated[str | None, typer.Option(help="Handbook: only for this role of the policy.")] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Handbook: remove the book for that --country and --role.")
+    ] = False,
 ) -> None:
-    options = Options(maps or [], sheet, encoding, date_order, decimal, prefer_file)
+    for_tables: dict[str, object] = {
+        "--map": maps,
+        "--skip-bad-rows": skip_bad_rows,
+        "--prefer-file": prefer_file,
+    }
+    for_tables |= {"--date-order": date_order, "--decimal": decimal, "--sheet": sheet, "--encoding": encoding}
+    for_books: dict[str, object] = {"--url": url, "--country": country, "--role": role, "--remove": remove}
+    for flag, value in (for_tables if kind == "handbook" else for_books).items():
+        if value:
+            ctx.fail(f"{flag} does not apply to {kind}. Leave it out.")
+    if remove and (file or url):
+        ctx.fail("--remove takes no file and no --url. Name the book with --country and --role.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show is no reason to stop.
         sys.stdout.reconfigure(errors="replace")
     can_ask = sys.stdin is not None and sys.stdin.isatty() and not yes
+    consent = partial(_consent, dry_run=dry_run, yes=yes, can_ask=can_ask)
+    if remove:
+        handbook.remove(country, role, partial(consent, "remove", "removed"))
+    elif file is None:
+        ctx.fail("Missing argument 'FILE'.")
+    elif kind == "handbook":
+        handbook.add(file, url, country, role, verbose, partial(consent, "import", "imported"))
+    else:
+        options = Options(maps or [], sheet, encoding, date_order, decimal, prefer_file)
+        _import_table(
+            kind,
+            file,
+            options,
+            verbose=verbose,
+            skip_bad_rows=skip_bad_rows,
+            dry_run=dry_run,
+            yes=yes,
+            can_ask=can_ask,
+        )
+
+
+def _import_table(
+    kind: str,
+    file: Path,
+    options: Options,
+    *,
+    verbose: bool,
+    skip_bad_rows: bool,
+    dry_run: bool,
+    yes: bool,
+    can_ask: bool,
+) -> None:
     with closing(open_database(load_settings().database_url)) as db:
         plan = _prepare(db, kind, file, options, can_ask)
         typer.echo("\n".join(describe(plan, everything=verbose)))
@@ -103,18 +168,25 @@ def import_file(
             and not (can_ask and not dry_run and typer.confirm(f"Skip the bad rows ({bad:,})?"))
         ):
             raise SetupError(f"Nothing was imported. Mend the bad rows ({bad:,}), or pass --skip-bad-rows.")
-        if dry_run:
-            typer.echo("This was a dry run: nothing was imported.")
+        if not _consent("import", "imported", dry_run=dry_run, yes=yes, can_ask=can_ask):
             return
-        if not yes and not can_ask:
-            raise SetupError("Nothing was imported: there is no terminal to ask at. Pass --yes to import.")
-        if not yes and not typer.confirm("Import?"):
-            raise SetupError("Nothing was imported.")
         with _progress() as progress:
             progress.add_task("Writing", total=None)
             apply(db, plan)
     skipped = f" Bad rows skipped: {bad:,}." if bad else ""
     typer.echo(f"Imported {kind}: {len(plan.added):,} added, {len(plan.changed):,} changed.{skipped}")
+
+
+def _consent(do: str, done: str, *, dry_run: bool, yes: bool, can_ask: bool) -> bool:
+    """False for a dry run. Any other no is an error."""
+    if dry_run:
+        typer.echo(f"This was a dry run: nothing was {done}.")
+        return False
+    if not yes and not can_ask:
+        raise SetupError(f"Nothing was {done}: there is no terminal to ask at. Pass --yes to {do}.")
+    if not yes and not typer.confirm(f"{do.capitalize()}?"):
+        raise SetupError(f"Nothing was {done}.")
+    return True
 
 
 def _progress() -> Progress:

@@ -1,6 +1,7 @@
 """The files in a folder or a zip, within the limits. Nothing is unpacked to disk."""
 
 import io
+import re
 import stat
 import zipfile
 import zlib
@@ -15,6 +16,8 @@ from sayso.handbook.limits import MAX_FILES, MAX_MEGABYTES, MAX_ZIPS, MEGABYTE
 from sayso.text_files import decode
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
+# Named by number, so that no source could say what they are.
+_CONFLUENCE_ATTACHMENT = re.compile(r"(^|/)attachments/\d+/\d+\.\w+$")
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
 
@@ -35,7 +38,7 @@ class Walk:
     def files(self, path: Path) -> Iterator[File]:
         try:
             if path.is_dir():
-                yield from self._folder(path, PurePosixPath())
+                yield from self._folder(path)
             else:
                 yield from self._on_disk(path, PurePosixPath(path.name))
         except OSError as error:
@@ -43,8 +46,8 @@ class Walk:
                 f"Cannot read {error.filename or path}: {error.strerror}. Check the path and its permissions."
             ) from None
 
-    def _folder(self, folder: Path, within: PurePosixPath) -> Iterator[File]:
-        pending = [(folder, within)]
+    def _folder(self, top: Path) -> Iterator[File]:
+        pending = [(top, PurePosixPath())]
         while pending:
             folder, within = pending.pop()
             below = []
@@ -65,17 +68,19 @@ class Walk:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             self.skipped.append(name)
-        elif name.suffix.lower() == ".zip" and not _is_attachment(name):
+        elif name.suffix.lower() == ".zip" and len(name.parts) == 1:
             # Read in place, so that its images do not count as size.
             yield from self._zip(path, name, 1)
         else:
-            yield from self._file(name, status.st_size, partial(_open, path), 0)
+            yield from self._file(name, status.st_size, lambda: path.open("rb"), 0)
 
     def _file(
         self, name: PurePosixPath, size: int, opener: Callable[[], IO[bytes]], depth: int
     ) -> Iterator[File]:
         suffix = name.suffix.lower()
-        if suffix not in self._suffixes and (suffix != ".zip" or _is_attachment(name)):
+        # The parts of an export are at its top. A zip further down is a download that a page offers.
+        is_part = suffix == ".zip" and len(name.parts) == 1
+        if not is_part and (suffix not in self._suffixes or _CONFLUENCE_ATTACHMENT.search(str(name))):
             self.skipped.append(name)
             return
         self._room -= size
@@ -84,7 +89,7 @@ class Walk:
         with opener() as stream:
             # No more than was declared, whatever a zip really holds.
             data = stream.read(size or 1)
-        if suffix == ".zip":
+        if is_part:
             yield from self._zip(io.BytesIO(data), name, depth + 1)
         else:
             yield File(name, data)
@@ -117,10 +122,6 @@ class Walk:
             raise SetupError(f"With {name}, there are over {MAX_FILES:,} files. Leave some out.")
 
 
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
-
-
 def _name(entry: zipfile.ZipInfo) -> PurePosixPath:
     name = entry.filename
     # macOS and Windows write names in their own encoding, and do not say which.
@@ -132,11 +133,6 @@ def _name(entry: zipfile.ZipInfo) -> PurePosixPath:
 def _is_hidden(name: PurePosixPath) -> bool:
     """What an editor, Git or macOS leaves beside the pages."""
     return any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
-
-
-def _is_attachment(name: PurePosixPath) -> bool:
-    """A zip beside the pages is a download that they offer. The parts of an export are at the top."""
-    return len(name.parts) > 2 or "attachments" in name.parts
 
 
 def _link_refused(name: PurePosixPath) -> SetupError:

@@ -30,14 +30,13 @@ def read(html: str) -> Page:
         # Confluence: the title is "Space : Page", and the first crumb is the space.
         parents = tuple(_line(crumb) for crumb in crumbs.iter("li"))[1:]
         return Page(reader.sections, title.partition(" : ")[2], parents)
-    return Page(reader.sections, reader.title if len(reader.tops) == 1 and reader.title else title)
+    return Page(reader.sections, reader.tops[0] if _is_titled(reader) else title)
 
 
 class _Reader:
     def __init__(self) -> None:
         self.sections = [Section(())]
         self.tops: list[str] = []
-        self.title = ""
         self._path: list[tuple[str, str]] = []
         self._text: list[str] = []
         self._bullet = ""
@@ -84,8 +83,6 @@ class _Reader:
             return
         if tag == "h1":
             self.tops.append(text)
-            if not self._path:
-                self.title = text
         last = self.sections[-1]
         if self._path and not last.blocks and self._path[-1][0] >= tag:
             # Nothing stands under that heading, so it may be a sentence in large type.
@@ -114,6 +111,11 @@ class _Reader:
     def _lead_in(self) -> str:
         blocks = self.sections[-1].blocks
         return blocks[-1].text if blocks and blocks[-1].text.endswith((":", "：")) else ""
+
+
+def _is_titled(reader: _Reader) -> bool:
+    """Whether one heading stands above all the others."""
+    return len(reader.tops) == 1 and reader.sections[1].headings[0] == reader.tops[0]
 
 
 def _rows(table: Element) -> Iterator[str]:

@@ -14,10 +14,10 @@ def load(
     db: Database, path: Path, *, url: str | None = None, country: str | None = None, role: str | None = None
 ) -> None:
     """Import without asking. `country` is a code such as "DE" or "DE-BY". Raises SetupError."""
-    store(db, read(Path(path), url), Path(path).name, country, role)
+    store(db, read(Path(path), url), country, role)
 
 
-def store(db: Database, book: Book, source: str, country: str | None, role: str | None) -> None:
+def store(db: Database, book: Book, country: str | None, role: str | None) -> None:
     book_id, language = secrets.token_hex(8), book.language
     rows = [{"book_id": book_id, "position": number, **vars(row)} for number, row in enumerate(book.rows)]
     with db.writing() as tx:
@@ -28,8 +28,22 @@ def store(db: Database, book: Book, source: str, country: str | None, role: str 
             )
         )
         tx.conn.execute(insert(passages), rows)
-        values = {"kind": "handbook", "file": source, "country": country, "role": role, "pages": book.pages}
+        values = {"kind": "handbook", "country": country, "role": role, "pages": book.pages}
         tx.audit("imported", values=values)
+
+
+def audiences(db: Database) -> list[tuple[str | None, str | None]]:
+    """The country and role of each book."""
+    with db.reading() as tx:
+        return [
+            (row.country, row.role) for row in tx.conn.execute(select(books).order_by(books.c.imported_at))
+        ]
+
+
+def remove(db: Database, country: str | None, role: str | None) -> None:
+    with db.writing() as tx:
+        _delete(tx, country, role)
+        tx.audit("removed", values={"kind": "handbook", "country": country, "role": role})
 
 
 def _delete(tx: Tx, country: str | None, role: str | None) -> None:

@@ -1,6 +1,7 @@
 """From a file, a folder or a zip to a book. The database plays no part."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
@@ -27,7 +28,7 @@ _NOTION_ID = re.compile(r" ([0-9a-f]{32})$")
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufeff\xad]")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Row:
     page: str
     heading: str
@@ -59,12 +60,18 @@ def read(path: Path, url: str | None = None) -> Book:
         _check(url)
     book, walk = Book(), Walk({*_TEXT_READERS, *_DOCUMENT_READERS})
     alone = path.suffix.lower() != ".zip" and not path.is_dir()
+    folders: list[str] = []
     for file in walk.files(path):
+        if file.path.name == "index.html" and b"Available Pages:" in file.data:
+            walk.skipped.append(file.path)  # Confluence's list of every title would match any query.
+            continue
         try:
             page = _page(file, book)
         except Unreadable as fault:
             raise SetupError(f"{_clean(str(file.path))} {fault}") from None
         _add(book, file.path, page, url if alone or url is None else _link(url, file.path))
+        folders += [_NOTION_ID.sub("", file.path.parent.name)] * (len(book.rows) - len(folders))
+    _tell_namesakes_apart(book.rows, folders)
     book.skipped = [_clean(str(name)) for name in walk.skipped]
     if book.empty and not book.rows:
         raise SetupError(f"{path} has no text. If it is a scan, run it through OCR first.")
@@ -98,7 +105,8 @@ def _add(book: Book, path: PurePosixPath, page: Page, link: str | None) -> None:
     book.empty += [_clean(f"{path}, page {each.number}") for each in numbered if not each.blocks]
     book.pages += len(numbered) or 1
     for piece in pieces:
-        headings = piece.headings[1:] if piece.headings[:1] == (shorten(own),) else piece.headings
+        repeats_title = piece.headings and piece.headings[0].casefold() == shorten(own).casefold()
+        headings = piece.headings[1:] if repeats_title else piece.headings
         target = f"{link.partition('#')[0]}#page={piece.number}" if link and piece.number else link
         book.rows.append(Row(title, _clean(" > ".join(headings)), target, page.updated, _clean(piece.text)))
         book.characters += len(piece.text)
@@ -106,6 +114,16 @@ def _add(book: Book, path: PurePosixPath, page: Page, link: str | None) -> None:
         raise SetupError(f"With {path}, the book has over {MAX_PAGES:,} pages. Leave some out.")
     if book.characters > MAX_CHARACTERS:
         raise SetupError(f"With {path}, the book has over {MAX_CHARACTERS:,} characters. Leave some out.")
+
+
+def _tell_namesakes_apart(rows: list[Row], folders: list[str]) -> None:
+    """Two pages called "Leave" become "Canada > Leave" and "Germany > Leave"."""
+    homes = Counter(
+        page for page, _ in {(row.page, folder) for row, folder in zip(rows, folders, strict=True)}
+    )
+    for row, folder in zip(rows, folders, strict=True):
+        if folder and homes[row.page] > 1:
+            row.page = f"{_clean(shorten(folder))} > {row.page}"
 
 
 def _check(url: str) -> None:
@@ -124,14 +142,11 @@ def _check(url: str) -> None:
 
 def _link(url: str, path: PurePosixPath) -> str:
     name = _clean(path.stem)
-    if notion := _NOTION_ID.search(name):
-        page_id = notion[1]
-    else:
-        page_id = name.rpartition("_")[2]
+    notion = _NOTION_ID.search(name)
     places = {
         "{path}": _clean(str(path)),
         "{page}": _clean(str(path.parent if name.lower() in ("index", "readme") else path.with_suffix(""))),
-        "{id}": page_id,
+        "{id}": notion[1] if notion else name.rpartition("_")[2],
     }
     if not any(place in url for place in places):
         parts = urlsplit(url)

@@ -1,0 +1,259 @@
+"""`sayso import handbook`, and what a search then finds."""
+
+import io
+import stat
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from command_line import sayso
+from sayso.handbook.search import Index
+from sayso.store import audit
+from sayso.store.db import Database
+
+LEAVE = "# Leave\n\n## Carry-over\n\nFive days carry over.\n"
+NOTION_ID = "0123456789abcdef" * 2
+
+
+@pytest.fixture
+def db(sqlite_url, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", sqlite_url)
+    with closing(Database(sqlite_url)) as db:
+        yield db
+
+
+def run(name, content, *flags, status=0):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return sayso("import", "handbook", name, "--yes", *flags, status=status)
+
+
+def find(db, query):
+    return Index(db).search(query, country=None, roles=frozenset({"hr"}))
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def docx(body):
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    document = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
+    return zipped({"word/document.xml": document})
+
+
+def pdf(*texts, password=None):
+    from pypdf import PdfWriter
+    from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+    def named(**values):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in values.items()})
+
+    writer, data = PdfWriter(), io.BytesIO()
+    for text in texts:
+        page, content = writer.add_blank_page(200, 200), DecodedStreamObject()
+        font = named(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+        page[NameObject("/Resources")] = named(Font=named(F=font))
+        content.set_data(f"BT /F 12 Tf ({text}) Tj ET".encode())
+        page.replace_contents(content)
+    if password:
+        writer.encrypt(password, algorithm="RC4-128")
+    writer.write(data)
+    return data.getvalue()
+
+
+def test_a_folder_is_previewed_and_imported(db):
+    Path("book/.git").mkdir(parents=True)
+    files = {"time off.md": LEAVE, "pay.txt": "Payday is the 25th.", "stub.md": "# Soon", "logo.png": ""}
+    for name, text in (files | {".git/notes.md": "payday"}).items():
+        Path("book", name).write_text(text)
+    command = ("import", "handbook", "book", "--url", "https://wiki.example.com/hb/")
+
+    preview = sayso(*command, "--dry-run")
+    assert "Pages: 2. Passages: 2." in preview
+    assert "needs OCR first (1):\n  stub.md" in preview
+    assert "not pages (1):\n  logo.png" in preview
+    assert "Pass --yes" in sayso(*command, status=1)
+    assert find(db, "payday") == []
+
+    assert "Imported the handbook for everyone." in sayso(*command, "--yes")
+    (found,) = find(db, "carry over")
+    assert (found.page, found.heading, found.text) == ("Leave", "Carry-over", "Five days carry over.")
+    assert found.link == "https://wiki.example.com/hb/time%20off.md"
+
+
+def test_a_book_replaces_or_is_removed_for_its_own_audience_only(db):
+    Path("sayso.toml").write_text('[roles]\nhr = ["U0123USER"]')
+    run("a.md", "Payday is Monday.")
+    run("a.md", "Payday is Tuesday.", "--country", "Germany", "--role", "hr")
+    said = run("a.md", "Payday is Friday.")
+    assert "It replaces the book for everyone.\nThe book for the role hr in DE stays." in said
+    assert {each.text for each in find(db, "payday")} == {"Payday is Friday.", "Payday is Tuesday."}
+
+    sayso("import", "handbook", "--remove", "--yes")
+    assert [each.text for each in find(db, "payday")] == ["Payday is Tuesday."]
+    assert "books for: the role hr in DE" in sayso("import", "handbook", "--remove", "--yes", status=1)
+    with db.reading() as tx:
+        assert [row["event"] for row in audit.read(tx.conn)] == ["imported"] * 3 + ["removed"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "said"),
+    [
+        ("--role", "chefs", "no role 'chefs'"),
+        ("--country", "Narnia", "'Narnia' is not a country"),
+        ("--country", "DE-XX", "no region XX"),
+        ("--url", "javascript:alert(1)", "http or https"),
+        ("--url", "https://example.com/a|b", "http or https"),
+    ],
+)
+def test_a_bad_option_is_named(db, flag, value, said):
+    assert said in run("a.md", LEAVE, flag, value, status=1)
+
+
+def test_flags_of_the_other_kind_are_refused(db):
+    assert "does not apply" in run("a.md", LEAVE, "--sheet", "One", status=2)
+    assert "does not apply" in sayso("import", "people", "a.csv", "--country", "DE", status=2)
+    assert "Missing argument" in sayso("import", "people", status=2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_markdown_keeps_what_a_reader_sees(db, encoding):
+    text = (
+        "---\ntitle: 'Pay'\nupdated: 2025-03-01\n---\n<!-- draft -->\n##Salary\n"
+        "{% note %}Paid on the ~~20th~~ 25th.{% end %} Ask [us](mailto:pay@example.com).\n\n3. Sign\n4. Send"
+    )
+    run("a.md", text.replace("\n", "\r\n").encode(encoding))
+    (found,) = find(db, "salary")
+    assert (found.page, found.heading, found.date) == ("Pay", "Salary", "2025-03-01")
+    assert found.text == "Paid on the 25th. Ask us (pay@example.com).\n3. Sign\n4. Send"
+
+
+def test_a_long_table_repeats_its_lead_in_and_header(db):
+    rows = "".join(f"| Town {number} | {number} euros a night |\n" for number in range(120))
+    run("a.md", f"# Travel\n\nHotels may cost:\n\n| Town | Limit |\n|---|---|\n{rows}")
+    found = find(db, "hotel")
+    assert sum(each.text.count("euros a night") for each in found) == 120
+    assert all(each.text.startswith("Hotels may cost:\nTown | Limit\n") for each in found)
+    assert max(len(each.text) for each in found) <= 1500
+
+
+def test_html_loses_its_menus_and_keeps_its_columns(db):
+    run(
+        "a.html",
+        "<html><head><title>Leave</title><body><nav>Days</nav><script>days()</script><p hidden>Secret"
+        "<p>Days:<table><tr><td rowspan=2>Berlin<td>Staff<td>30<tr><td>Intern<td>20</table>"
+        + "<p>" * 200
+        + "<footer>Legal</footer>",
+    )
+    (found,) = find(db, "days")
+    assert (found.page, found.text) == ("Leave", "Days:\nBerlin | Staff | 30\nBerlin | Intern | 20")
+
+
+def test_notions_export(db):
+    pages = {f"{country} {NOTION_ID}/Leave {NOTION_ID}.md": LEAVE for country in ("Canada", "Spain")}
+    run("export.zip", zipped({"Export-Part-1.zip": zipped(pages)}), "--url", "https://acme.example.com")
+    found = find(db, "Spain carry over")
+    assert [each.page for each in found] == ["Spain > Leave", "Canada > Leave"]
+    assert found[0].link == f"https://acme.example.com/{NOTION_ID}"
+
+
+def test_confluences_export(db):
+    page = (
+        "<head><title>People : Leave</title></head><ol id=breadcrumbs><li>People<li>Benefits</ol>"
+        "<div id=main-content><h2>Carry-over</h2><p>Five days.</p></div><div id=footer>Generated</div>"
+    )
+    files = {
+        "HR/Leave_42.html": page,
+        "HR/index.html": "Available Pages: Leave",
+        "HR/attachments/42/7.pdf": "",
+    }
+    run("space.zip", zipped(files), "--url", "https://wiki.example.com/view?pageId={id}")
+    (found,) = find(db, "leave")
+    assert (found.page, found.heading, found.text) == ("Benefits > Leave", "Carry-over", "Five days.")
+    assert found.link == "https://wiki.example.com/view?pageId=42"
+
+
+def test_docx(db):
+    heading = '<w:p><w:pPr><w:pStyle w:val="Heading2"/></w:pPr><w:r><w:t>Payday</w:t></w:r></w:p>'
+    run("Pay.docx", docx(heading + "<w:p><w:r><w:t>The 25th.</w:t></w:r></w:p>"))
+    (found,) = find(db, "payday")
+    assert (found.page, found.heading, found.text) == ("Pay", "Payday", "The 25th.")
+
+
+def test_a_pdf_is_cited_by_page_and_its_scans_are_named(db):
+    said = run("Staff.pdf", pdf("Welcome.", "", "Payday is the 25th."), "--url", "https://example.com/s.pdf")
+    assert "Staff.pdf, page 2" in said
+    (found,) = find(db, "payday")
+    assert (found.page, found.heading, found.link) == ("Staff", "p. 3", "https://example.com/s.pdf#page=3")
+
+
+def test_a_missing_reader_names_the_extra(db, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdf", None)
+    assert ".[handbook]" in run("a.pdf", "%PDF", status=1)
+
+
+def link_in_a_zip():
+    entry = zipfile.ZipInfo("link.md")
+    entry.external_attr = stat.S_IFLNK << 16
+    return zipped({entry: "other.md"})
+
+
+REFUSED = {
+    "cut.zip": (lambda: zipped({"a.md": LEAVE})[:40], "cut.zip is damaged"),
+    "mixed.zip": (lambda: zipped({"a.md": LEAVE, "b.pdf": "%PDF-1.7"}), "b.pdf is damaged"),
+    "nested.zip": (lambda: zipped({"b.zip": zipped({"c.zip": zipped({})})}), "more than 2 zips deep"),
+    "link.zip": (link_in_a_zip, "link.md is a symbolic link"),
+    "long.zip": (lambda: zipped({"a.md": "a" * 5_000_001}), "a.md is over 5 MB"),
+    "bomb.docx": (lambda: docx(" " * 20_000_000), "more than 20 MB"),
+    "text.docx": (lambda: "Hello", "is damaged"),
+    "scan.pdf": (lambda: pdf(""), "OCR"),
+    "locked.pdf": (lambda: pdf("Hello", password="secret"), "without a password"),
+    "deep.html": (lambda: "<div>" * 5000, "more than 100 deep"),
+    "deep.md": (lambda: ">" * 500 + " Hello", "more than 100 deep"),
+    "open.html": (lambda: "<p>One<!-- two", "never ends"),
+    "binary.txt": (lambda: bytes(range(256)), "is not text"),
+    "word.doc": (lambda: "MIME-Version: 1.0", "export the space as HTML"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_refusal_says_why_and_the_old_book_stays(db, name):
+    make, said = REFUSED[name]
+    run("old.md", "Payday is the 25th.")
+    assert said in run(name, make(), status=1)
+    assert [each.page for each in find(db, "payday carry")] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [
+        ("files.MAX_MEGABYTES", "over 0 MB"),
+        ("files.MAX_FILES", "over 0 files"),
+        ("reading.MAX_PAGES", "over 0 pages"),
+        ("reading.MAX_CHARACTERS", "over 0 characters"),
+    ],
+)
+def test_the_limits_of_a_whole_book(db, monkeypatch, limit, said):
+    monkeypatch.setattr(f"sayso.handbook.{limit}", 0)
+    assert said in run("book.zip", zipped({"a.md": LEAVE}), status=1)
+
+
+def test_a_link_in_a_folder_and_a_wrong_path_are_refused(db):
+    assert "Cannot read book" in sayso("import", "handbook", "book", status=1)
+    Path("book").mkdir()
+    Path("book/loop").symlink_to(".")
+    assert "loop is a symbolic link" in sayso("import", "handbook", "book", status=1)
+
+
+def test_search_does_not_load_the_readers():
+    code = "import sys, sayso.handbook.search; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pypdf", "mammoth", "sayso.handbook.reading"} & set(loaded)
