@@ -17,7 +17,7 @@ _COLUMNS = ("id", "name", "email", "department", "type", "from", "to", "days")
     subject="employee_name",
     private=True,
     idempotent=True,
-    needs="people",
+    needs="balances",
     examples=[
         "give {employee_name} {days} more days because {reason}",
         "给{employee_name}加{days}天假，原因是{reason}",

@@ -16,6 +16,7 @@ from sayso.approvals.service import Approvals
 from sayso.config import Settings
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
+from sayso.handbook.pack import StoredHandbook
 from sayso.hr import digest
 from sayso.hr.pack import NEEDS, HrPack
 from sayso.hr.policy import HrPolicy
@@ -90,6 +91,7 @@ class App:
 
         workspace = SlackWorkspace(client, db.clock, identity)
         pack = HrPack(db, workspace, self.hr_policy)
+        pack.handbook = StoredHandbook(db, pack.country)
         approvals = Approvals(db, self.toolbox, self.policy, workspace, pack)
         self._executor = approvals.executor
         languages = Languages(workspace, self.policy.agent.language)
@@ -170,8 +172,10 @@ class App:
 def check_needs(toolbox: Toolbox) -> None:
     """A tool that needs data which no pack has would never be offered, and nothing would say why."""
     for tool in toolbox.all():
-        if tool.needs not in (None, *NEEDS):
-            raise SetupError(f"{tool.source}: tool `{tool.name}`: needs is one of {', '.join(NEEDS)}.")
+        if tool.needs not in (None, *NEEDS, "handbook"):
+            raise SetupError(
+                f"{tool.source}: tool `{tool.name}`: needs is one of {', '.join(NEEDS)}, handbook."
+            )
 
 
 def _lock(database: Path) -> FileLock:

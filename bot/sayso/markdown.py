@@ -27,6 +27,11 @@ def messages(text: str) -> list[str]:
     return [safe for piece in split(defuse(text)) for safe in _fitting(defuse(piece))]
 
 
+def literal(text: str) -> str:
+    """One line that Markdown shows as it is."""
+    return re.sub(r"([\\`*_~\[\]<|])", r"\\\1", " ".join(text.split()))
+
+
 def defuse(text: str) -> str:
     """Nothing pings a channel or a group, and every link shows its real address.
 

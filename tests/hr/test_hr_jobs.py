@@ -18,7 +18,7 @@ from hr.acme import (
     person_rows,
     write,
 )
-from sayso.hr import currencies
+from sayso.hr import currencies, tables
 
 MAYA = {"employee_name": "Maya Okafor"}
 
@@ -62,7 +62,7 @@ def test_hr_adjusts_a_balance_with_a_reason_and_sees_the_history(bot):
 def test_an_adjustment_opens_a_balance_for_someone_who_has_none(bot):
     ask(bot, "UHANA", "adjust_balance", employee_name="Daniel Reyes", days=25, reason="New year")
     approve(bot, "UROB")
-    assert "vacation: 25 days left" in ask(bot, "UDAN", "get_leave").answer
+    assert "Annual: 25 days left" in ask(bot, "UDAN", "get_leave").answer
 
 
 def test_history_does_not_tell_someone_in_hr_of_their_own_exit(bot):
@@ -127,7 +127,7 @@ def test_a_new_department_is_marked(bot):
 
 
 def test_pay_in_another_currency_is_refused(bot):
-    dm = ask(bot, "UHANA", "change_salary", "Set Maya's salary to £100,000", **MAYA, salary=100000)
+    dm = ask(bot, "UHANA", "change_salary", "Raise Maya from $84,500 to £100k", **MAYA, salary=100000)
     assert "paid in USD" in dm.answer and dm.cards == []
     assert ask(bot, "UHANA", "change_salary", "Make it $100,000", **MAYA, salary=100000).cards
 
@@ -265,3 +265,23 @@ def test_no_digest_goes_to_a_channel_that_outsiders_can_read(start_on_sqlite):
     bot.advance("3h")
     assert bot.slack.messages == []
     assert bot.audit()[-1]["values"]["error"] == "shared_channel"
+
+
+def test_a_pay_proposal_asks_again_if_the_present_pay_has_changed(bot):
+    ask(bot, "UDAN", "change_salary", **MAYA, salary=90000)
+    directory(bot.db, "hana", call_id="raise").change_salary("maya", 120000)
+    approve(bot, "UROB", "ULINA")
+    assert "Things have changed" in bot.dm("UROB").card.shown and "120,000" in bot.dm("UROB").card.shown
+    assert "120,000" not in bot.dm("UDAN").shown
+
+
+def test_a_dropped_roster_neither_shows_nor_clears_the_askers_own_exit(bot):
+    with bot.db.writing() as tx:
+        tx.conn.execute(
+            tables.people.update().where(tables.people.c.id == "hana").values(end_date=day("2026-06-30"))
+        )
+    roster = b"Employee ID,Name,Email,Job title,Termination date\nhana,Hana Berg,hana@acme.example,CPO,\n"
+    dm = bot.ask("", by="UHANA", dm=True, files={"roster.csv": roster})
+    approve(bot, "UHANA")
+    assert "CPO" in dm.shown and "2026-06-30" not in dm.shown
+    assert "Hana Berg" in [person.name for person in directory(bot.db, "rob").planned()]

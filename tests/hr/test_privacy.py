@@ -33,6 +33,7 @@ PUBLIC = [
     call("calculate_years_of_service", employee_name="Evan Stone"),
     call("list_people"),
     call("who_is_out"),
+    call("search_handbook", query="pay"),
 ]
 PUBLIC_CHANGES = [
     call("get_project_status"),
@@ -45,6 +46,8 @@ PRIVATE = [
     call("get_leave", **MAYA),
     call("list_joiners_and_leavers"),
     call("list_requests"),
+    call("list_unanswered_questions"),
+    call("ask_hr", question="Hello?"),
     call("get_history", **MAYA),
     call("leave_report", start_date="2026-03-01"),
 ]

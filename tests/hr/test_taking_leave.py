@@ -39,8 +39,8 @@ def test_cancelling_wednesday_keeps_the_rest_of_the_week_and_tells_the_manager(s
 def test_only_the_coming_days_of_a_leave_that_has_begun_can_be_cancelled(bot):
     add_leave(bot.db, "maya", "2026-03-02", "2026-03-06")
     assert "Only HR" in ask(bot, "UMAYA", "cancel_leave", start_date="2026-03-03").answer
-    ask(bot, "UMAYA", "cancel_leave", start_date="2026-03-05", end_date="2026-03-06")
-    assert (booked(bot), left(bot)) == (["Annual 02-04"], 7)
+    ask(bot, "UMAYA", "cancel_leave", start_date="2026-03-02", end_date="2026-03-06")
+    assert (booked(bot), left(bot)) == (["Annual 02-03"], 8)
 
 
 def test_a_move_is_one_request_and_the_old_days_stay_until_it_is_approved(bot):
@@ -258,3 +258,40 @@ def test_a_note_for_hr_is_not_sent_to_someone_who_has_left_hr_meanwhile(bot):
     bot.restart(policy='[roles]\nhr = ["UROB"]', down_for="1h")
     assert "after their last day" in bot.dm("UROB").shown
     assert bot.dm("UHANA").shown == ""
+
+
+def test_a_type_of_the_policy_is_not_taken_for_a_usual_one(start_on_sqlite):
+    bot = open_office(start_on_sqlite, policy='[hr.leave_types."Religious holiday"]\nnotice = true')
+    ask(bot, "UMAYA", "request_leave", **WEEK)
+    ask(bot, "UMAYA", "request_leave", start_date="2026-04-02", leave_type="religious holiday")
+    assert (booked(bot), len(bot.dm("UDAN").cards)) == (["Religious holiday 02-02"], 1)
+    assert "Annual: 10 days left" in ask(bot, "UMAYA", "get_leave").answer
+
+
+@pytest.mark.parametrize("old", ["2026-03-16", "2026-04-06"])
+def test_a_corrected_move_is_still_a_move_and_keeps_its_type(bot, old):
+    add_leave(bot.db, "maya", "2026-03-16", "2026-03-20", "Unpaid")
+    ask(
+        bot, "UMAYA", "request_leave", start_date="2026-04-06", end_date="2026-04-10", instead_of="2026-03-16"
+    )
+    ask(bot, "UMAYA", "request_leave", start_date="2026-04-13", end_date="2026-04-17", instead_of=old)
+    assert "Withdrawn" in bot.dm("UDAN").cards[0].shown
+    approve(bot, "UDAN")
+    assert (booked(bot), left(bot)) == (["Unpaid 13-17"], 10)
+
+
+def test_sickness_can_go_on_and_never_moves_a_vacation(bot):
+    add_leave(bot.db, "maya", "2026-03-04", "2026-03-13")
+    sick = {"start_date": "2026-03-04", "leave_type": "sick"}
+    ask(bot, "UMAYA", "request_leave", **sick)
+    ask(bot, "UMAYA", "request_leave", **sick, end_date="2026-03-06", instead_of="2026-03-05")
+    assert booked(bot) == ["sick 04-06", "Annual 09-13"]
+    assert "no longer booked for Maya Okafor" in bot.dm("UDAN").shown
+
+
+def test_a_date_that_is_told_as_past_stays_there(start_on_sqlite):
+    bot = open_office(start_on_sqlite, policy=SICK_IS_A_NOTICE, now=noon("2026-10-15"))
+    dm = ask(
+        bot, "UMAYA", "request_leave", "I was ill on March 10", start_date="2026-03-10", leave_type="ill"
+    )
+    assert "ill, 2026-03-10" in dm.answer

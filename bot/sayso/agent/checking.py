@@ -31,8 +31,10 @@ class Doubt:
 class Sources:
     """The results, the thread and today's date: all that an answer may draw its facts from."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, policy: str | None = None) -> None:
+        """An answer from the handbook must take each figure from `policy` as it stands there."""
         self._text = text
+        self._policy = policy
 
     def doubts(self, answer: str) -> list[Doubt]:
         said = claims.find(answer)
@@ -62,6 +64,10 @@ class Sources:
     @cached_property
     def _claims(self) -> claims.Claims:
         return claims.find(self._text)
+
+    @cached_property
+    def _policy_numbers(self) -> list[claims.Number]:
+        return claims.find(self._policy or "").numbers
 
     @cached_property
     def _folded(self) -> str:
@@ -111,6 +117,8 @@ class Sources:
         # A small bare number is a count or a place in a list, and "one day" is mostly a manner of speaking.
         if (said.unit is None and said.value < 1000) or (said.unit != "money" and said.value <= 1):
             return True
+        if self._policy is not None:
+            return any(n.value == said.value and n.may_be_in(said.unit) for n in self._policy_numbers)
         # People can be counted in a list, and no figure need say how many it holds.
         if said.unit == "person" and said.value <= self._text.count("\n- "):
             return True

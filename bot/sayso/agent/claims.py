@@ -76,6 +76,14 @@ class Number:
     value: Decimal
     unit: str | None
     """Such as "day" or "money". None for a bare number."""
+    followed_by: str = ""
+
+    def may_be_in(self, unit: str | None) -> bool:
+        """A unit can stand a few words on, as in "12 to 16 paid weeks", or in the head of a table."""
+        if self.unit or unit in (None, "money", "person"):
+            return unit in (None, self.unit) or not self.unit
+        words = [unit, "percent" if unit == "%" else None, "|", *(k for k, v in _UNITS.items() if v == unit)]
+        return any(word in self.followed_by for word in filter(None, words))
 
 
 @dataclass(frozen=True)
@@ -125,7 +133,7 @@ def _numbers(text: str) -> Iterator[Number]:
         unit = _UNITS.get(written, written) or None
         if found["sign"] or (unit and unit not in (*_UNITS.values(), "%")):
             unit = "money"
-        yield Number(found[0].strip(" -\n"), value, unit)
+        yield Number(found[0].strip(" -\n"), value, unit, text[found.end() : found.end() + 30].lower())
 
 
 def _from_hanzi(text: str) -> int:

@@ -63,6 +63,8 @@ class Conversations(JobLoop[_Job, _Result]):
             self._approvals.save(tx, job, result)
         elif isinstance(job, AskModel) and not isinstance(result, list):
             step.save(tx, job, result)
+            if isinstance(result, step.Replied) and result.unanswered:
+                self._pack.handbook.note_unanswered(tx, result.unanswered)
 
     def abandon(self, tx: Tx, job: _Job, error: Exception) -> None:
         run = runs.get(tx, _run_id(job))

@@ -17,7 +17,7 @@ _SHIFT = {
     **{"上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2},
 }
 _JOINT = re.compile(r"\s*(?:(?P<span>to|until|till|through|thru|[-–到至])|and|or|[,、和])\s*", re.IGNORECASE)
-_PAST = re.compile(r"\b(?:was|were|did|had|took|missed|since)\b|了", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:was|were|did|had|took|missed|since|backdat\w+)\b|了", re.IGNORECASE)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -81,7 +81,7 @@ def notes(text: str, today: date) -> list[str]:
 
 def with_nearest_years(arguments: dict[str, Any], text: str, today: date) -> dict[str, Any]:
     """In December, a model gives "January 11" the present year. A past date of that kind is moved on."""
-    months = {day.month for day in _without_a_year(text, today).values()}
+    months = set() if _PAST.search(text) else {day.month for day in _without_a_year(text, today).values()}
     moved = {}
     for name, value in arguments.items():
         with suppress(ValueError):

@@ -16,6 +16,9 @@ def for_model(calls: list[Call]) -> dict[str, str]:
             earlier = results.get(call.reason.values.get("of", "")) if call.reason else None
             results[call.id] = say("result.repeat", text=earlier or text)
             continue
+        if call.state == "done" and call.snapshot.wants_reply:
+            # The reply reaches the asker word for word. A model could only garble it.
+            text = say("result.replied")
         if call.state == "rejected":
             text = text or say("result.no_reason")
         is_read = call.state == "done" and not call.is_change

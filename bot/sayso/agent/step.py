@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, replace
 
 from sayso import metrics, wording
-from sayso.agent import endings, relative_dates, repeats, results
+from sayso.agent import citing, endings, relative_dates, repeats, results
 from sayso.agent.checking import Sources
 from sayso.agent.model import Model, ModelError
 from sayso.agent.prompt import Prompts, StoredContext
@@ -51,6 +51,10 @@ class Replied:
     turn: Turn
     seconds: float
     proposals: list[Assessed | Refused]
+    answer: str
+    """The turn's text, with what code adds to it."""
+    unanswered: str | None
+    """The question, if the handbook failed to answer it."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,14 @@ class ModelSteps:
             run, proposals = await self._propose(run, user, job.available, turn.calls)
         elif self._checks and not turn.calls:
             turn = _checked(run, transcript, job.calls, turn)
-        return Replied(run, transcript.prompt, turn, seconds, proposals)
+        say = wording.for_person(run.language)
+        ending = citing.ending(say, turn.text, run.text, job.calls, turn.tools, checks=self._checks)
+        if ending.is_unanswered and not turn.calls:
+            # What was in doubt has been dropped with the rest, so a second try would only cost time.
+            turn = turn if turn.text in ending.text else replace(turn, doubts=[], is_last_try=False)
+        is_final = not turn.calls and (turn.is_last_try or not turn.doubts)
+        question = citing.without_names(run.text, user.name) if ending.is_unanswered and is_final else None
+        return Replied(run, transcript.prompt, turn, seconds, proposals, ending.text, question)
 
     async def _transcript(self, job: AskModel, user: User) -> tuple[Run, Transcript]:
         if job.context:
@@ -122,9 +133,10 @@ class ModelSteps:
             InitialPrompt(**first), list(map(Turn.from_json, turns)), results.for_model(job.calls)
         )
         has_read = any(self._permissions.is_private(call.tool) and not call.is_change for call in job.calls)
-        return replace(
-            job.run, outside_authors=authors, roles_used=sorted(user.roles) if has_read else None
-        ), transcript
+        run, roles = replace(job.run, outside_authors=authors), set(user.roles) if has_read else None
+        if book_roles := {passage.role for passage in citing.passages_of(job.calls) or [] if passage.role}:
+            run, roles = replace(run, by_dm=True, holds_private_data=True), book_roles.union(roles or ())
+        return replace(run, roles_used=None if roles is None else sorted(roles)), transcript
 
     async def _propose(
         self, run: Run, user: User, available: frozenset[str], calls: list[ToolCall]
@@ -147,7 +159,7 @@ class ModelSteps:
 
         proposals = await asyncio.gather(*(assess(position, call) for position, call in enumerate(calls)))
         # A preview's refusal is outside text as much as a result is.
-        external = {f"tool:{call.name}" for call in calls if self._permissions.is_external(call.name)}
+        external = {f"tool:{call.name}" for call in calls if self._permissions.brings_outside_text(call.name)}
         return replace(run, outside_authors=sorted(external.union(run.outside_authors))), proposals
 
 
@@ -163,7 +175,10 @@ def _opening_of_files(run: Run, tools: list[Tool]) -> Turn | None:
 
 def _checked(run: Run, transcript: Transcript, calls: list[Call], turn: Turn) -> Turn:
     """An answer that states something with no source gets one more try. After that, it loses that part."""
-    sources = Sources(_source_text(transcript, calls))
+    # A figure that only the question names is no policy.
+    found = [transcript.results[call.id] for call in calls if call.state == "done"]
+    policy = None if citing.passages_of(calls) is None else "\n".join(found)
+    sources = Sources(_source_text(transcript, calls), policy)
     if not (doubts := sources.doubts(turn.text)):
         return turn
     turn = replace(turn, doubts=[doubt.text for doubt in doubts[:_DOUBTS]])
@@ -238,9 +253,9 @@ def _save_reply(tx: Tx, job: AskModel, reply: Replied) -> None:
         endings.give_up(tx, run, "unusable", "no answer")
     elif turn.is_last_try:
         # The sentence that was taken out may have been the one that reported a change.
-        endings.answer(tx, run, endings.outcomes(tx, run) + turn.text, is_cut=turn.is_cut)
+        endings.answer(tx, run, endings.outcomes(tx, run) + reply.answer, is_cut=turn.is_cut)
     elif not turn.doubts:
-        endings.answer(tx, run, turn.text, is_cut=turn.is_cut)
+        endings.answer(tx, run, reply.answer, is_cut=turn.is_cut)
 
 
 def _only_wrote_a_call(turn: Turn, earlier: list[Call]) -> bool:

@@ -27,6 +27,7 @@ _AGAIN_AFTER = 15
 _RISKS = ("read", "low", "high")
 _OPEN_TO: dict[Action, tuple[CallState, ...]] = {
     "approve": moves.Vote.starts_from,
+    "reply": moves.Reply.starts_from,
     "reject": moves.Reject.starts_from,
     "edit": moves.Edit.starts_from,
     "confirm": moves.Confirm.starts_from,
@@ -87,9 +88,9 @@ class Decisions:
         try:
             objection = await self._objection(click)
         except LookupFailed:
-            if click.action != "reject":
+            if click.action == "edit":
                 raise
-            # The dialog for rejecting shows nothing new, and what it sends can be kept.
+            # Any other dialog shows nothing new, and what it sends can be kept.
             objection = None
         found = await self._db.write(self._take, click, objection)
         return found and found[1]
@@ -192,7 +193,7 @@ class Decisions:
         new = await assess(raw)
         if new.arguments == old.arguments:
             raise Refusal(Notice("edit.same"))
-        if (new.subject and new.subject.id) != (old.subject and old.subject.id):
+        if not new.wants_reply and (new.subject and new.subject.id) != (old.subject and old.subject.id):
             raise Refusal(Notice("edit.subject"))
         if _RISKS.index(new.risk) < _RISKS.index(old.risk):
             raise Refusal(Notice("edit.risk"))
@@ -217,7 +218,9 @@ class Decisions:
             notifications.notify(tx, origin, call, [call.requester], "notice.confirm")
         elif not edit.is_stale:
             call = transitions.apply(tx, origin, call, moves.Confirm())
-        if edit.by == call.requester and not (rules.is_ready(call) or edit.snapshot.awaits_preview):
+        if edit.by == call.requester and not (
+            edit.snapshot.wants_reply or rules.is_ready(call) or edit.snapshot.awaits_preview
+        ):
             others = [voter for voter in edit.snapshot.voters if voter != edit.by]
             notifications.notify(tx, origin, call, others, "notice.edited")
         transitions.approve_if_ready(tx, origin, call)
@@ -229,6 +232,8 @@ def _move_for(click: Click, origin: Origin) -> moves.Move:
             return moves.Vote(click.user_id, click.user_id in origin.outside_authors)
         case "confirm":
             return moves.Confirm()
+        case "reply":
+            return moves.Reply(click.user_id, click.why or "")
         case "reject":
             return moves.Reject(click.user_id, click.why)
         case "withdraw":
@@ -241,6 +246,8 @@ def _move_for(click: Click, origin: Origin) -> moves.Move:
 
 
 def _not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Notice | None:
+    if (action == "reply") != today.wants_reply and not (action == "edit" and user.id == call.requester):
+        return Notice("click.changed")
     if rules.may_vote(user, call, today):
         return None
     if user.id == call.requester:

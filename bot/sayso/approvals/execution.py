@@ -143,7 +143,9 @@ class Executor:
         if (
             shown.awaits_preview
             or sum(standing) < today.quorum
-            or (call.has_card and today.changes != shown.changes)
+            or (
+                call.has_card and (today.changes, today.for_approvers) != (shown.changes, shown.for_approvers)
+            )
         ):
             revise = moves.ShowPreview if shown.awaits_preview else moves.AskAgain
             move = revise(today, self._permissions.rule(ready.tool).timing)

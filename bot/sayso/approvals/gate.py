@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -28,6 +29,9 @@ from sayso.toolkit.signature import in_order
 
 # The ways in which a call can fail the checks.
 REFUSALS = (InvalidArguments, ToolError, Refusal, LookupFailed)
+_OWN_MANAGER = re.compile(
+    r"\bmy (?:\w+ )?(?:manager|boss|supervisor)|我的?(?:经理|老板|上级|主管|领导)", re.IGNORECASE
+)
 
 
 def reason_for(error: Exception) -> Notice:
@@ -107,6 +111,9 @@ class Gate:
             subject = await self._subject(named, user)
             raw = {**raw, tool.subject: subject.id}
             arguments = tool.validate(raw)
+        if tool.wants_reply and _OWN_MANAGER.search(" ".join(arguments.shown.values())):
+            with suppress(ToolError):
+                subject = await self._pack.subject("my manager", user, ctx.now)
         if rule.or_manager:
             await self._check_asker(tool, rule, user, subject)
         _check_size(arguments.shown)
@@ -128,6 +135,7 @@ class Gate:
             external=tool.external,
             idempotent=tool.idempotent,
             can_stop=tool.can_stop,
+            wants_reply=tool.wants_reply,
             requester_name=user.name,
             subject=subject,
             subject_argument=tool.subject if subject else None,
@@ -154,7 +162,9 @@ class Gate:
 
     def _too_few(self, snapshot: Snapshot) -> Notice:
         role, is_one = snapshot.approvers or "", snapshot.quorum == 1
-        if role.startswith("@"):
+        if snapshot.wants_reply and self._members.is_configured(role):
+            key = "nobody_to_ask"
+        elif role.startswith("@"):
             key = "person_barred" if is_one else "one_person"
         elif self._members.is_configured(role):
             key = "role_barred" if is_one else "role_too_small"

@@ -45,7 +45,9 @@ class Contexts:
         asked = Asked(call_id, origin.text if isinstance(origin, Run) else "")
         directory = self._pack.directory(user, now, asked, grant)
         requests = OwnRequests(self._db, self._audiences, self._workspace, origin, user)
-        return Context(user, call_id, now, changes, directory, self._workspace, requests, grant)
+        return Context(
+            user, call_id, now, changes, directory, self._workspace, requests, grant, self._pack.handbook
+        )
 
 
 async def invoke_tool(call: Call, tool: Tool, arguments: Arguments, ctx: Context) -> Outcome:
@@ -67,20 +69,19 @@ async def invoke_tool(call: Call, tool: Tool, arguments: Arguments, ctx: Context
         log_fault(f"The tool {call.tool} raised", error)
         outcome = Outcome(in_doubt, reason=Notice("ended.tool_fault"))
     else:
-        files = (Attachment(name, text, sorted(ctx.user.roles)) for name, text in ctx._attached.items())
-        outcome = replace(_done(call, value), attachments=tuple(files))
+        files = (Attachment(name, text, sorted(ctx.user.roles)) for name, text in ctx._extras.files.items())
+        outcome = replace(_done(call, tool, value), attachments=tuple(files), passages=ctx._extras.passages)
     seconds = time.monotonic() - began
     metrics.tool_seconds.labels(call.tool).observe(seconds)
     return replace(outcome, seconds=seconds)
 
 
-def cut(text: str) -> str:
-    kept = limits.RESULT_CHARACTERS
+def cut(text: str, kept: int = limits.RESULT_CHARACTERS) -> str:
     note = f"\n[Cut: this is the first {kept:,} of {len(text):,} characters.]" if len(text) > kept else ""
     return storable(text[:kept]) + note
 
 
-def _done(call: Call, value: object) -> Outcome:
+def _done(call: Call, tool: Tool, value: object) -> Outcome:
     if value is None or (isinstance(value, str | list | dict | tuple | set) and not value):
         return Outcome("done", "" if call.is_change else "Nothing found.")
     try:
@@ -88,4 +89,4 @@ def _done(call: Call, value: object) -> Outcome:
     except Exception as error:
         log_fault(f"The result of {call.tool} has no JSON form", error)
         return Outcome("done", reason=Notice("ended.unshowable"))
-    return Outcome("done", cut(text))
+    return Outcome("done", cut(text, tool.result_characters))

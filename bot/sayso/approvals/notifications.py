@@ -16,6 +16,7 @@ _MENTIONS = 50
 
 def post_cards(tx: Tx, origin: Origin, call: Call, places: Sequence[Place]) -> None:
     """Put the card in each place that lacks one."""
+    places = [origin.reply_place] if call.is_unsent else places
     taken = {card.address for card in cards(tx, call)}
     *parts, _ = display.pages(call.snapshot)
     for place in {place.address: place for place in reversed(places)}.values():

@@ -159,7 +159,11 @@ def _standing(call: Call, reader: User, names: dict[str, str]) -> str:
     why = say("requests.why", reason=say(call.reason)[:_VALUES]) if call.reason else ""
     day = local_time(reader, call.changed_at).date()
     state = say(
-        "requests.approved_and_done" if call.state == "done" and call.votes else f"state.{call.state}"
+        "state.answered"
+        if call.state == "done" and call.snapshot.wants_reply
+        else "requests.approved_and_done"
+        if call.state == "done" and call.votes
+        else f"state.{call.state}"
     )
     return say("requests.ended", state=state, by=by, day=day, why=why)
 

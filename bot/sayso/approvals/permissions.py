@@ -1,7 +1,7 @@
 """Who may ask for which tool."""
 
 from sayso.approvals.members import Members
-from sayso.approvals.policy import Policy, Rule
+from sayso.approvals.policy import RELATIONS, Policy, Rule
 from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
@@ -41,13 +41,18 @@ class Permissions:
             and (rule.allow in (None, *user.roles) or (rule.or_manager and user.is_manager))
             and tool.needs in (None, *available)
             and self._policy.allows_in(channel, tool.name)
+            and (
+                not tool.wants_reply
+                or rule.approvers in RELATIONS
+                or self._members.is_configured(rule.approvers)
+            )
         }
         distinct = (tool for tool in usable.values() if tool.covered_by not in usable)
         return sorted(distinct, key=lambda tool: self.rule(tool).allow is not None)
 
-    def is_external(self, name: str) -> bool:
+    def brings_outside_text(self, name: str) -> bool:
         tool = self._toolbox.get(name)
-        return bool(tool and tool.external)
+        return bool(tool and (tool.external or tool.quotes_others))
 
     async def permitted(self, name: str, user: User, channel: str) -> Tool:
         """The tool, if this person may use it there."""

@@ -124,13 +124,15 @@ class Policy:
 
     def _work_out(self, tool: Tool) -> Rule:
         fields: dict[str, Any] = {
-            key: getattr(tool, key) for key in ("allow", "approvers", "quorum", "private")
+            key: getattr(tool, key) for key in ("allow", "approvers", "quorum", "private", "remind")
         }
         overrides = self._overrides.get(tool.name, {})
         # An operator who has said who may ask has said all of it.
         fields |= {"risk": tool.risk, "or_manager": tool.or_manager and "allow" not in overrides, **overrides}
         if fields["risk"] == "read":
             fields["risk"] = tool.risk
+        if tool.wants_reply:
+            fields |= {"risk": "high", "quorum": 1, "private": True}
         return Rule(**fields)
 
 

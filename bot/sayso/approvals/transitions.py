@@ -74,6 +74,12 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
                 notify(tx, origin, call, requester, "notice.confirm")
         case moves.Confirm():
             record(tx, origin, call, "confirmed", call.requester)
+            if call.snapshot.wants_reply:
+                notifications.post_by_dm(tx, origin, call, voters)
+        case moves.Reply(by, text):
+            record(tx, origin, call, "replied", by, result=text)
+            notice = Notice("notice.reply", person=by, text=text)
+            outbox.queue(tx, "note", origin.reply_place, notice, origin_id=origin.id)
         case moves.Stop(by):
             record(tx, origin, call, "stopped", by)
         case moves.ShowProgress() if not before.has_card:

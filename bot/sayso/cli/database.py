@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from sayso.config import load_settings
-from sayso.hr import tables as hr_tables
+from sayso.handbook.tables import books
+from sayso.hr.tables import people
 from sayso.store.backup import back_up
 from sayso.store.db import location
 from sayso.store.schema import latest_revision, open_database
@@ -30,7 +31,9 @@ def migrate(
             name = repr(db.url) if db.is_sqlite else location(url)
             typer.echo(f"{name} is up to date, at schema {latest_revision()}.")
         return
-    copied = transfer(url, to.strip(), hr_tables.people.metadata.sorted_tables)
+    # A pack's tables join the metadata when its module is imported.
+    assert books.metadata is people.metadata
+    copied = transfer(url, to.strip(), people.metadata.sorted_tables)
     typer.echo(f"Copied and compared {sum(copied.rows.values()):,} rows in {len(copied.rows)} tables.")
     if copied.chain.fault:
         typer.echo(f"The audit chain was broken before the move, and still is: {copied.chain.fault}")

@@ -81,8 +81,11 @@ async def _findings() -> AsyncIterator[Finding]:
         for finding in findings:
             yield finding
         tools = [t for t in [*tools, *remote] if policy.rule(t).enabled and t.needs in (None, *datasets)]
-        # A company that has no role hr is not to be warned that nobody can import a file.
-        tools = [tool for tool in tools if tool.allow != "hr" or datasets or "hr" in policy.roles]
+        # A company that has no role hr is not to be warned that nobody can import a file or be asked.
+        has_hr = "hr" in policy.roles or datasets - {"handbook"}
+        tools = [
+            t for t in tools if has_hr or "hr" not in (policy.rule(t).allow, t.wants_reply and t.approvers)
+        ]
 
     async for finding in slack.check(settings, broken, policy, tools):
         yield finding

@@ -7,7 +7,9 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from sayso.handbook import importing as handbook
 from sayso.hr import importing
+from sayso.hr.workdays import Calendar
 from sayso.store.db import Database
 from sayso.testing.slack import FakeSlack
 
@@ -126,13 +128,21 @@ def populate(slack: FakeSlack) -> None:
 
 
 def load_data(db: Database, today: date) -> None:
-    """Import the company's people, projects, leave and balances, as an operator would."""
+    """Import the company's people, projects, leave, balances and handbook, as an operator would."""
     with tempfile.TemporaryDirectory(prefix="sayso-company-") as folder:
         for kind, rows in _rows(today).items():
             path = Path(folder, f"{kind}.csv")
             with path.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows([_HEADERS[kind].split(","), *rows])
             importing.load(db, kind, path)
+    handbook.load(db, Path(__file__).with_name("handbook"))
+
+
+def calendar_of(slack_id: str) -> Calendar:
+    for person in PEOPLE:
+        if person.slack_id == slack_id:
+            return Calendar(_OFFICES[person.location][0], _PART_TIME.get(person.handle))
+    return Calendar(None)
 
 
 def _rows(today: date) -> dict[str, list[Sequence[object]]]:

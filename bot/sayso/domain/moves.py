@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 
 from sayso.domain import rules
 from sayso.domain.notice import Notice, verbatim
+from sayso.domain.passages import Passage
 from sayso.domain.records import OPEN, WAITING, Call, CallState, ConfirmReason, Snapshot
 
 _UNSTARTED: tuple[CallState, ...] = ("pending", "approved")
@@ -37,6 +38,7 @@ class Outcome:
     reason: Notice | None = None
     seconds: float | None = None
     attachments: tuple[Attachment, ...] = ()
+    passages: list[Passage] | None = None
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,18 @@ class Reject(Move):
     def _change(self, call: Call, now: float) -> Call:
         reason = verbatim(self.why) if self.why else None
         return replace(call, state="rejected", decided_by=self.by, reason=reason)
+
+
+@dataclass(frozen=True)
+class Reply(Move):
+    starts_from = ("pending",)
+    by: str
+    text: str
+
+    def _change(self, call: Call, now: float) -> Call:
+        if not call.snapshot.wants_reply or call.is_unsent:
+            raise Moved
+        return replace(call, state="done", decided_by=self.by, result=self.text)
 
 
 @dataclass(frozen=True)
@@ -348,6 +362,7 @@ class Settle(Move):
             result=ended.result,
             reason=ended.reason,
             seconds=ended.seconds,
+            passages=ended.passages,
             progress=None,
             # Only a person can say what became of it, so even a low-risk change now gets a card.
             has_card=call.has_card or ended.state == "unknown",

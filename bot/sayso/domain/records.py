@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, dataclass_transform
 
 from sayso.domain.notice import Notice
+from sayso.domain.passages import Passage
 from sayso.domain.people import Subject
 
 CallState = Literal[
@@ -23,7 +24,7 @@ OPEN: tuple[CallState, ...] = ("pending", "approved", "started")
 WAITING: tuple[CallState, ...] = ("pending", "unknown")
 
 # Why a call may not be its requester's own wish. The wording file says each in full.
-ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again"]
+ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again", "sending"]
 
 # answer: the model's words, or a plain error.   card, part: an approval, and what did not fit on it.
 # notice: a line that mentions people.   note: a line for one person alone.
@@ -31,7 +32,9 @@ ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again"]
 # file: a table for one person's DM.
 MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double", "file"]
 
-Action = Literal["approve", "reject", "edit", "confirm", "withdraw", "stop", "happened", "did_not_happen"]
+Action = Literal[
+    "approve", "reply", "reject", "edit", "confirm", "withdraw", "stop", "happened", "did_not_happen"
+]
 
 
 ROLE = "role:"
@@ -71,7 +74,7 @@ class Click:
     place: Place
     """Where a note to the clicker goes."""
     why: str | None = None
-    """Their reason for rejecting."""
+    """Their reason for rejecting, or their reply."""
 
 
 @_row
@@ -146,13 +149,14 @@ class Snapshot:
     external: bool
     idempotent: bool
     can_stop: bool = False
+    wants_reply: bool = False
     requester_name: str | None = None
     changes: list[list[Any]] = field(default_factory=list)
     """Label, before and after."""
     remarks: list[list[str]] = field(default_factory=list)
     """Label and text. They explain the changes, and are not compared at the recheck."""
     for_approvers: list[list[str]] = field(default_factory=list)
-    """Remarks that the requester is never shown."""
+    """Facts that the requester is never shown. They are compared at the recheck."""
     replaces: list[str] = field(default_factory=list)
     """The requester's waiting calls that this one corrects."""
     awaits_preview: bool = False
@@ -209,6 +213,8 @@ class Call:
     """What the tool returned."""
     reason: Notice | None = None
     """Why it ended as it did, where there is no result to say so."""
+    passages: list[Passage] | None = None
+    """What it found, if it was a search of the handbook."""
     progress: str | None = None
     stopped_by: str | None = None
     decided_by: str | None = None
@@ -234,6 +240,11 @@ class Call:
     @property
     def is_change(self) -> bool:
         return self.stored_snapshot is not None and self.stored_snapshot.risk != "read"
+
+    @property
+    def is_unsent(self) -> bool:
+        """A question is its asker's alone until they have confirmed it."""
+        return self.snapshot.wants_reply and not self.confirmed
 
     @property
     def needs_confirming(self) -> bool:

@@ -1,10 +1,29 @@
 """The rules of a call's life, as pure functions."""
 
+import re
+import unicodedata
+
 from sayso.domain.people import Profile, Subject, User
 from sayso.domain.records import Call, ConfirmReason, Origin, Snapshot
 
 # A change of role may take as long to be noticed in any case.
 _WAIT_SECONDS = 30
+# These name a person only with a capital.
+_ALSO_WORDS = {
+    "an",
+    "bill",
+    "can",
+    "day",
+    "do",
+    "grace",
+    "grant",
+    "he",
+    "long",
+    "mark",
+    "may",
+    "people",
+    "will",
+}
 
 
 def is_ready(call: Call) -> bool:
@@ -29,6 +48,8 @@ def could_leak(origin: Origin, is_external: bool) -> bool:
 
 def why_confirm(origin: Origin, snapshot: Snapshot) -> tuple[ConfirmReason, ...]:
     """Why a new call may not be its requester's own wish. Edits and votes can add reasons later."""
+    if snapshot.wants_reply:
+        return ("sending",)
     if could_leak(origin, snapshot.external):
         return ("leak",)
     acts_at_once = snapshot.risk == "low" or snapshot.replaces
@@ -46,14 +67,34 @@ def is_subject(person: User | Profile, subject: Subject | None) -> bool:
     return subject.name.casefold() == person.name.casefold()
 
 
+def is_named(person: User | Profile, text: str) -> bool:
+    """By a mention, or by any word of their name or email. It errs towards yes, as `is_subject` does."""
+    words = re.findall(r"[^\W\d_]{2,}", _plain(f"{person.name} {(person.email or '').partition('@')[0]}"))
+    patterns = [
+        re.escape(w.title()) if w in _ALSO_WORDS else f"(?i:{re.escape(w)})" for w in words if w != "hr"
+    ]
+    named = rf"<@{person.id}>|(?<![A-Za-z])(?:{'|'.join([*patterns, person.id])})s?(?![A-Za-z])"
+    return bool(re.search(named, _plain(text, keep_case=True)))
+
+
+def _plain(text: str, *, keep_case: bool = False) -> str:
+    letters = unicodedata.normalize("NFKD", text if keep_case else text.lower())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 def is_barred(person: User | Profile, requester: str, snapshot: Snapshot) -> bool:
     """Whether this person is too close to the call to decide it."""
+    if snapshot.wants_reply and (
+        is_subject(person, snapshot.subject) or is_named(person, " ".join(snapshot.arguments.values()))
+    ):
+        return True
     return not snapshot.self_approval and (person.id == requester or is_subject(person, snapshot.subject))
 
 
 def awaited_voters(call: Call) -> list[str]:
     shown = call.snapshot
     wants_votes = call.state == "pending" and len(call.votes) < shown.quorum and not shown.awaits_preview
+    wants_votes = wants_votes and not call.is_unsent
     return [voter for voter in shown.voters if wants_votes and voter not in call.votes]
 
 
@@ -85,6 +126,6 @@ def addresses(user: User) -> list[str]:
 
 def may_vote(user: User, call: Call, today: Snapshot) -> bool:
     """The one rule for who decides. `today` names the approvers as of now, not as they were stored."""
-    if today.quorum == 0 or is_barred(user, call.requester, today):
+    if today.quorum == 0 or call.is_unsent or is_barred(user, call.requester, today):
         return False
     return not {today.approvers, call.escalated_to}.isdisjoint(addresses(user))

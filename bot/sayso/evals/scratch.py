@@ -7,6 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.config import parse_url
 from sayso.domain.errors import SetupError
+from sayso.handbook import tables as handbook_tables
 from sayso.hr import tables
 from sayso.store.db import Database, location
 from sayso.store.schema import latest_revision
@@ -17,11 +18,16 @@ _ADVICE = "Check DATABASE_URL, or use --sample."
 
 
 def copy_data(url: str, scratch: Database) -> None:
-    """Copy the HR tables. Runs, approvals and unsent messages stay behind, so none can be resumed here."""
+    """Copy the packs' tables. Runs, approvals and unsent messages stay behind, so none is resumed here."""
     parsed = parse_url(url)
     if parsed.get_backend_name() == "sqlite" and not Path(str(parsed.database)).is_file():
         raise SetupError(f"There is no database at {parsed.database}. `sayso migrate` makes one. {_ADVICE}")
-    ours = [table for table in vars(tables).values() if isinstance(table, Table)]
+    ours = [
+        table
+        for pack in (tables, handbook_tables)
+        for table in vars(pack).values()
+        if isinstance(table, Table)
+    ]
     live = Database(url)
     try:
         with live.reading() as source, scratch.writing() as target:

@@ -1,5 +1,7 @@
 """The plan for adjusting a balance."""
 
+from sqlalchemy import select
+
 from sayso.domain.errors import ToolError
 from sayso.hr import jobs, leave, leave_types, tables
 from sayso.hr.leave import in_days
@@ -11,7 +13,13 @@ from sayso.toolkit.context import Change
 def type_for(view: View, person_id: str, typed: str) -> str:
     if not view.is_hr:
         raise ToolError("Only HR may adjust a balance.")
-    return leave_types.resolve(view, typed, [balance.type for balance in leave.balances(view, person_id)])
+    held = [balance.type for balance in leave.balances(view, person_id)]
+    if (kind := leave_types.resolve(view, typed, held)) in held:
+        return kind
+    # A new balance takes the name under which the next import will bring it.
+    return leave_types.resolve(
+        view, kind, [name for (name,) in view.rows(select(tables.balances.c.type).distinct())]
+    )
 
 
 def plan(view: View, person_id: str, kind: str, days: float, reason: str) -> Plan:

@@ -4,6 +4,7 @@ No booking is ever shortened. It is cancelled whole, and what is left of it is b
 also how HR systems take it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -11,14 +12,17 @@ from sqlalchemy import select
 
 from sayso.domain.errors import ToolError
 from sayso.domain.notice import Notice
+from sayso.domain.records import Call
 from sayso.hr import current, leave, leave_types, matching, spans
 from sayso.hr.leave import in_days
 from sayso.hr.plans import Edit, Plan, check_near
 from sayso.hr.spans import Span
 from sayso.hr.view import Record, View, last_day, to_person
+from sayso.store import calls
 from sayso.toolkit.context import Change, Remark
 
 _leave = current.leave.c
+_PAST = "Only HR can alter the days before today, in the HR system."
 
 
 @dataclass(frozen=True)
@@ -100,12 +104,17 @@ def plan_booking(view: View, leave_id: str, wish: Wish) -> Plan:
     held = {balance.type: balance for balance in leave.balances(view, person.id)}
     kind = leave_types.resolve(view, wish.type, list(held))
     diary, corrected = _Diary(view, person), _corrected(view, person, wish, kind)
-    if wish.instead_of and not (
-        _move(view, diary, wish.instead_of, span) or corrected or _has_replaced(view)
-    ):
-        raise ToolError(f"{person.name} has no leave on {wish.instead_of}. {_coming(view, diary)}")
+    # A correction of a move is still that move.
+    old_days = filter(None, [wish.instead_of, *_days_moved(view, [request.call_id for request in corrected])])
+    is_moved = any(_move(view, diary, day, span, kind) for day in old_days)
+    if wish.instead_of and not (is_moved or corrected or leave_types.kind_of(view, kind) == "sick"):
+        raise ToolError(f"{person.name} has no leave on {wish.instead_of}. {_coming(view, person, diary)}")
     moved = len(diary.freed)
-    span = _make_room(diary, span, kind, list(held))
+    # "vacation" is also what stands here when no type was named.
+    if moved and wish.type == "vacation" and (old := diary.freed[0]).span != span:
+        kind = next(iter(leave_types.among(view, old.type, list(held))), old.type or kind)
+        wish = replace(wish, type=kind)
+    span = _make_room(view, diary, span, kind, list(held))
     if not (days := span.days(diary.calendar)):
         which = "days off" if person.work_days else "weekends"
         raise ToolError(f"Those days are all {which} or public holidays, so no leave is needed.")
@@ -121,7 +130,7 @@ def plan_booking(view: View, leave_id: str, wish: Wish) -> Plan:
         back = [
             b.days
             for b in diary.freed
-            if b.status == "approved" and leave_types.among(b.type, list(held)) == [kind]
+            if b.status == "approved" and leave_types.among(view, b.type, list(held)) == [kind]
         ]
         if days > (left := balance.days + sum(back)):
             raise ToolError(f"That takes {in_days(days)}, and the {kind} balance is {in_days(left)}.")
@@ -131,10 +140,13 @@ def plan_booking(view: View, leave_id: str, wish: Wish) -> Plan:
             plan.lines.append(Remark("Later year", after=years))
     else:
         plan.lines.append(Change("Balance", after=f"not checked, as none is on record for {named}"))
-    plan.lines += [*_about_the_days(view, person, span), *corrected]
+    plan.lines += _about_the_days(view, person, span)
+    plan.lines += [
+        Remark("Replaces the request", after=f"{r.type}, {r.span}", replaces=r.call_id) for r in corrected
+    ]
     diary.write_to(plan)
     _add(plan, leave_id, person, booking)
-    _tell(view, plan, person, booking)
+    _tell(view, plan, person, booking, diary.freed)
     return plan
 
 
@@ -152,16 +164,14 @@ def plan_cancellation(view: View, start: date, end: date | None) -> Plan:
     diary, plan = _Diary(view, person), Plan()
     for booking in list(diary.bookings):
         if shared := booking.span.shared_with(days):
-            shared = shared if end else booking.span
+            # Of days that have begun, the rest can still be cancelled.
+            shared = (shared.shared_with(Span(view.today, date.max)) or shared) if end else booking.span
             if shared.start_date < view.today:
-                raise ToolError(
-                    f"That leave began on {booking.span.start_date}. Only HR can alter the days before today, "
-                    "in the HR system."
-                )
+                raise ToolError(f"That leave began on {booking.span.start_date}. {_PAST}")
             if shared == booking.span or shared.days(diary.calendar):
                 diary.free(booking, shared)
     if not diary.freed:
-        raise ToolError(f"{person.name} has no leave on {days}. {_coming(view, diary)}")
+        raise ToolError(f"{person.name} has no leave on {days}. {_coming(view, person, diary)}")
     plan.lines += [Change(f"Leave, {b.span.dates}", b.status, "cancelled") for b in diary.freed]
     if rest := [str(booking.span) for booking in diary.bookings if booking.row is None]:
         plan.lines.append(Change("Still booked", after="; ".join(rest)))
@@ -182,48 +192,62 @@ def _person(view: View, person_id: str | None) -> Record:
     return row
 
 
-def _corrected(view: View, person: Record, wish: Wish, kind: str) -> list[Remark]:
-    """The asker's waiting requests that this one replaces. Falling ill corrects no plan for a vacation."""
+def _corrected(view: View, person: Record, wish: Wish, kind: str) -> list[leave.Waiting]:
+    """The asker's requests that this one replaces. Falling ill corrects no plan for a vacation."""
     own = view.stored_call()
+    # Those that it has replaced already no longer wait, so they would not be found again.
+    found = [leave.Waiting.of(call) for call in _calls(view, own.snapshot.replaces if own else [])]
     if person.id != view.user.employee_id or (own and own.state != "pending"):
-        return []
-    others = [request for request in leave.waiting(view, person) if request.call_id != view.call_id]
+        return found
+    others = [r for r in leave.waiting(view, person) if r.call_id != view.call_id and r not in found]
     span, placed = spans.beside(wish.span, [request.span for request in others])
-    is_sick = leave_types.kind_of(kind) == "sick"
-    return [
-        Remark("Replaces the request", after=f"{request.type}, {request.span}", replaces=request.call_id)
-        for request, theirs in zip(others, placed, strict=True)
-        if (wish.instead_of and theirs.start_date <= wish.instead_of <= theirs.end_date)
-        or (theirs.shared_with(span) and (not is_sick or leave_types.kind_of(request.type) == "sick"))
-    ]
+    is_sick = leave_types.kind_of(view, kind) == "sick"
+    for request, theirs in zip(others, placed, strict=True):
+        day = wish.instead_of
+        is_named = day and (day == request.instead_of or theirs.start_date <= day <= theirs.end_date)
+        if (is_named or theirs.shared_with(span)) and (
+            not is_sick or leave_types.kind_of(view, request.type) == "sick"
+        ):
+            found.append(request)
+    return found
 
 
-def _has_replaced(view: View) -> bool:
-    """At the recheck, the request that this one corrected is no longer there to be found."""
-    return bool((call := view.stored_call()) and call.snapshot.replaces)
+def _calls(view: View, ids: list[str]) -> list[Call]:
+    return [call for id_ in ids if (call := calls.get(view.tx, id_)) and call.stored_snapshot]
 
 
-def _move(view: View, diary: _Diary, day: date, new: Span) -> bool:
-    """One new day takes the place of that one day. More take the place of its booking, from today on."""
+def _days_moved(view: View, ids: list[str]) -> Iterator[date | None]:
+    """The `instead_of` of these requests, and of those that they replaced in turn."""
+    for call in _calls(view, ids):
+        yield leave.Waiting.of(call).instead_of
+        yield from _days_moved(view, call.snapshot.replaces)
+
+
+def _move(view: View, diary: _Diary, day: date, new: Span, kind: str) -> bool:
+    """One new day takes the place of that one day, and more that of its booking, from today on."""
     old = [booking for booking in diary.bookings if booking.span.shared_with(Span(day, day))]
+    if leave_types.kind_of(view, kind) == "sick":
+        # Sickness takes only its own days out of a vacation.
+        old = [booking for booking in old if leave_types.kind_of(view, booking.type) == "sick"]
     is_one_day = new.start_date == new.end_date
     for booking in old:
         if (day if is_one_day else booking.span.end_date) < view.today:
-            raise ToolError(f"{day} has passed. Only HR can alter that leave, in the HR system.")
+            raise ToolError(f"{day} has passed. {_PAST}")
         diary.free(booking, Span(day, day) if is_one_day else Span(view.today, date.max))
     return bool(old)
 
 
-def _make_room(diary: _Diary, span: Span, kind: str, held: list[str]) -> Span:
-    """Sickness takes its days out of a vacation. Any other overlap is refused."""
+def _make_room(view: View, diary: _Diary, span: Span, kind: str, held: list[str]) -> Span:
+    """Sickness takes its days out of a vacation or a shorter sickness. Any other overlap is refused."""
     bookings = list(diary.bookings)
     placed, others = spans.beside(span, [booking.span for booking in bookings])
     for booking, theirs in zip(bookings, others, strict=True):
         if not theirs.shared_with(placed):
             continue
-        other = leave_types.kind_of(booking.type)
-        is_time_off = other == "vacation" or (other != "sick" and leave_types.among(booking.type, held))
-        if leave_types.kind_of(kind) != "sick" or not is_time_off:
+        other = leave_types.kind_of(view, booking.type)
+        is_time_off = other == "vacation" or (other != "sick" and leave_types.among(view, booking.type, held))
+        is_still_sick = other == "sick" and theirs.shared_with(placed) != placed
+        if leave_types.kind_of(view, kind) != "sick" or not (is_time_off or is_still_sick):
             raise ToolError(
                 f"That overlaps {booking.status} leave: {booking.span}. Choose other days, or ask to move it."
             )
@@ -243,6 +267,8 @@ def _about_the_days(view: View, person: Record, span: Span) -> list[Change]:
         lines.append(Change("Public holidays", after="not allowed for, as no known country is on record"))
     if holidays := calendar.holidays(span.start_date, span.end_date):
         lines.append(Change("Not counted", after=", ".join(f"{name} ({d})" for d, name in holidays.items())))
+    if span.half_end:
+        lines.append(Remark("Half day", after=f"It ends at noon on {span.end_date}."))
     if person.work_days:
         lines.append(Remark("Working days", after=person.work_days))
     if span.start_date < view.today:
@@ -251,14 +277,20 @@ def _about_the_days(view: View, person: Record, span: Span) -> list[Change]:
     return lines
 
 
-def _tell(view: View, plan: Plan, person: Record, booking: _Booked) -> None:
-    about = {"name": person.name, "days": str(booking.span)}
-    if person.id != view.user.employee_id:
-        if not plan.tell(view, person, Notice("leave.logged", by=view.user.name, leave=_summary(booking))):
+def _tell(view: View, plan: Plan, person: Record, booking: _Booked, freed: list[_Booked]) -> None:
+    about, is_own = {"name": person.name, "days": str(booking.span)}, person.id == view.user.employee_id
+    gone = (
+        [Notice("leave.freed", name=person.name, days="; ".join(str(b.span) for b in freed))] if freed else []
+    )
+    if not is_own:
+        logged = Notice("leave.logged", by=view.user.name, leave=_summary(booking))
+        told = [plan.tell(view, person, notice) for notice in (logged, *gone)]
+        if not all(told):
             plan.lines.append(Remark("Not told", after=f"{person.name} has no email of their own on record."))
-        plan.tell_manager(view, person, Notice("leave.logged_for_report", by=view.user.name, **about))
-    elif leave_types.is_notice(view, booking.type or ""):
-        plan.tell_manager(view, person, Notice("leave.given_notice", **about))
+    if not is_own or leave_types.is_notice(view, booking.type or ""):
+        key = "leave.given_notice" if is_own else "leave.logged_for_report"
+        for notice in (Notice(key, by=view.user.name, **about), *gone):
+            plan.tell_manager(view, person, notice)
     # Neither a refusal nor a line on the card, since either would give a planned exit away.
     if (end := last_day(person)) and booking.span.end_date > end:
         plan.tell_hr(person, Notice("leave.after_exit", last_day=str(end), **about))
@@ -274,6 +306,9 @@ def _summary(booking: _Booked) -> str:
     return f"{booking.type or 'leave'}, {booking.span}, {in_days(booking.days)}"
 
 
-def _coming(view: View, diary: _Diary) -> str:
+def _coming(view: View, person: Record, diary: _Diary) -> str:
     ahead = "; ".join(str(b.span) for b in diary.bookings if b.span.end_date >= view.today)
-    return f"Coming leave: {ahead or 'none'}."
+    waiting = "; ".join(str(request.span) for request in leave.waiting(view, person))
+    return f"Coming leave: {ahead or 'none'}." + (
+        f" Still waiting, and can be withdrawn: {waiting}." if waiting else ""
+    )

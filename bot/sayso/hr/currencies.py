@@ -3,6 +3,7 @@
 import re
 
 _DOLLARS = {"$", "USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN", "TWD"}
+_NUMBER = r"\d[\d,.]{0,20}"
 # Each way to write one, with all that it may mean.
 _WORDS = {
     r"\$|dollars?|bucks": _DOLLARS,
@@ -22,11 +23,18 @@ _WORDS = {
 }
 
 
-def named_in(text: str) -> set[str]:
-    found: set[str] = set()
+def named_in(text: str, amount: float | None = None) -> set[str]:
+    """Those beside `amount`, if any are. Else those beside any number."""
+    beside: list[tuple[str, set[str]]] = []
     for words, codes in _WORDS.items():
         # Only a sign or a code stands before a number. There, "Pound" and "Yen" are people's names.
-        before = re.search(rf"(?=[^a-z]|[a-z]{{3}} ?\d)(?!yen)(?:{words}) ?\d", text, re.IGNORECASE)
-        if before or re.search(rf"\d ?[km万]? ?(?:us )?(?:{words})(?![a-z])", text, re.IGNORECASE):
-            found |= codes
-    return found
+        before = rf"(?=[^a-z]|[a-z]{{3}} ?\d)(?!yen)(?:{words}) ?({_NUMBER})"
+        after = rf"({_NUMBER}) ?[km万]? ?(?:us )?(?:{words})(?![a-z])"
+        beside += [(a or b, codes) for a, b in re.findall(f"{before}|{after}", text, re.IGNORECASE)]
+    same = [codes for number, codes in beside if amount and _digits(number) == _digits(f"{amount:.2f}")]
+    return set().union(*same or [codes for _, codes in beside])
+
+
+def _digits(number: str) -> str:
+    """The same for 90k and 90,000.00."""
+    return re.sub(r"\D", "", number).rstrip("0")

@@ -318,7 +318,7 @@ class Directory:
 
         if "hr" not in self._user.roles:
             raise ToolError("Only HR may import a file.")
-        plan, lines = dropped.plan(self._db, name, data, kind, options)
+        plan, lines = dropped.plan(self._db, name, data, kind, options, self._user.employee_id)
         if not preview:
             self._may_change()
             plans.check_as_approved(lines, self._approved)

@@ -18,7 +18,7 @@ _KINDS = ("people", "leave", "balances", "projects")
 
 
 def plan(
-    db: Database, name: str, data: bytes, kind: str | None, flags: str
+    db: Database, name: str, data: bytes, kind: str | None, flags: str, asker: str | None
 ) -> tuple[importing.Plan, list[Change]]:
     options, skips_bad_rows = _options(flags)
     with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
@@ -31,6 +31,7 @@ def plan(
     if (faults := made.table.findings.faults) and not skips_bad_rows:
         first = " ".join(f"Line {line}: {cause}." for line, cause in sorted(faults.items())[:5])
         raise ToolError(f"{name} has bad rows ({len(faults):,}). {first} Mend them, or say --skip-bad-rows.")
+    _leave_own_exit_alone(made, asker)
     # A conflict names an approved change, which may be the asker's own exit.
     preview = "\n".join(report.describe(replace(made, conflicts=[]))).replace("; --verbose lists them", "")
     # The preview shows only the first rows of each sort, and this stands for the rest.
@@ -41,6 +42,14 @@ def plan(
             Change("Approved changes that the file lacks, and that stay", after=str(len(made.conflicts)))
         )
     return made, [*lines, Change("Checksum of the changes", after=rows)]
+
+
+def _leave_own_exit_alone(made: importing.Plan, asker: str | None) -> None:
+    """Nobody learns of their own exit from a preview, or takes it back with a file."""
+    for old, new in list(made.changed) if made.kind == "people" else []:
+        if old["id"] == asker:
+            made.changed.remove((old, new))
+            made.put(old, new | {"end_date": old["end_date"], "status": old["status"]})
 
 
 def _options(flags: str) -> tuple[importing.Options, bool]:

@@ -67,7 +67,7 @@ def plan_salary(
     row = view.employee(person_id)
     if not (or_manager and row and row.manager_id and row.manager_id == view.user.employee_id):
         _check_sees_pay(view, person_id)
-    if row and row.currency and (named := currencies.named_in(words)) and row.currency not in named:
+    if row and row.currency and (named := currencies.named_in(words, amount)) and row.currency not in named:
         raise ToolError(
             f"{row.name} is paid in {row.currency}, and the request names another currency. "
             f"Nothing is converted, so ask again with the amount in {row.currency}."

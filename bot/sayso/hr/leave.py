@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, select
 
 from sayso.domain.errors import ToolError
+from sayso.domain.records import Call
 from sayso.hr import current, leave_types, roster, tables
 from sayso.hr.records import Absence, Balance, Leave, Person
 from sayso.hr.spans import Span
@@ -21,11 +22,22 @@ _YEAR = timedelta(days=366)
 
 
 class Waiting(NamedTuple):
-    """A request for leave that nobody has decided yet."""
+    """A request for leave, as its call holds it."""
 
     call_id: str
     type: str
     span: Span
+    instead_of: date | None
+
+    @classmethod
+    def of(cls, call: Call) -> "Waiting":
+        given = call.snapshot.arguments
+        start = date.fromisoformat(given["start_date"])
+        end, old = (
+            given.get(name) and date.fromisoformat(given[name]) for name in ("end_date", "instead_of")
+        )
+        span = Span.asked(start, end or start, given["half_day"], given.get("half"))
+        return cls(call.id, given["leave_type"], span, old)
 
 
 def booked(view: View, person_id: str) -> list[Leave]:
@@ -39,21 +51,17 @@ def requested(view: View, person_id: str) -> list[Leave]:
     person = _visible(view, person_id)
     return [
         Leave(kind, span.start_date, span.end_date, span.days(view.calendar(person)), "waiting", span.half)
-        for _, kind, span in waiting(view, person)
+        for _, kind, span, _ in waiting(view, person)
     ]
 
 
 def waiting(view: View, person: Record) -> list[Waiting]:
-    found = []
-    for call in calls.unsettled(view.tx, person.slack_id) if person.slack_id else []:
-        subject, given = call.snapshot.subject, call.snapshot.arguments
-        if (call.tool, call.state) == ("request_leave", "pending") and (
-            not subject or subject.id == person.id
-        ):
-            days = map(date.fromisoformat, (given["start_date"], given["end_date"] or given["start_date"]))
-            span = Span.asked(next(days), next(days), given["half_day"], given.get("half"))
-            found.append(Waiting(call.id, given["leave_type"], span))
-    return found
+    return [
+        Waiting.of(call)
+        for call in (calls.unsettled(view.tx, person.slack_id) if person.slack_id else [])
+        if (call.tool, call.state) == ("request_leave", "pending")
+        and (call.snapshot.subject is None or call.snapshot.subject.id == person.id)
+    ]
 
 
 def balances(view: View, person_id: str) -> list[Balance]:
@@ -62,7 +70,7 @@ def balances(view: View, person_id: str) -> list[Balance]:
     imported = {row.type: row for row in view.rows(theirs.order_by(tables.balances.c.type))}
     left = {name: row.days for name, row in imported.items()}
     for row in view.rows(select(current.leave).where(_leave.person_id == person_id)):
-        if len(drawn := leave_types.among(row.type, list(imported))) == 1:
+        if len(drawn := leave_types.among(view, row.type, list(imported))) == 1:
             left[drawn[0]] -= _not_in_balance(view, row, imported[drawn[0]].as_of, calendar)
     adjusted = select(changes.c.field, changes.c.after).where(changes.c.entity_id == person_id)
     for name, days in view.rows(adjusted.where(changes.c.entity == "balances", changes.c.settled.is_(None))):

@@ -24,32 +24,36 @@ _FILLER = re.compile(r"\b(?:leave|days?|time off|off)\b")
 _IN_A_NAME = {kind: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for kind, words in _USUAL.items()}
 
 
-def kind_of(name: str | None) -> str:
+def kind_of(view: View, name: str | None) -> str:
     """Which usual type a name in the records is: "Annual Leave 2026" is "vacation". Else the name, folded."""
     folded = names.fold(name or "")
+    is_own = folded in map(names.fold, view.policy.leave_types)
+    # The policy's "Religious holiday" is a type of its own, and no vacation.
+    if is_own and not any(re.fullmatch(words, _bare(folded)) for words in _USUAL.values()):
+        return folded
     kind = next((kind for kind, pattern in _IN_A_NAME.items() if pattern.search(folded)), None)
     # Maternity and paternity leave are booked alike, but never draw on each other's balance.
     return kind if kind not in (None, "parental") else folded.removesuffix(" leave")
 
 
-def among(name: str | None, types: list[str]) -> list[str]:
+def among(view: View, name: str | None, types: list[str]) -> list[str]:
     """Those of `types` that leave of this name may draw on."""
     same = [known for known in types if names.fold(known) == names.fold(name or "")]
-    return same or [known for known in types if kind_of(known) == kind_of(name)]
+    return same or [known for known in types if kind_of(view, known) == kind_of(view, name)]
 
 
 def resolve(view: View, typed: str, held: list[str]) -> str:
     """The type that someone means. `held` are those in which the person has a balance."""
     name = _known(view, typed, held)
-    drawn = among(name, held)
-    if len(drawn) > 1 or (held and not drawn and kind_of(name) == "vacation"):
+    drawn = among(view, name, held)
+    if len(drawn) > 1 or (held and not drawn and kind_of(view, name) == "vacation"):
         raise ToolError(f"Which type of leave do you mean: {', '.join(drawn or held)}?")
     return drawn[0] if drawn else name
 
 
 def is_notice(view: View, name: str) -> bool:
     notices = [known for known, entry in view.policy.leave_types.items() if entry.notice]
-    return bool(among(name, notices))
+    return bool(among(view, name, notices))
 
 
 def _known(view: View, typed: str, held: list[str]) -> str:
@@ -71,7 +75,7 @@ def _known(view: View, typed: str, held: list[str]) -> str:
     if view.predates("request_leave", "half"):
         return " ".join(typed.split())
     # The types of other people's leave are not offered, since an export may hold their reasons there.
-    choices = list({kind_of(name): name for name in [*_USUAL, *with_balance, *own]}.values())
+    choices = list({kind_of(view, name): name for name in [*_USUAL, *with_balance, *own]}.values())
     close = names.closest(bare, [*choices, "vacation"])
     raise ToolError(
         f'"{typed}" is not a type of leave here. '

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 
 from sayso.domain.people import Profile, Subject, User
 from sayso.domain.workspace import Workspace
-from sayso.hr import current, identity, tables
+from sayso.hr import countries, current, identity, tables
 from sayso.hr.directory import Directory
 from sayso.hr.policy import HrPolicy
 from sayso.hr.view import PEOPLE, reports_to
@@ -59,7 +59,7 @@ class HrPack(Pack):
         self._workspace = workspace
         self._policy = policy
 
-    def available(self, tx: Tx) -> frozenset[str]:
+    def datasets(self, tx: Tx) -> frozenset[str]:
         return identity.datasets(tx)
 
     def directory(self, user: User, now: datetime, asked: Asked, grant: Grant | None) -> Directory:
@@ -74,6 +74,12 @@ class HrPack(Pack):
     async def is_manager(self, employee_id: str) -> bool:
         today = datetime.fromtimestamp(self._db.clock.now(), UTC).date()
         return bool(await self._db.read(lambda tx: _A_REPORT.rows(tx.conn, id=employee_id, today=today)))
+
+    async def country(self, user: User) -> str | None:
+        """A code, such as "DE" or "DE-BY"."""
+        named = select(tables.people.c.country).where(tables.people.c.id == user.employee_id)
+        found = countries.find(await self._db.read(lambda tx: tx.conn.scalar(named)))
+        return "-".join(filter(None, found)) if found else None
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
         person = await in_thread(lambda: Directory(self._db, asker, now).person(named, exact=True))

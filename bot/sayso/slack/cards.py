@@ -19,7 +19,7 @@ _ICONS = {
     "withdrawn": "↩️",
     "refused": "⚠️",
 }
-_STYLES = {"approve": "primary", "confirm": "primary", "reject": "danger"}
+_STYLES = {"approve": "primary", "reply": "primary", "confirm": "primary", "reject": "danger"}
 _NAMED_VOTERS = 15
 _MENTIONED_VOTERS = 50
 # Slack takes 4,000 characters in an update's text.
@@ -57,7 +57,7 @@ def notification(say: Words, call: Call, *, is_private: bool) -> str:
     parts = [say("card.asks", person=call.requester)]
     if left := rules.awaited_voters(call):
         parts.append(
-            say("card.may_approve", people=", ".join(f"<@{v}>" for v in left[:_MENTIONED_VOTERS])) + "."
+            say(_awaiting(call), people=", ".join(f"<@{v}>" for v in left[:_MENTIONED_VOTERS])) + "."
         )
     text = f"{heading(say, call)}. {' '.join(parts)}"
     return f"{text} {say('card.private') if is_private else values(say, call, _NOTIFICATION - len(text))}"
@@ -84,15 +84,24 @@ def part(say: Words, call: Call, number: int) -> list[Json]:
 def heading(say: Words, call: Call) -> str:
     shown = call.snapshot
     only_needs_confirming = call.state == "pending" and (
-        len(call.votes) >= shown.quorum or shown.awaits_preview
+        len(call.votes) >= shown.quorum or shown.awaits_preview or call.is_unsent
     )
-    state = say("state.unconfirmed" if only_needs_confirming else f"state.{call.state}")
+    state = say("state.unconfirmed") if only_needs_confirming else _state(say, call)
     return say("card.heading", icon=_ICONS[call.state], state=state, title=escape(shown.title))
 
 
 def reference(call: Call) -> str:
     """All that a button holds. Buttons outlive releases, so this form is for keeps."""
     return f"{call.id}:{call.revision}"
+
+
+def _state(say: Words, call: Call) -> str:
+    of_a_question = {"pending": "unanswered", "done": "answered"} if call.snapshot.wants_reply else {}
+    return say(f"state.{of_a_question.get(call.state, call.state)}")
+
+
+def _awaiting(call: Call) -> str:
+    return "card.may_reply" if call.snapshot.wants_reply else "card.may_approve"
 
 
 def _summary(say: Words, call: Call) -> list[Json]:
@@ -134,6 +143,8 @@ def _latest(say: Words, call: Call) -> list[Json]:
     if call.progress:
         return [plain(clip(call.progress, 1500))]
     if call.state == "done":
+        if call.snapshot.wants_reply:
+            return [plain(say("card.reply", text=clip(call.result or "", 2900)))]
         # What a read found is for its asker alone.
         return (
             [plain(say("card.result", result=clip(call.result, 1500)))]
@@ -164,17 +175,21 @@ def _history(say: Words, call: Call) -> list[str]:
         people = ", ".join(left[:_NAMED_VOTERS]) or say("card.nobody")
         if len(left) > _NAMED_VOTERS:
             people = say("card.and_more", people=people, count=len(left) - _NAMED_VOTERS)
-        lines.append(say("card.may_approve", people=people))
+        lines.append(say(_awaiting(call), people=people))
     if call.escalated_to:
         lines.append(say("card.escalated", role=escape(call.escalated_to)))
     return [*lines, say("card.expires", when=when(say, call.expires_at))] if call.expires_at else lines
 
 
 def _ending(say: Words, call: Call) -> str:
-    state, time = say(f"state.{call.state}"), when(say, call.changed_at)
+    state, time = _state(say, call), when(say, call.changed_at)
     if call.decided_by is None:
         return f"{state} {time}"
-    key = "card.recorded" if call.state in ("done", "failed") else "card.ended_by"
+    key = (
+        "card.recorded"
+        if call.state in ("done", "failed") and not call.snapshot.wants_reply
+        else "card.ended_by"
+    )
     return say(key, state=state, person=call.decided_by, when=time)
 
 
@@ -194,6 +209,9 @@ def _actions(say: Words, call: Call, viewer: str | None) -> list[Json]:
         "stop": call.state == "started" and shown.can_stop and not call.stopped_by,
         "withdraw": asked and call.state in ("pending", "approved"),
     }
+    if shown.wants_reply:
+        own = {action: asked and wanted[action] for action in ("confirm", "edit", "withdraw")}
+        wanted = {"reply": is_pending and not asked, **own}
     buttons = [
         button(say(f"button.{id_}"), id_, reference(call), _STYLES.get(id_)) for id_ in wanted if wanted[id_]
     ]

@@ -1,4 +1,4 @@
-"""The Reject and Edit dialogs."""
+"""The Reject, Reply and Edit dialogs."""
 
 import json
 from collections.abc import Callable
@@ -34,8 +34,18 @@ def reject(say: Words, call: Call, metadata: str) -> Json:
     return _modal(say, "reject", "button.reject", blocks, metadata)
 
 
+def reply(say: Words, call: Call, metadata: str) -> Json:
+    element = {"type": "plain_text_input", "multiline": True, "max_length": 2500}
+    blocks = [
+        _about(say, call),
+        _input("reply", say("button.reply"), element, False, say("dialog.reply_hint")),
+    ]
+    return _modal(say, "reply", "button.send", blocks, metadata)
+
+
 def reason(view: Json) -> str | None:
-    return (_entered(view, "reason") or "").strip() or None
+    """Or in the Reply dialog, the reply."""
+    return (_entered(view, "reason") or _entered(view, "reply") or "").strip() or None
 
 
 def edit(say: Words, call: Call, tool: Tool, metadata: str) -> Json | None:

@@ -85,7 +85,7 @@ class Listeners:
             self.bolt.event(kind)(self._on_change)
         self.bolt.action(re.compile(f"^({'|'.join(get_args(Action))})$"))(self._on_click)
         self.bolt.action(re.compile("^home_"))(self._on_page)
-        self.bolt.view("reject")(self._on_reject)
+        self.bolt.view(re.compile("^(reject|reply)$"))(self._on_words)
         self.bolt.view("edit")(self._on_edit)
         self.bolt.error(self._on_error)
 
@@ -163,7 +163,7 @@ class Listeners:
             action["action_id"], call_id, int(revision) if revision.isdecimal() else 0, user_id, place
         )
         from_home = container.get("type") == "view"
-        if click.action in ("reject", "edit"):
+        if click.action in ("reject", "reply", "edit"):
             await self._open_dialog(click, body["trigger_id"], from_home)
         else:
             await self._decisions.decide(click)
@@ -178,9 +178,10 @@ class Listeners:
             return None
         metadata = json.dumps({**asdict(click), "from_home": from_home})
         tool, say = self._toolbox.get(call.tool), await self._languages.words(click.user_id)
+        with_words = {"reject": dialogs.reject, "reply": dialogs.reply}.get(click.action)
         view = (
-            dialogs.reject(say, call, metadata)
-            if click.action == "reject"
+            with_words(say, call, metadata)
+            if with_words
             else tool and dialogs.edit(say, call, tool, metadata)
         )
         if view is None:
@@ -191,9 +192,14 @@ class Listeners:
             await self._decisions.decline(click, Notice("click.no_dialog", error=error.code))
         return None
 
-    async def _on_reject(self, ack: AsyncAck, body: Json, view: Json) -> None:
+    async def _on_words(self, ack: AsyncAck, body: Json, view: Json) -> None:
         click, from_home = _click_behind(view, body)
-        await self._decisions.decide(replace(click, why=dialogs.reason(view)))
+        words = dialogs.reason(view)
+        if click.action == "reply" and not words:
+            say = await self._languages.words(click.user_id)
+            await ack(response_action="errors", errors={"reply": say("dialog.reply_empty")})
+            return
+        await self._decisions.decide(replace(click, why=words and storable(words)))
         await self._finish(ack, click, from_home)
 
     async def _on_edit(self, ack: AsyncAck, body: Json, view: Json) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import Select, bindparam, func, insert, or_, select, update
 
 from sayso.domain.moves import Moved
 from sayso.domain.notice import Notice, verbatim
+from sayso.domain.passages import Passage
 from sayso.domain.records import OPEN, WAITING, Call, Snapshot, storable
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared, changed_fields
@@ -108,6 +109,8 @@ def _columns(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
         columns["audience_key"] = snapshot.audience_key if snapshot.quorum and call.state in WAITING else None
     if "confirm_reasons" in fields:
         columns["confirm_reasons"] = " ".join(call.confirm_reasons) or None
+    if call.passages and "passages" in fields:
+        columns["passages"] = [vars(passage) for passage in call.passages]
     if "reason" in fields or "result" in fields:
         columns.update(
             reason=call.reason and call.reason.to_json(), result=call.result and storable(call.result)
@@ -121,6 +124,7 @@ def _call(row: Mapping[Any, Any]) -> Call:
         "stored_snapshot": row["stored_snapshot"] and Snapshot.from_json(row["stored_snapshot"]),
         "confirm_reasons": tuple((row["confirm_reasons"] or "").split()),
         "reason": row["reason"] and Notice.from_json(row["reason"]),
+        "passages": row["passages"] and [Passage(**passage) for passage in row["passages"]],
     }
     if row["result"] and row["state"] != "done":
         # Before migration 0003, a reason was a sentence in this column.

@@ -18,7 +18,9 @@ def erase_some(tx: Tx, before: float) -> int:
     old = select(runs.c.id).where(~runs.c.erased, runs.c.finished_at < before, ~in_use).limit(_BATCH)
     ids = list(tx.conn.scalars(old))
     tx.conn.execute(delete(steps).where(steps.c.run_id.in_(ids)))
-    emptied = update(calls).values(first_arguments=None, stored_snapshot=None, result=None, reason=None)
+    emptied = update(calls).values(
+        first_arguments=None, stored_snapshot=None, result=None, reason=None, passages=None
+    )
     tx.conn.execute(emptied.where(calls.c.origin_id.in_(ids)))
     tx.conn.execute(update(outbox).where(outbox.c.origin_id.in_(ids)).values(body="", notice=None))
     tx.conn.execute(update(runs).where(runs.c.id.in_(ids)).values(text="", files=None, erased=True))

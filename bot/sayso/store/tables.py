@@ -122,6 +122,7 @@ calls = Table(
     Column("repeat", Boolean, nullable=False),
     Column("result", Text),
     Column("reason", _Json),
+    Column("passages", _Json),
     Column("progress", Text),
     Column("stopped_by", Text),
     Column("decided_by", Text),

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from sayso import bundled
+from sayso.domain import limits
 from sayso.toolkit.context import Change, Context
 from sayso.toolkit.schema import Schema, acceptable, is_strict
 
@@ -72,6 +73,13 @@ class Tool(ABC):
     covered_by: str | None = None
     or_manager: bool = False
     opens: tuple[str, ...] = ()
+    remind: float | None = None
+    # Only Sayso's own tools set the rest.
+    result_characters: int = limits.RESULT_CHARACTERS
+    quotes_others: bool = False
+    """Its result is outside text, although nothing leaves the company."""
+    wants_reply: bool = False
+    """It is a question. Its approvers reply to it, and it is never entered."""
 
     @abstractmethod
     def validate(self, given: dict[str, Any]) -> Arguments:
@@ -99,7 +107,7 @@ class Tool(ABC):
 
     @property
     def title(self) -> str:
-        words = self.name.replace("__", ": ", 1).replace("_", " ")
+        words = re.sub(r"\bhr\b", "HR", self.name.replace("__", ": ", 1).replace("_", " "))
         return words[:1].upper() + words[1:]
 
     @property

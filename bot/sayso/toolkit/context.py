@@ -8,9 +8,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sayso.domain.errors import ToolError
+from sayso.domain.passages import Passage
 from sayso.domain.people import User
 from sayso.domain.workspace import Workspace
 from sayso.spreadsheet import safe_cell
+from sayso.toolkit.handbook import Handbook
 
 if TYPE_CHECKING:
     # The one import that goes against the layers: it gives `ctx.directory` its type.
@@ -34,6 +36,7 @@ class Remark(Change):
     """A line that explains a change. It may come or go as time passes, so the recheck ignores it."""
 
     for_approvers: bool = False
+    """It is a fact after all, and is compared, but the requester is not shown it."""
     replaces: str | None = None
     """A waiting call of the same requester, which is withdrawn for this one."""
 
@@ -50,6 +53,14 @@ class Grant:
 
     def use(self) -> None:
         self.is_used = True
+
+
+@dataclass
+class Extras:
+    """What a tool leaves beside its result."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    passages: list[Passage] | None = None
 
 
 class Requests(Protocol):
@@ -76,7 +87,8 @@ class Context:
     _workspace: Workspace = field(repr=False)
     _requests: Requests = field(repr=False)
     _grant: Grant | None = field(repr=False)
-    _attached: dict[str, str] = field(default_factory=dict, repr=False)
+    _handbook: Handbook = field(default_factory=Handbook, repr=False)
+    _extras: Extras = field(default_factory=Extras, repr=False)
 
     def progress(self, text: str) -> None:
         """Show a line on the running card, in place of the last. In a read or a preview it does nothing."""
@@ -89,7 +101,7 @@ class Context:
         text = io.StringIO()
         text.write("\ufeff")
         csv.writer(text).writerows(map(safe_cell, row) for row in rows)
-        self._attached[name] = text.getvalue()
+        self._extras.files[name] = text.getvalue()
 
     async def read_file(self, file_id: str) -> tuple[str, bytes]:
         """The name and content of a file that the asker has shared. Raises `ToolError` for any other."""

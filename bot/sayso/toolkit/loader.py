@@ -11,10 +11,17 @@ from pathlib import Path
 
 from sayso import bundled
 from sayso.domain.errors import SetupError
-from sayso.toolkit import own_requests
+from sayso.toolkit import own_requests, questions
 from sayso.toolkit.base import Tool
 
 _package_numbers = itertools.count()
+# The first release's tools. A company may have had a tool of any other name before Sayso did.
+_ALWAYS_OURS = {
+    *("calculate_years_of_service", "cancel_leave", "change_job", "change_salary", "get_leave"),
+    *("get_onboard_date", "get_pay", "get_person", "get_project_status", "get_weather"),
+    *("list_joiners_and_leavers", "list_people", "multiply", "offboard", "post_announcement"),
+    *("request_leave", "update_project", "who_is_out"),
+}
 
 
 class Toolbox:
@@ -50,11 +57,12 @@ class Toolbox:
 
 def load_tools(folders: Iterable[Path] = ()) -> Toolbox:
     """The built-in tools and those of `folders`."""
-    paths = [bundled.folder("tools"), *(folder.expanduser().resolve() for folder in folders)]
-    tools = [tool for path in dict.fromkeys(paths) for tool in _load_folder(path)]
-    # A company may have had a tool of one of these names before Sayso did.
-    names = {tool.name for tool in tools}
-    return Toolbox([*tools, *(tool for tool in own_requests.TOOLS if tool.name not in names)])
+    own = bundled.folder("tools")
+    paths = dict.fromkeys(folder.expanduser().resolve() for folder in folders)
+    built_in = [*_load_folder(own), *own_requests.TOOLS, *questions.TOOLS]
+    theirs = [tool for path in paths if path != own for tool in _load_folder(path)]
+    taken = {tool.name for tool in theirs} - _ALWAYS_OURS
+    return Toolbox([*(tool for tool in built_in if tool.name not in taken), *theirs])
 
 
 def _load_folder(folder: Path) -> list[Tool]:

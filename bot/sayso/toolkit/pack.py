@@ -7,6 +7,7 @@ from sayso.domain.errors import ToolError
 from sayso.domain.people import Profile, Subject, User
 from sayso.store.db import Tx
 from sayso.toolkit.context import Grant
+from sayso.toolkit.handbook import Handbook
 
 
 class Manager(NamedTuple):
@@ -29,8 +30,13 @@ class Asked(NamedTuple):
 class Pack:
     """The answers for a company that has plugged nothing in, and so has only Slack users."""
 
+    handbook = Handbook()
+
     def available(self, tx: Tx) -> frozenset[str]:
         """Which data exists: the values of a tool's `needs` that are met."""
+        return self.datasets(tx) | ({"handbook"} if self.handbook.exists(tx) else set())
+
+    def datasets(self, tx: Tx) -> frozenset[str]:
         return frozenset()
 
     def directory(self, user: User, now: datetime, asked: Asked, grant: Grant | None) -> Any:

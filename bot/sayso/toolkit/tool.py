@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
+from sayso.domain.clock import parse_duration
 from sayso.threads import in_thread
 from sayso.toolkit.base import NAME, Arguments, Risk, Tool
 from sayso.toolkit.blocking import watched
@@ -84,6 +85,7 @@ def tool(
     covered_by: str | None = None,
     or_manager: bool = False,
     opens: Sequence[str] = (),
+    remind: str | None = None,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]:
     """Make a typed function a tool. Its docstring tells the model, and the approver, what it does.
 
@@ -100,6 +102,7 @@ def tool(
     covered_by: a tool that answers the same. While that is offered, this is not, but can be called.
     or_manager: the subject's manager may ask for it too, without the role in `allow`.
     opens: endings such as ".csv". Such a file, dropped into a DM, calls it with the file's id as `file`.
+    remind: how long a request waits before its one reminder, such as "1d".
     """
 
     def declare(function: Callable[P, R]) -> FunctionTool[P, R]:
@@ -127,6 +130,7 @@ def tool(
             covered_by=covered_by,
             or_manager=or_manager,
             opens=(opens,) if isinstance(opens, str) else tuple(opens),
+            remind=parse_duration(remind) if remind else None,
             _function=function,
             _signature=signature,
             _risk_of=risk if callable(risk) else None,

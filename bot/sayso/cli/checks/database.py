@@ -4,12 +4,13 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import false, update
+from sqlalchemy import false, select, update
 from sqlalchemy.exc import DBAPIError
 
 from sayso.cli.checks.finding import Finding
 from sayso.config import parse_url
 from sayso.domain.errors import SetupError
+from sayso.handbook.tables import books
 from sayso.hr.identity import datasets
 from sayso.store import tables
 from sayso.store.db import Database, location
@@ -45,7 +46,7 @@ def _try_writing(url: str) -> frozenset[str]:
     try:
         with closing(Database(url)) as db, db.writing() as tx:
             tx.conn.execute(update(tables.lanes).where(false()).values(epoch=0))
-            return datasets(tx)
+            return datasets(tx) | ({"handbook"} if tx.conn.scalar(select(books.c.id)) else set())
     except DBAPIError as error:
         cause = str(error.orig).strip().splitlines()[0]
         raise SetupError(

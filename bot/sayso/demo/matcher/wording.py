@@ -8,6 +8,10 @@ from typing import Any
 def word(result: str) -> str:
     # The gate puts the outcome before the tool's own words, which say it better.
     result = result.removeprefix("Error: ")
+    if result.endswith("NOT_IN_HANDBOOK"):
+        # With no model to read the passages, the best one is quoted whole.
+        best = re.match(r"\[.*\n((?s:.*?))\n\n(?:\[.*\].*\n|Answer in one)", result)
+        return best[1] if best else "NOT_IN_HANDBOOK"
     try:
         value = json.loads(result)
     except ValueError:

@@ -1,0 +1,104 @@
+"""Ending an answer that rests on the handbook: with its sources, or by saying that the book is silent."""
+
+import re
+from dataclasses import dataclass
+
+from sayso import markdown
+from sayso.agent import names
+from sayso.agent.language import language_of
+from sayso.domain.passages import Passage
+from sayso.domain.records import Call
+from sayso.wording import Words
+
+# The first is what the model is told to reply. The rest are how it says the same unasked.
+_SILENT = re.compile(
+    r"NOT[_ ]IN[_ ]HANDBOOK"
+    r"|(?:handbook|passages?|polic(?:y|ies)|results?|information|documents?|text)\b[^.]{0,40}?"
+    r"\b(?:does|do|did)(?: not|n['’]t) (?:\w+ly )?"
+    r"(?:say|mention|cover|address|specify|contain|include|provide|answer)"
+    r"|\b(?:could not|couldn['’]t|cannot|can['’]t|did not|didn['’]t|unable to) find\b"
+    r"|\bno (?:\w+ )?(?:mention|information)\b|\bnot (?:\w+ly )?(?:mentioned|specified|in the handbook)\b"
+    r"|(?:没有?|未)能?(?:明确)?(?:提到|提及|找到|说明)|找不到",
+    re.IGNORECASE,
+)
+_TERMS = re.compile(r"\d[\d,.]*\d|\d|[a-z]{4,}|(?=([一-鿿]{2}))")
+# Of an answer's own words, less than this share in the passages means that it comes from elsewhere.
+_GROUNDED = 0.4
+_SOURCES = 3
+_QUESTION_CHARACTERS = 250
+
+
+@dataclass(frozen=True)
+class Ending:
+    text: str
+    is_unanswered: bool = False
+
+
+def passages_of(calls: list[Call]) -> list[Passage] | None:
+    """None if the handbook was not searched."""
+    searches = [call.passages for call in calls if call.passages is not None]
+    return list(dict.fromkeys(passage for found in searches for passage in found)) if searches else None
+
+
+def ending(
+    say: Words, answer: str, request: str, calls: list[Call], offered: list[str], *, checks: bool
+) -> Ending:
+    if (passages := passages_of(calls)) is None:
+        return Ending(answer)
+    is_alone = all(call.passages is not None or call.repeat or call.state == "refused" for call in calls)
+    is_silent = not passages or bool(_SILENT.search(answer if "HANDBOOK" in answer else _opening(answer)))
+    if is_silent or (checks and is_alone and not _is_grounded(answer, request, passages)):
+        has_asked = any(call.stored_snapshot and call.snapshot.wants_reply for call in calls)
+        offer = "" if has_asked else say("handbook.offer" if "ask_hr" in offered else "handbook.no_offer")
+        # What stands beside the admission is general advice, unless another tool has given it a source.
+        kept = "" if is_alone else answer.replace("NOT_IN_HANDBOOK", "")
+        return Ending(f"{kept}\n\n{say('handbook.silent')} {offer}".strip(), is_unanswered=True)
+    sources = dict.fromkeys(_source(say, passage) for passage in _drawn_on(answer, passages))
+    return Ending("\n\n".join([answer, *sources]))
+
+
+def without_names(question: str, asker: str) -> str:
+    """For HR's list. Only the first paragraph, since what was attached comes after it."""
+    text = " ".join(question.strip().partition("\n\n")[0].split())
+    for name in sorted({*names.find(text), asker, *asker.split()}, key=len, reverse=True):
+        text = re.sub(rf"(?<![a-z]){re.escape(name)}(?![a-z])", "…", text, flags=re.IGNORECASE)
+    return re.sub(r"\S+@\S+", "…", text)[:_QUESTION_CHARACTERS]
+
+
+def _opening(answer: str) -> str:
+    return " ".join(re.split(r"(?<=[.!?。！？])\s*", answer, maxsplit=1)[:1])
+
+
+def _terms(text: str) -> set[str]:
+    """Figures, the starts of longer words, and pairs of Chinese characters."""
+    return {found[1] or found[0].replace(",", "")[:5] for found in _TERMS.finditer(text.casefold())}
+
+
+def _is_grounded(answer: str, request: str, passages: list[Passage]) -> bool:
+    # Words prove nothing across languages. Figures are checked in any case.
+    if all(passage.language != language_of(answer) for passage in passages):
+        return True
+    own = _terms(answer) - _terms(request) - _terms("according handbook company policy")
+    known = _terms(" ".join(f"{p.page} {p.heading} {p.text}" for p in passages))
+    return len(own & known) >= _GROUNDED * len(own) or len(own) < 4
+
+
+def _drawn_on(answer: str, passages: list[Passage]) -> list[Passage]:
+    """The few that together explain the most of the answer. A rare word or a figure counts for more."""
+    terms = {passage: _terms(f"{passage.heading} {passage.text}") for passage in passages}
+    left, chosen = _terms(answer), list[Passage]()
+
+    def weight(passage: Passage) -> float:
+        shared = left & terms[passage]
+        return sum((2 if t[0].isdigit() else 1) / sum(t in other for other in terms.values()) for t in shared)
+
+    while len(chosen) < _SOURCES and weight(best := max(passages, key=weight)) >= (3 if chosen else 0.01):
+        chosen.append(best)
+        left -= terms[best]
+    return chosen or passages[:2]
+
+
+def _source(say: Words, passage: Passage) -> str:
+    place = markdown.literal(" › ".join(filter(None, (passage.page, passage.heading))))
+    place += f" ({passage.country})" if passage.country else ""
+    return f"{say('handbook.source', place=place, date=passage.date)} {passage.link or ''}".strip()

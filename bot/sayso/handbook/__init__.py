@@ -1,0 +1,1 @@
+"""The company's handbook: importing it, and searching it."""
