@@ -157,6 +157,11 @@ def test_html_loses_its_menus_and_keeps_its_columns(db):
     assert (found.page, found.text) == ("Leave", "Days:\nBerlin | Staff | 30\nBerlin | Intern | 20")
 
 
+def test_a_page_that_embeds_another_is_named(db):
+    said = run("a.md", '<iframe src="https://example.com"></iframe>\n\nRead the policy above.')
+    assert "whose text is not imported (1):\n  a.md" in said
+
+
 def test_notions_export(db):
     pages = {f"{country} {NOTION_ID}/Leave {NOTION_ID}.md": LEAVE for country in ("Canada", "Spain")}
     run("export.zip", zipped({"Export-Part-1.zip": zipped(pages)}), "--url", "https://acme.example.com")
@@ -218,6 +223,7 @@ REFUSED = {
     "locked.pdf": (lambda: pdf("Hello", password="secret"), "without a password"),
     "deep.html": (lambda: "<div>" * 5000, "more than 100 deep"),
     "deep.md": (lambda: ">" * 500 + " Hello", "more than 100 deep"),
+    "brackets.md": (lambda: "[" * 5000, "more than 100 deep"),
     "open.html": (lambda: "<p>One<!-- two", "never ends"),
     "binary.txt": (lambda: bytes(range(256)), "is not text"),
     "word.doc": (lambda: "MIME-Version: 1.0", "export the space as HTML"),
@@ -238,12 +244,14 @@ def test_a_refusal_says_why_and_the_old_book_stays(db, name):
         ("files.MAX_MEGABYTES", "over 0 MB"),
         ("files.MAX_FILES", "over 0 files"),
         ("reading.MAX_PAGES", "over 0 pages"),
+        ("reading.MAX_PASSAGES", "over 0 passages"),
+        ("html_pages.MAX_CHARACTERS", "tables of over 0"),
         ("reading.MAX_CHARACTERS", "over 0 characters"),
     ],
 )
 def test_the_limits_of_a_whole_book(db, monkeypatch, limit, said):
     monkeypatch.setattr(f"sayso.handbook.{limit}", 0)
-    assert said in run("book.zip", zipped({"a.md": LEAVE}), status=1)
+    assert said in run("book.zip", zipped({"a.html": "<table><tr><td>Five days"}), status=1)
 
 
 def test_a_link_in_a_folder_and_a_wrong_path_are_refused(db):

@@ -56,11 +56,11 @@ def test_only_the_askers_books_are_ranked(db):
 
 
 def test_chinese_is_found_by_words_of_any_length(db):
-    add(db, "## 休假\n员工每年有十天年假。\n## 工资\n每月十日通过OA系统发薪。")
+    add(db, "## 休假\n员工每年有十天年假。\n## 工资\n每月十日通过OA系统发\n薪。")
     index = Index(db)
     for query in ("年假", "假", "我有几天年假？"):
         assert texts(index, query) == ["员工每年有十天年假。"]
-    for query in ("薪", "ＯＡ"):
+    for query in ("薪", "发薪", "ＯＡ"):
         (found,) = index.search(query, country=None, roles=frozenset())
         assert (found.heading, found.language) == ("工资", "zh")
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from sayso.handbook.html_tree import HEADINGS, parse
-from sayso.handbook.pages import Block, Page, Section
+from sayso.handbook.limits import MAX_CHARACTERS
+from sayso.handbook.pages import Block, Page, Section, Unreadable
 
 _UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "iframe", "nav", "footer", "select"}
 _UNSEEN |= {"del", "s", "strike"}  # A rule that is struck out no longer holds.
@@ -22,15 +23,17 @@ def read(html: str) -> Page:
     confluence = root.find(".//*[@id='main-content']")
     mains = (confluence, root.find(".//main"), root.find(".//*[@role='main']"))
     reader = _Reader()
-    reader.walk(next((main for main in mains if main is not None), root))
+    main = next((each for each in mains if each is not None), root)
+    embeds = main.find(".//iframe") is not None
+    reader.walk(main)
     reader.flush()
     named = root.find(".//head/title")
     title = "" if named is None else " ".join("".join(named.itertext()).split())
     if (crumbs := root.find(".//*[@id='breadcrumbs']")) is not None and " : " in title:
         # Confluence: the title is "Space : Page", and the first crumb is the space.
         parents = tuple(_line(crumb) for crumb in crumbs.iter("li"))[1:]
-        return Page(reader.sections, title.partition(" : ")[2], parents)
-    return Page(reader.sections, reader.tops[0] if _is_titled(reader) else title)
+        return Page(reader.sections, title.partition(" : ")[2], parents, embeds=embeds)
+    return Page(reader.sections, reader.tops[0] if _is_titled(reader) else title, embeds=embeds)
 
 
 class _Reader:
@@ -42,6 +45,7 @@ class _Reader:
         self._bullet = ""
         self._lead = ""
         self._lists = 0
+        self._in_tables = 0
 
     def walk(self, element: Element) -> None:
         self._text.append(element.text or "")
@@ -103,10 +107,15 @@ class _Reader:
     def _table(self, table: Element) -> None:
         blocks = self.sections[-1].blocks
         blocks += [Block(text) for caption in table.findall("caption") if (text := _line(caption))]
-        if rows := list(_rows(table)):
-            lead = self._lead_in()
-            blocks.append(Block(rows[0], lead))
-            blocks += [Block(row, f"{lead}\n{rows[0]}".strip()) for row in rows[1:]]
+        lead = self._lead_in()
+        for number, row in enumerate(_rows(table)):
+            # Repeating merged cells can make a small file very large.
+            self._in_tables += len(row)
+            if self._in_tables > MAX_CHARACTERS:
+                raise Unreadable(f"has tables of over {MAX_CHARACTERS:,} characters. Leave some out.")
+            blocks.append(Block(row, lead))
+            if number == 0:
+                lead = f"{lead}\n{row}".strip()
 
     def _lead_in(self) -> str:
         blocks = self.sections[-1].blocks

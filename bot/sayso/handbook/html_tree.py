@@ -23,7 +23,10 @@ _IMPLIED = {
 def parse(html: str) -> Element:
     parser = _Parser()
     # The last tag flushes the text before it. `close` would too, but can take minutes over broken markup.
-    parser.feed(html + "<br>")
+    try:
+        parser.feed(html + "<br>")
+    except (AssertionError, ValueError):  # The parser's answers to `<![what]>` and to an endless `&#999`.
+        raise Unreadable("has HTML that cannot be read. Open it in a browser, and save it again.") from None
     if parser.rawdata:
         raise Unreadable("has an HTML tag, comment or script that never ends. Close it, or export it again.")
     parser.close_to(0)

@@ -10,9 +10,11 @@ MAX_TEXT_MEGABYTES = 5
 MAX_DOCX_MEGABYTES = 20
 """Of the XML in one DOCX, which is mostly markup."""
 MAX_CHARACTERS = 30_000_000
+MAX_PASSAGES = 50_000
+"""With the characters, this keeps the write shorter than a running bot waits for the lock."""
 MAX_ZIPS = 2
 """One inside the other. Notion puts the parts of a large export in an outer zip."""
 MAX_DEPTH = 100
-"""Of HTML elements."""
+"""Of HTML elements, or of brackets in Markdown."""
 
 MEGABYTE = 1_000_000

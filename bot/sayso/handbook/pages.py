@@ -30,3 +30,5 @@ class Page:
     title: str = ""
     parents: tuple[str, ...] = ()
     updated: str | None = None
+    embeds: bool = False
+    """Whether it shows another page in a frame, whose text is not in the file."""

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 from sayso.domain.errors import SetupError
 from sayso.handbook import documents, html_pages, text_pages, words
 from sayso.handbook.files import File, Walk
-from sayso.handbook.limits import MAX_CHARACTERS, MAX_PAGES, MAX_TEXT_MEGABYTES, MEGABYTE
+from sayso.handbook.limits import MAX_CHARACTERS, MAX_PAGES, MAX_PASSAGES, MAX_TEXT_MEGABYTES, MEGABYTE
 from sayso.handbook.pages import Page, Unreadable
 from sayso.handbook.splitting import shorten, split
 from sayso.text_files import GUESSES, decode
@@ -43,6 +43,7 @@ class Book:
     pages: int = 0
     characters: int = 0
     empty: list[str] = field(default_factory=list)
+    embedding: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     guessed: list[str] = field(default_factory=list)
     """Files whose encoding could only be guessed, each with some of its text to check."""
@@ -87,8 +88,10 @@ def _page(file: File, book: Book) -> Page:
     if len(file.data) > MAX_TEXT_MEGABYTES * MEGABYTE:
         raise Unreadable(f"is over {MAX_TEXT_MEGABYTES} MB. Split it, or save it without its images.")
     decoded = decode(file.data)
-    if decoded is None or "\0" in (text := str(decoded)):
+    if decoded is None:
         raise Unreadable("is not text in UTF-8, UTF-16, cp1252 or GBK. Save it as UTF-8.")
+    if "\0" in (text := str(decoded)):
+        raise Unreadable("is not text: it holds a NUL character. Remove that, or save it again as UTF-8.")
     if decoded.encoding in GUESSES and (sample := re.search(r"[^\x00-\x7f].{0,20}", text)):
         book.guessed.append(_clean(f'{file.path} as {GUESSES[decoded.encoding]}: "{sample[0].strip()}"'))
     return _TEXT_READERS[suffix]("\n".join(text.lstrip("\ufeff").splitlines()))
@@ -101,6 +104,8 @@ def _add(book: Book, path: PurePosixPath, page: Page, link: str | None) -> None:
     if not pieces:
         book.empty.append(_clean(str(path)))
         return
+    if page.embeds:
+        book.embedding.append(_clean(str(path)))
     numbered = [section for section in page.sections if section.number]
     book.empty += [_clean(f"{path}, page {each.number}") for each in numbered if not each.blocks]
     book.pages += len(numbered) or 1
@@ -110,10 +115,13 @@ def _add(book: Book, path: PurePosixPath, page: Page, link: str | None) -> None:
         target = f"{link.partition('#')[0]}#page={piece.number}" if link and piece.number else link
         book.rows.append(Row(title, _clean(" > ".join(headings)), target, page.updated, _clean(piece.text)))
         book.characters += len(piece.text)
-    if book.pages > MAX_PAGES:
-        raise SetupError(f"With {path}, the book has over {MAX_PAGES:,} pages. Leave some out.")
-    if book.characters > MAX_CHARACTERS:
-        raise SetupError(f"With {path}, the book has over {MAX_CHARACTERS:,} characters. Leave some out.")
+    for count, limit, unit in (
+        (book.pages, MAX_PAGES, "pages"),
+        (len(book.rows), MAX_PASSAGES, "passages"),
+        (book.characters, MAX_CHARACTERS, "characters"),
+    ):
+        if count > limit:
+            raise SetupError(f"With {path}, the book has over {limit:,} {unit}. Leave some out.")
 
 
 def _tell_namesakes_apart(rows: list[Row], folders: list[str]) -> None:

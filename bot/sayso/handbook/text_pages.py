@@ -8,17 +8,21 @@ from markdown_it import MarkdownIt
 
 from sayso.handbook import html_pages
 from sayso.handbook.limits import MAX_DEPTH
-from sayso.handbook.pages import Block, Page, Section
+from sayso.handbook.pages import Block, Page, Section, Unreadable
 
 # Past its own limit the parser drops text in silence, so that limit is above the one that refuses.
 _MARKDOWN = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 10}).enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^(title|updated):(.*)$", re.MULTILINE)
 _TEMPLATE = re.compile(r"\{%[^{}]*%\}|\{\{[^{}]*\}\}")
+# The parser would take minutes over these.
+_OPEN_BRACKETS = re.compile(rf"\[(?:[^\[\]]*+\[){{{MAX_DEPTH}}}")
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^#\s])", re.MULTILINE)
 
 
 def read_markdown(text: str) -> Page:
+    if _OPEN_BRACKETS.search(text):
+        raise Unreadable(f"nests square brackets more than {MAX_DEPTH} deep. Close or remove them.")
     fields: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):
         fields = {name: value.strip().strip("\"'") for name, value in _FIELD.findall(front[1])}

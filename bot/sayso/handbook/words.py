@@ -7,6 +7,8 @@ _HAN = "\u3400-\u9fff\U00020000-\U0002ffff"
 _CHINESE = re.compile(f"[{_HAN}]+")
 # Digits part from letters, so that "401k" finds "401(k)".
 _WORD = re.compile(rf"[{_HAN}]+|\d+|[^\W\d_{_HAN}]+")
+# A line may end in the middle of a Chinese word.
+_WRAP = re.compile(rf"(?<=[{_HAN}])\s(?=[{_HAN}])")
 _MAX_TERMS = 48
 # They say nothing of the topic, and ranking every passage that holds one is most of a search's time.
 # "US", "IT" and "May" are not among them.
@@ -18,7 +20,7 @@ _COMMON = re.compile(
 
 def indexed(text: str) -> str:
     """Chinese has no spaces, so it is written as overlapping pairs, and the last character of each run."""
-    return " ".join(part for word in _words(text) for part in _parts(word))
+    return " ".join(part for word in _words(_WRAP.sub("", text)) for part in _parts(word))
 
 
 def expression(query: str) -> str:
