@@ -4,7 +4,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY bot bot
 COPY tools tools
 COPY migrations migrations
-RUN python -m venv /opt/sayso && /opt/sayso/bin/pip install --no-cache-dir -c constraints.txt '.[mcp,postgres]'
+RUN python -m venv /opt/sayso && /opt/sayso/bin/pip install --no-cache-dir -c constraints.txt '.[mcp,postgres,handbook]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home --home-dir /data sayso

@@ -130,6 +130,7 @@ def _risk_of_leave(ctx: Context, leave_type: str, employee_name: str | None) -> 
     risk=_risk_of_leave,
     approvers="manager",
     subject="employee_name",
+    remind="1d",
     private=True,
     idempotent=True,
     needs="people",

@@ -1,7 +1,7 @@
 """Wiring: the one place where the parts meet."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,9 +11,9 @@ from sayso.agent.loop import Conversations
 from sayso.agent.model import Model
 from sayso.agent.prompt import Prompts
 from sayso.agent.step import ModelSteps
-from sayso.approvals.policy import checked, load_policy
+from sayso.approvals.policy import checked, client_tokens, load_policy, read_policy_file
 from sayso.approvals.service import Approvals
-from sayso.config import Settings
+from sayso.config import Settings, load_settings
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
 from sayso.handbook.pack import StoredHandbook
@@ -49,6 +49,7 @@ class App:
         check_needs(self.toolbox)
         self.policy = load_policy(settings, self.toolbox)
         self.hr_policy = checked(settings, HrPolicy, self.policy.hr, "hr")
+        self._tokens = client_tokens(settings, self.policy)
         self.db = open_database(settings.database_url, clock)
         self.ports: dict[str, int] = {}
         self._stack = AsyncExitStack()
@@ -118,7 +119,7 @@ class App:
             settings,
             self.policy.agent,
             db,
-            self.toolbox,
+            permissions,
             approvals.decisions,
             workspace,
             languages,
@@ -126,7 +127,7 @@ class App:
             identity,
         )
         transport = Transport(settings, client, self._listeners.bolt)
-        await self._serve(transport)
+        await self._serve(transport, approvals)
         await self._workers.start()
         # The policy may be another than before this start.
         await db.write(lanes.wake, lanes.AUDIENCES)
@@ -143,10 +144,16 @@ class App:
         stack.push_async_callback(wind_down)
         await transport.open()
 
-    async def _serve(self, transport: Transport) -> None:
-        settings = self.settings
-        port = _HTTP_PORT if settings.port is None and transport.routes else settings.port
-        public = transport.routes + web.health_routes(self.db, transport.is_ready)
+    async def _serve(self, transport: Transport, approvals: Approvals) -> None:
+        settings, routes = self.settings, transport.routes
+        if self._tokens:
+            from sayso.api.routes import Api
+
+            api = Api(self.db, approvals.clients, self._tokens)
+            self._stack.callback(api.polls.close)
+            routes += api.routes
+        port = _HTTP_PORT if settings.port is None and routes else settings.port
+        public = routes + web.health_routes(self.db, transport.is_ready)
         servers = {
             "PORT": (public, settings.sayso_host, port),
             "SAYSO_METRICS_PORT": (
@@ -155,9 +162,9 @@ class App:
                 settings.sayso_metrics_port,
             ),
         }
-        for setting, (routes, host, number) in servers.items():
+        for setting, (served, host, number) in servers.items():
             if number is not None:
-                runner = await web.serve(routes, host, number, setting)
+                runner = await web.serve(served, host, number, setting)
                 self._stack.push_async_callback(runner.cleanup)
                 self.ports[setting] = runner.addresses[0][1]
 
@@ -167,6 +174,13 @@ class App:
         from sayso.scheduler.postgres import PostgresDispatcher
 
         return PostgresDispatcher(self.db)
+
+
+def needs_model() -> bool:
+    """A Sayso that has API clients can do without. Any fault in the settings is left for later to name."""
+    with suppress(SetupError):
+        return not read_policy_file(load_settings()).clients
+    return True
 
 
 def check_needs(toolbox: Toolbox) -> None:

@@ -20,6 +20,7 @@ from sayso.domain.clock import parse_duration
 from sayso.domain.errors import SetupError
 from sayso.text_files import GUESSES, decode
 
+VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 DEFAULT_MODEL = "gpt-6.1-terra"
 
 # A level of its own, so that a command which logs only errors still shows a doubt about its settings.
@@ -138,6 +139,10 @@ class Settings(BaseModel):
     )
 
     @property
+    def has_model(self) -> bool:
+        return bool(self.openai_api_key or self.openai_base_url)
+
+    @property
     def model_api(self) -> Literal["responses", "chat"]:
         own = self.openai_base_url is None or urlsplit(self.openai_base_url).hostname == "api.openai.com"
         return self.sayso_model_api or ("responses" if own else "chat")
@@ -182,6 +187,19 @@ def parse_settings(environ: Mapping[str, str], *, slack: bool = False, model: bo
 def explain(fault: Mapping[str, Any]) -> str:
     """One of pydantic's errors, without its preamble."""
     return str(fault["msg"]).removeprefix("Value error, ")
+
+
+def from_environment(value: str, place: str) -> str:
+    """A value of the policy file, with each ${NAME} filled in."""
+
+    def look_up(found: re.Match[str]) -> str:
+        if not (text := os.environ.get(found[1], "").strip()):
+            raise SetupError(
+                f"{place} needs {found[1]}, which is not set. Set it in the environment or in .env."
+            )
+        return text
+
+    return VARIABLE.sub(look_up, value)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

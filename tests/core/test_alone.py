@@ -2,12 +2,15 @@
 
 import asyncio
 from contextlib import closing
+from pathlib import Path
 
 from core.office import echo
 from sayso import app
+from sayso.approvals.clients import Submission
 from sayso.approvals.policy import load_policy
 from sayso.approvals.service import Approvals
 from sayso.config import parse_settings
+from sayso.domain.moves import Outcome
 from sayso.domain.people import Profile
 from sayso.domain.records import Click, Place
 from sayso.scheduler.lane import Lane
@@ -31,18 +34,21 @@ class TwoPeople:
         return frozenset(["UASKS", "UDECIDES"])
 
 
-def test_a_request_goes_from_submission_to_its_outcome_with_no_model_and_no_slack(database_url, office):
-    toolbox = Toolbox(office.tools)
-    policy = load_policy(parse_settings({"SAYSO_APPROVERS": "UDECIDES"}), toolbox)
+def test_a_request_goes_from_submission_to_its_outcome_with_no_model_and_no_slack(database_url):
+    Path("sayso.toml").write_text(
+        '[clients.ci]\ntoken = "t"\nactions = ["go"]\n[actions.go]\nchannel = "COPS"'
+    )
+    policy = load_policy(parse_settings({"SAYSO_APPROVERS": "UDECIDES"}), Toolbox())
 
     async def scenario(db):
-        approvals = Approvals(db, toolbox, policy, TwoPeople(), Pack())
-        asked = await approvals.submit("UASKS", "COPS", "scale", {"service": "web", "replicas": 5})
-        assert (asked.state, asked.snapshot.changes) == ("pending", [["web replicas", 2, 5]])
+        approvals = Approvals(db, Toolbox(), policy, TwoPeople(), Pack())
+        asked = await approvals.clients.submit("ci", Submission("key", "go", {"replicas": 5}, None))
         for who in ("UASKS", "UDECIDES"):
-            assert office.ran == []
             await approvals.decisions.decide(Click("approve", asked.id, 1, who, Place(who, True)))
-            await approvals.work(Lane(db, lanes.PROGRAM + asked.id))
+        granted = await approvals.clients.claim("ci", asked.id, "mine")
+        assert granted.snapshot.arguments == {"replicas": 5}
+        await approvals.clients.report("ci", asked.id, "mine", Outcome("done", "Scaled."))
+        await approvals.work(Lane(db, lanes.PROGRAM + asked.id))
         return await db.read(calls.get, asked.id)
 
     with closing(open_database(database_url)) as db:
@@ -50,7 +56,7 @@ def test_a_request_goes_from_submission_to_its_outcome_with_no_model_and_no_slac
         with db.reading() as tx:
             record = [row["event"] for row in audit.read(tx.conn)]
             assert origins.get(tx, ended.origin_id).finished_at
-    assert (ended.state, ended.result, office.ran) == ("done", "web has 5 replicas", [("scale", "web", 5)])
+    assert (ended.state, ended.result) == ("done", "Scaled.")
     assert record == ["pending", "click_refused", "voted", "approved", "started", "done"]
 
 

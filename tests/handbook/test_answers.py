@@ -132,3 +132,13 @@ def test_a_companys_own_tool_keeps_a_name_that_sayso_has_since_taken(tmp_path):
         'from sayso import tool\n@tool(risk="read")\ndef add_hire():\n    "Mine."\n'
     )
     assert load_tools([tmp_path]).get("add_hire").description == "Mine."
+
+
+def test_a_model_that_answers_from_its_own_head_is_given_the_handbook_instead(bot):
+    load(bot)
+    bot.model.will("Parental leave is typically six weeks.", "New parents get 16 weeks.")
+    assert bot.ask("We are expecting, what do I get?", by="UMAYA").answer.startswith(
+        "New parents get 16 weeks."
+    )
+    bot.model.will("Very well.")
+    assert bot.ask("How are you?", by="UMAYA").answer == "Very well."

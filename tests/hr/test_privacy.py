@@ -63,6 +63,7 @@ HR_CHANGES = [
     call("adjust_balance", **MAYA, days=1, reason="Moving house", leave_type="sabbatical"),
     call("add_hire", name="Ida New", email="soon@acme.example", start_date="2026-06-01"),
     call("import_file", file="F0"),
+    call("delegate_approvals", to="nobody"),
 ]
 ASKERS = {
     "self": ("UMAYA", {"pay", "leave type", "balance"}),

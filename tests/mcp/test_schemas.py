@@ -4,7 +4,7 @@ import pytest
 from mcp import types
 
 from mcp_server import Tickets
-from sayso.toolkit.mcp.schema import InputSchema, Unusable
+from sayso.toolkit.foreign_schema import InputSchema, Unusable
 from sayso.toolkit.mcp.tool import text_of
 from sayso.toolkit.schema import acceptable
 

@@ -12,7 +12,7 @@ from sayso import Context, ToolError
 def ask(acme):
     def call(tool, who="maya", today=TODAY, **arguments):
         ctx = Context(
-            user(who), "call", noon(today), (), directory(acme, who, today, "call"), None, None, None
+            user(who), "call", noon(today), (), directory(acme, who, today, "call"), None, None, None, None
         )
         return TOOLS.get(tool)(ctx, **TOOLS.get(tool).validate(arguments).values)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sayso import markdown
 from sayso.agent import names
-from sayso.agent.language import language_of
+from sayso.agent.language import is_question, language_of
 from sayso.domain.passages import Passage
 from sayso.domain.records import Call
 from sayso.wording import Words
@@ -20,6 +20,9 @@ _SILENT = re.compile(
     r"|\bno (?:\w+ )?(?:mention|information)\b|\bnot (?:\w+ly )?(?:mentioned|specified|in the handbook)\b"
     r"|(?:没有?|未)能?(?:明确)?(?:提到|提及|找到|说明)|找不到",
     re.IGNORECASE,
+)
+_SMALL_TALK = re.compile(
+    r"\b(?:(?:how|who|what) (?:are|can) you|can you help)\b|你好吗|你是谁|你能做什么", re.IGNORECASE
 )
 _TERMS = re.compile(r"\d[\d,.]*\d|\d|[a-z]{4,}|(?=([一-鿿]{2}))")
 # Of an answer's own words, less than this share in the passages means that it comes from elsewhere.
@@ -55,6 +58,12 @@ def ending(
         return Ending(f"{kept}\n\n{say('handbook.silent')} {offer}".strip(), is_unanswered=True)
     sources = dict.fromkeys(_source(say, passage) for passage in _drawn_on(answer, passages))
     return Ending("\n\n".join([answer, *sources]))
+
+
+def should_have_searched(request: str, answer: str) -> bool:
+    """Whether an answer for which no tool was called may be general advice in the place of policy."""
+    is_asking_back = answer.rstrip().endswith(("?", "？")) and len(answer) < 200
+    return is_question(request) and not _SMALL_TALK.search(request) and not is_asking_back
 
 
 def without_names(question: str, asker: str) -> str:

@@ -1,6 +1,15 @@
-"""Which language a request is in."""
+"""Which language a request is in, and whether it is a question."""
 
 import re
+
+_QUESTION = re.compile(
+    r"\?(?!\w)|[？吗谁几]|多少|什么|怎么|(?:^|[,.!] )(?:wh|how|(?:is|are|does|do|can|will|may|am) )",
+    re.IGNORECASE,
+)
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text))
 
 
 def language_of(text: str) -> str:

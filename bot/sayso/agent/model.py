@@ -20,7 +20,7 @@ from sayso.domain.records import storable
 from sayso.logs import log
 from sayso.toolkit.base import Tool
 
-Cause = Literal["down", "untrusted", "quota", "access", "bad_request", "too_long", "blocked"]
+Cause = Literal["down", "untrusted", "quota", "access", "bad_request", "too_long", "blocked", "no_model"]
 
 _ATTEMPTS = 3
 # Someone is waiting: past this many seconds, saying that the model is down beats trying again.
@@ -42,6 +42,7 @@ class Model:
     """The configured language model."""
 
     def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._is_set = settings.has_model
         self._name = settings.openai_model
         self._api: Api = Responses() if settings.model_api == "responses" else ChatCompletions()
         self._effort = settings.sayso_reasoning_effort or _default_effort(settings)
@@ -64,6 +65,8 @@ class Model:
         self._origin = f"{settings.model_api} {self._name} {self._client.base_url.host}"
 
     async def ask(self, transcript: Transcript, tools: list[Tool]) -> Turn:
+        if not self._is_set:
+            raise ModelError("no_model", "no model is set")
         shorter = None
         try:
             reply = await self._send(transcript, tools)

@@ -27,6 +27,7 @@ from sayso.store.db import Tx
 from sayso.toolkit.base import Tool
 
 _DOUBTS = 10
+_QUERY = 200
 _CALL_MARKER = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>")
 
 
@@ -104,6 +105,8 @@ class ModelSteps:
             turn = _opening_of_files(run, tools) or await self._model.ask(transcript, tools)
         except ModelError as error:
             return ModelFailed(run, transcript.prompt, error)
+        if self._checks and not (run.steps or turn.calls or transcript.prompt.context):
+            turn = _searching_instead(run, turn)
         seconds = time.monotonic() - began
         metrics.model_seconds.observe(seconds)
         metrics.tokens.labels("input").inc(turn.input_tokens)
@@ -146,12 +149,14 @@ class ModelSteps:
             run = replace(run, by_dm=True, holds_private_data=True)
 
         async def assess(position: int, call: ToolCall) -> Assessed | Refused:
-            if position >= limits.CALLS_PER_STEP:
-                return Refused(call.id, call.name, Notice("refused.step_limit", limit=limits.CALLS_PER_STEP))
+            rule = self._permissions.rule_of(call.name)
+            most = limits.CALLS_PER_STEP_IN_BATCHES if rule and rule.batch else limits.CALLS_PER_STEP
+            if position >= most:
+                return Refused(call.id, call.name, Notice("refused.step_limit", limit=most))
             if isinstance(raw := _parse(call.arguments), Notice):
                 return Refused(call.id, call.name, raw)
             # A question may well be about last January.
-            if (rule := self._permissions.rule_of(call.name)) and rule.risk != "read":
+            if rule and rule.risk != "read":
                 raw = relative_dates.with_nearest_years(
                     raw, run.text, local_time(user, run.created_at).date()
                 )
@@ -168,9 +173,21 @@ def _opening_of_files(run: Run, tools: list[Tool]) -> Turn | None:
     calls = []
     for file_id, name in run.files.items() if run.files and not run.steps else ():
         if tool := next((tool for tool in tools if name.lower().endswith(tool.opens)), None):
-            call_id = f"call_{secrets.token_hex(10)}"
-            calls.append(ToolCall(call_id, call_id, tool.name, json.dumps({"file": file_id})))
+            calls.append(_own_call(tool.name, file=file_id))
     return Turn("", "", calls, None, [tool.name for tool in tools], 0, 0) if calls else None
+
+
+def _searching_instead(run: Run, turn: Turn) -> Turn:
+    """A small model answers questions on policy from its own head. That answer makes a good query."""
+    if "search_handbook" not in turn.tools or not citing.should_have_searched(run.text, turn.text):
+        return turn
+    search = _own_call("search_handbook", query=f"{run.text[:_QUERY]} {turn.text[:_QUERY]}")
+    return replace(turn, origin="", text="", echo=None, calls=[search], is_cut=False)
+
+
+def _own_call(tool: str, **arguments: str) -> ToolCall:
+    call_id = f"call_{secrets.token_hex(10)}"
+    return ToolCall(call_id, call_id, tool, json.dumps(arguments, ensure_ascii=False))
 
 
 def _checked(run: Run, transcript: Transcript, calls: list[Call], turn: Turn) -> Turn:

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sayso.approvals import notifications, transitions
+from sayso.approvals import batches, notifications, transitions
 from sayso.approvals.audiences import Audiences
 from sayso.approvals.gate import REFUSALS, Gate, reason_for
 from sayso.approvals.permissions import Permissions
@@ -13,7 +13,7 @@ from sayso.domain import limits, moves, rules
 from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
-from sayso.domain.records import Call, CallState, ConfirmReason, Origin, Place, Snapshot
+from sayso.domain.records import CLIENT, Call, CallState, ConfirmReason, Origin, Place, Snapshot
 from sayso.store import calls, homes, outbox
 from sayso.store.db import Tx
 from sayso.toolkit.base import InvalidArguments, Tool
@@ -29,6 +29,7 @@ class Assessed:
     confirm_reasons: tuple[ConfirmReason, ...]
     timing: moves.Timing
     places: list[Place]
+    may_batch: bool = False
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -78,7 +79,7 @@ class Admission:
             tool = await self._permissions.permitted(name, user, origin.channel)
             if tool.needs and tool.needs not in available:
                 raise Refusal(Notice("refused.no_data", data=tool.needs, tool=name))
-            raw = _without_blanks(tool, raw)
+            raw = _without_blanks(tool, raw) if origin.kind == "chat" else raw
             # The preview of an external tool may well call out too, so it waits for the confirmation.
             preview = not rules.could_leak(origin, tool.external)
             snapshot = await self._gate.assess(origin, tool, raw, user, call_id, preview=preview)
@@ -100,6 +101,7 @@ class Admission:
             confirm_reasons=rules.why_confirm(origin, snapshot),
             timing=self._permissions.rule(tool).timing,
             places=await self._audiences.places(origin, snapshot.voters),
+            may_batch=self._permissions.rule(tool).batch and not tool.wants_reply,
         )
 
     def _reader_of(
@@ -117,15 +119,19 @@ class Admission:
 def submit(tx: Tx, origin: Origin, step: int, proposals: Sequence[Assessed | Refused]) -> list[Call]:
     """Store calls that were asked for together: reads as started, and with a card those that must wait."""
     stored, told = [], []
+    shares = [p for p in proposals if isinstance(p, Assessed) and p.may_batch and p.waits]
+    batch_of = batches.group([(p.id, p.tool, p.snapshot) for p in shares])
     for position, proposed in enumerate(proposals):
         proposal = _beside_other_requests(tx, origin, proposed)
         call = _as_call(origin, step, position, proposal, tx.now)
+        call = replace(call, batch=batch_of.get(call.id)) if call.has_card else call
         calls.add(tx, call)
         stored.append(call)
         if isinstance(proposal, Assessed):
             transitions.record_snapshot(tx, origin, call, call.state, origin.requester)
             if call.has_card:
                 notifications.post_cards(tx, origin, call, proposal.places)
+                notifications.tell_of_cover(tx, origin, call)
                 homes.redraw(tx, call, call)
             transitions.withdraw_replaced(tx, call)
             continue
@@ -141,8 +147,11 @@ def submit(tx: Tx, origin: Origin, step: int, proposals: Sequence[Assessed | Ref
 
 def _beside_other_requests(tx: Tx, origin: Origin, proposal: Assessed | Refused) -> Assessed | Refused:
     """Refuse a duplicate of a request that the same person has open, and a request too many."""
-    if proposal.arguments is None or (
-        proposal.is_repeat if isinstance(proposal, Refused) else proposal.is_plain_read
+    # A client says by its idempotency key which requests are the same, and has limits of its own.
+    if (
+        origin.requester.startswith(CLIENT)
+        or proposal.arguments is None
+        or (proposal.is_repeat if isinstance(proposal, Refused) else proposal.is_plain_read)
     ):
         return proposal
     unsettled = calls.unsettled(tx, origin.requester)

@@ -11,13 +11,18 @@ from sayso.domain.errors import LookupFailed
 from sayso.domain.people import Subject, User
 from sayso.domain.records import ROLE, Call, Origin, Place, Snapshot
 from sayso.domain.workspace import Workspace
+from sayso.store import delegations
+from sayso.store.db import Database
 from sayso.toolkit.pack import Pack
 
 
 class Audiences:
     """Works out a call's audience from today's policy, roles and managers. Raises `LookupFailed`."""
 
-    def __init__(self, permissions: Permissions, members: Members, workspace: Workspace, pack: Pack) -> None:
+    def __init__(
+        self, db: Database, permissions: Permissions, members: Members, workspace: Workspace, pack: Pack
+    ) -> None:
+        self._db = db
         self._permissions = permissions
         self._members = members
         self._workspace = workspace
@@ -28,15 +33,35 @@ class Audiences:
     ) -> Snapshot:
         """The snapshot with today's approvers, its voters listed, and the key for those facts."""
         today, mark = await self._named(snapshot, tool, requester)
-        named = [approvers for approvers in (today.approvers, escalated_to) if approvers]
-        people = {person.id: person for approvers in named for person in await self._members.of(approvers)}
+        named = [approvers for approvers in (today.approvers, today.cover, escalated_to) if approvers]
+        members = {approvers: await self._members.of(approvers) for approvers in named}
+        people = {person.id: person for group in members.values() for person in group}
+        voters = [id_ for id_, person in people.items() if not rules.is_barred(person, requester, today)]
+        delegates = {g: d for g, d in (await self._db.read(delegations.in_force)).items() if g in people}
+        stand_ins: dict[str, list[str]] = {}
+        open_to_delegates = {
+            p.id for name in named if self._can_be_delegated(tool, name) for p in members[name]
+        }
+        for giver in voters:
+            if giver in open_to_delegates and (
+                delegate := await self._delegate(delegates.get(giver), requester, today)
+            ):
+                stand_ins.setdefault(delegate, []).append(giver)
+        stand_ins = {delegate: givers for delegate, givers in stand_ins.items() if delegate not in voters}
         askers = [person.id for role in self._roles_to_see(tool) for person in await self._members.of(role)]
-        facts = repr([tool, named, today.self_approval, sorted(people), sorted(askers), mark])
-        return replace(
-            today,
-            voters=[id_ for id_, person in people.items() if not rules.is_barred(person, requester, today)],
-            audience_key=hashlib.sha256(facts.encode()).hexdigest()[:24],
+        facts = repr(
+            [
+                tool,
+                named,
+                today.self_approval,
+                sorted(people),
+                sorted(askers),
+                mark,
+                *((*pair, pair[0] in open_to_delegates) for pair in delegates.items()),
+            ]
         )
+        key = hashlib.sha256(facts.encode()).hexdigest()[:24]
+        return replace(today, voters=[*voters, *stand_ins], stand_ins=stand_ins, audience_key=key)
 
     async def today(self, call: Call) -> Snapshot:
         """The call's snapshot with today's approvers. Listing them would cost more look-ups."""
@@ -48,13 +73,49 @@ class Audiences:
         if user is None or rules.may_vote(user, call, today):
             return user
         # A role that could not be looked up is missing from `user`, and must not pass for a no.
-        unsure = {today.approvers, call.escalated_to} - user.roles
+        unsure = {today.approvers, today.cover, call.escalated_to} - user.roles
         held = [role for role in unsure if role and await self._members.holds(user, role)]
         return replace(user, roles=user.roles.union(held))
 
+    async def givers(self, user: User, call: Call, today: Snapshot) -> list[str]:
+        """Those in whose place this person may decide. What was delegated to those does not pass on."""
+        found = []
+        for giver_id, delegate in (await self._db.read(delegations.in_force)).items():
+            if (
+                delegate == user.id
+                and giver_id != call.requester
+                and rules.may_stand_in(user, call.requester, today)
+            ):
+                giver = await self.person(giver_id, call, today)
+                roles = frozenset(
+                    role for role in (giver.roles if giver else ()) if self._can_be_delegated(call.tool, role)
+                )
+                found += (
+                    [giver_id] if giver and rules.may_vote(replace(giver, roles=roles), call, today) else []
+                )
+        return found
+
     async def may_vote(self, user_id: str, call: Call, today: Snapshot) -> bool:
+        """In their own right, or in another's place."""
         user = await self.person(user_id, call, today)
-        return user is not None and rules.may_vote(user, call, today)
+        return user is not None and (
+            rules.may_vote(user, call, today) or bool(await self.givers(user, call, today))
+        )
+
+    async def vote_stands(self, voter: str, call: Call, today: Snapshot) -> bool:
+        """Whether the right with which it was cast still holds."""
+        if (user := await self.person(voter, call, today)) is None:
+            return False
+        giver = (call.voted_for or {}).get(voter)
+        return giver in await self.givers(user, call, today) if giver else rules.may_vote(user, call, today)
+
+    async def addresses(self, user: User) -> list[str]:
+        """Those of this person, and of all whom they stand in for."""
+        in_force = await self._db.read(delegations.in_force)
+        givers = [
+            await self._members.user(giver) for giver, delegate in in_force.items() if delegate == user.id
+        ]
+        return list(dict.fromkeys(a for person in (user, *givers) if person for a in rules.addresses(person)))
 
     async def may_see(self, user_id: str, call: Call) -> bool:
         """Whether this person may be sent the call's card, or be told of it."""
@@ -81,6 +142,20 @@ class Audiences:
                 readers = await self._workspace.members(origin.channel)
         return [origin.reply_place, *(Place(voter, True) for voter in voters if voter not in readers)]
 
+    def _can_be_delegated(self, tool: str, approvers: str) -> bool:
+        """What is private to a role stays in it, and its other members need no delegation."""
+        rule = self._permissions.rule_of(tool)
+        return approvers.startswith("@") or bool(rule and (rule.delegate_outside_role or not rule.private))
+
+    async def _delegate(self, user_id: str | None, requester: str, today: Snapshot) -> str | None:
+        """This delegate's id, if they could decide this call."""
+        profile = await self._workspace.profile(user_id) if user_id else None
+        return (
+            user_id
+            if profile and profile.is_member and rules.may_stand_in(profile, requester, today)
+            else None
+        )
+
     def _roles_to_see(self, tool: str) -> list[str]:
         """What a requester must still hold to be shown their own request."""
         rule = self._permissions.rule_of(tool)
@@ -101,13 +176,20 @@ class Audiences:
         rule = self._permissions.rule_of(tool)
         if rule is None or not snapshot.quorum:
             return snapshot, ""
-        approvers, mark = rule.approvers, ""
-        if approvers == "requester":
-            approvers = f"@{requester}"
-        elif approvers == "manager":
-            approvers, mark = await self._pack.manager(await self._employee_concerned(snapshot, requester))
         self_approval = rule.self_approval or rule.approvers == "requester"
-        return replace(snapshot, approvers=approvers, self_approval=self_approval), mark
+        approvers = f"@{requester}" if rule.approvers == "requester" else rule.approvers
+        today = replace(
+            snapshot, approvers=approvers, self_approval=self_approval, cover=None, away_until=None
+        )
+        if approvers != "manager":
+            return today, ""
+        manager = await self._pack.manager(await self._employee_concerned(snapshot, requester))
+        today = replace(today, approvers=manager.approvers)
+        if manager.cover:
+            delegate = (await self._db.read(delegations.in_force)).get(manager.approvers[1:])
+            if not await self._delegate(delegate, requester, today):
+                today = replace(today, cover=manager.cover, away_until=manager.away_until)
+        return today, f"{manager.mark} {manager.cover}" if manager.cover else manager.mark
 
     async def _employee_concerned(self, snapshot: Snapshot, requester: str) -> str | None:
         if snapshot.subject:

@@ -1,15 +1,17 @@
 """What people decide. A click only proposes; this rules on it, and records the ruling either way."""
 
 import asyncio
+import math
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sayso.approvals import notifications, transitions
 from sayso.approvals.audiences import Audiences
 from sayso.approvals.gate import REFUSALS, Gate, reason_for
 from sayso.approvals.permissions import Permissions
-from sayso.domain import moves, rules
+from sayso.domain import limits, moves, rules
 from sayso.domain.errors import LookupFailed, Refusal, ToolError
 from sayso.domain.notice import Notice, verbatim
 from sayso.domain.people import User
@@ -32,10 +34,23 @@ _OPEN_TO: dict[Action, tuple[CallState, ...]] = {
     "edit": moves.Edit.starts_from,
     "confirm": moves.Confirm.starts_from,
     "withdraw": moves.Withdraw.starts_from,
+    "remind": moves.Nudge.starts_from,
     "stop": moves.Stop.starts_from,
     "happened": moves.RecordOutcome.starts_from,
     "did_not_happen": moves.RecordOutcome.starts_from,
 }
+
+
+@dataclass(frozen=True)
+class _Standing:
+    """With what right someone clicks, whatever state the call is in."""
+
+    objection: Notice | None = None
+    givers: Sequence[str] = ()
+    """If it is only as a delegate: in whose place."""
+
+    def giver_for(self, call: Call) -> str | None:
+        return next((giver for giver in self.givers if giver not in call.counted), None)
 
 
 @dataclass(frozen=True)
@@ -44,7 +59,8 @@ class _Revision:
 
     move: moves.Edit
     places: list[Place]
-    is_by_voter: bool
+    standing: _Standing
+    """The editor's, as a voter on the new revision."""
 
 
 class Decisions:
@@ -62,23 +78,40 @@ class Decisions:
     async def decide(self, click: Click) -> None:
         """Apply any click but an edit, or tell its maker why not. If that cannot be known yet, keep it."""
         try:
-            objection = await self._objection(click)
+            standing = await self._standing(click)
         except LookupFailed:
             await self._db.write(_keep, click)
         else:
-            await self._db.write(self._decide_in_turn, click, objection)
+            await self._db.write(self._decide_in_turn, click, standing)
+
+    async def decide_all(self, batch: list[Click]) -> None:
+        """One click on a batch's card. Items that its maker may not decide are skipped, and they are told."""
+        try:
+            async with asyncio.timeout(_EDIT_SECONDS):
+                standings = [await self._standing(click) for click in batch]
+        except (LookupFailed, TimeoutError):
+            await self._db.write(_keep, *batch)
+        else:
+            await self._db.write(self._decide_all, batch, standings)
+
+    async def leave_out(self, click: Click) -> None:
+        """Of an item of a batch: its requester withdraws it, and anyone else would reject it."""
+        call = await self._db.read(calls.get, click.call_id)
+        await self.decide(
+            replace(click, action="withdraw" if call and call.requester == click.user_id else "reject")
+        )
 
     async def work(self, lane: Lane) -> None:
         """Rule on the clicks that were kept for one call, in their order."""
         while kept := await lane.write(_next_kept, lane):
             number, click = kept
             try:
-                objection = await self._objection(click)
+                standing = await self._standing(click)
             except LookupFailed as error:
                 pause = error.retry_after or _AGAIN_AFTER
                 await lane.write(lane.sleep_until, self._db.clock.now() + pause)
                 return
-            await lane.write(self._decide_kept, number, click, objection)
+            await lane.write(self._decide_kept, number, click, standing)
 
     async def check(self, click: Click) -> Call | None:
         """The call, if this click would be taken: asked before a dialog is opened for it.
@@ -86,13 +119,13 @@ class Decisions:
         Raises `LookupFailed` for an edit whose maker cannot be looked up just now.
         """
         try:
-            objection = await self._objection(click)
+            standing = await self._standing(click)
         except LookupFailed:
             if click.action == "edit":
                 raise
             # Any other dialog shows nothing new, and what it sends can be kept.
-            objection = None
-        found = await self._db.write(self._take, click, objection)
+            standing = _Standing()
+        found = await self._db.write(self._take, click, standing)
         return found and found[1]
 
     async def decline(self, click: Click, why: Notice) -> None:
@@ -106,73 +139,103 @@ class Decisions:
         try:
             async with asyncio.timeout(_EDIT_SECONDS):
                 revision = await self._assess_edit(click.user_id, call, raw)
-                objection = await self._objection(click)
+                standing = await self._standing(click)
         except InvalidArguments as error:
             reason, faults = reason_for(error), {name: verbatim(text) for name, text in error.faults.items()}
         except (ToolError, Refusal, LookupFailed, TimeoutError) as error:
             reason = reason_for(error) if isinstance(error, ToolError | Refusal) else Notice("edit.slow")
             faults = {"": reason}
         else:
-            await self._db.write(self._revise, click, objection, revision)
+            await self._db.write(self._revise, click, standing, revision)
             return {}
         await self._db.write(_record_refusal, click, reason)
         return faults
 
-    async def _objection(self, click: Click) -> Notice | None:
-        """Why this person may not do this, whatever state the call is in. Raises a passing `LookupFailed`."""
+    async def _standing(self, click: Click) -> _Standing:
+        """Raises a passing `LookupFailed`."""
         call = await self._db.read(calls.get, click.call_id)
         if call is None or call.stored_snapshot is None:
-            return Notice("click.gone")
-        if click.action in ("confirm", "withdraw") and click.user_id != call.requester:
-            return Notice(f"click.{click.action}", requester=call.requester)
-        if click.action == "withdraw":
-            # It must never wait for a look-up, or the change could start meanwhile.
-            return None
+            return _Standing(Notice("click.gone"))
+        if click.action in ("confirm", "withdraw", "remind") and click.user_id != call.requester:
+            return _Standing(Notice(f"click.{click.action}", requester=call.requester))
+        if click.action in ("withdraw", "remind"):
+            # A withdrawal must never wait for a look-up, or the change could start meanwhile.
+            return _Standing()
         try:
             async with asyncio.timeout(_LOOKUP_SECONDS):
-                today = await self._audiences.today(call)
-                user = await self._audiences.person(click.user_id, call, today)
+                return await self._standing_on(
+                    click.action, click.user_id, call, await self._audiences.today(call)
+                )
         except TimeoutError:
             raise LookupFailed("Slack is slow") from None
         except LookupFailed as error:
             if not error.lasting:
                 raise
-            return Notice("click.unknown_person")
-        if user is None:
-            return Notice("click.not_a_member")
-        return None if click.action == "confirm" else _not_allowed(click.action, user, call, today)
+            return _Standing(Notice("click.unknown_person"))
 
-    def _take(self, tx: Tx, click: Click, objection: Notice | None) -> tuple[Origin, Call] | None:
+    async def _standing_on(self, action: Action, user_id: str, call: Call, today: Snapshot) -> _Standing:
+        user = await self._audiences.person(user_id, call, today)
+        if user is None:
+            return _Standing(Notice("click.not_a_member"))
+        if action == "confirm":
+            return _Standing()
+        if (action == "reply") != today.wants_reply and not (action == "edit" and user.id == call.requester):
+            return _Standing(Notice("click.changed"))
+        if rules.may_vote(user, call, today):
+            return _Standing()
+        if givers := await self._audiences.givers(user, call, today):
+            return _Standing(givers=givers)
+        return _Standing(_not_allowed(action, user, call, today))
+
+    def _take(self, tx: Tx, click: Click, standing: _Standing) -> tuple[Origin, Call] | None:
+        found = self._open_to(tx, click, standing)
+        if isinstance(found, Notice):
+            _decline(tx, click, found)
+            return None
+        return found
+
+    def _open_to(self, tx: Tx, click: Click, standing: _Standing) -> tuple[Origin, Call] | Notice:
         call = calls.get(tx, click.call_id)
         if call is None or call.stored_snapshot is None:
-            _decline(tx, click, Notice("click.gone"))
-            return None
+            return Notice("click.gone")
         origin = origins.get(tx, call.origin_id)
         # Both hold even if no worker has come round yet.
         if self._permissions.is_private(call.tool) and not origin.holds_private_data:
             origin = notifications.make_private(tx, origin)
         if rules.is_overdue(call, tx.now):
             call = transitions.apply(tx, origin, call, moves.Expire())
-        if why := objection or _too_late(click, call):
-            _decline(tx, click, why)
-            return None
-        return origin, call
+        return standing.objection or _too_late(click, call, standing, tx.now) or (origin, call)
 
-    def _decide_in_turn(self, tx: Tx, click: Click, objection: Notice | None) -> None:
+    def _decide_all(self, tx: Tx, batch: list[Click], standings: list[_Standing]) -> None:
+        skipped: dict[str, tuple[Notice, list[str]]] = {}
+        for click, standing in zip(batch, standings, strict=True):
+            found = self._open_to(tx, click, standing)
+            if not isinstance(found, Notice):
+                self._decide_in_turn(tx, click, standing)
+            elif call := calls.get(tx, click.call_id):
+                _record_refusal(tx, click, found)
+                skipped.setdefault(repr(found), (found, []))[1].append(str(call.position + 1))
+        for why, numbers in skipped.values():
+            notice = Notice("batch.skipped", items=", ".join(numbers), why=why.to_json())
+            outbox.queue(tx, "note", batch[0].place, notice, user_id=batch[0].user_id)
+
+    def _decide_in_turn(self, tx: Tx, click: Click, standing: _Standing) -> None:
         # Or an approval could overtake a rejection that has been acknowledged.
-        if objection is None and click.action != "withdraw" and clicks.first(tx, click.call_id):
+        if standing.objection is None and click.action != "withdraw" and clicks.first(tx, click.call_id):
             _keep(tx, click)
         else:
-            self._decide(tx, click, objection)
+            self._decide(tx, click, standing)
 
-    def _decide_kept(self, tx: Tx, number: int, click: Click, objection: Notice | None) -> None:
+    def _decide_kept(self, tx: Tx, number: int, click: Click, standing: _Standing) -> None:
         clicks.remove(tx, number)
-        self._decide(tx, click, objection)
+        self._decide(tx, click, standing)
 
-    def _decide(self, tx: Tx, click: Click, objection: Notice | None) -> None:
-        if found := self._take(tx, click, objection):
+    def _decide(self, tx: Tx, click: Click, standing: _Standing) -> None:
+        if found := self._take(tx, click, standing):
             origin, call = found
-            call = transitions.apply(tx, origin, call, _move_for(click, origin))
+            call = transitions.apply(tx, origin, call, _move_for(click, origin, standing.giver_for(call)))
+            if click.action == "remind":
+                outbox.queue(tx, "note", click.place, Notice("click.reminder_sent"), user_id=click.user_id)
             if call.state == "pending":
                 transitions.approve_if_ready(tx, origin, call)
 
@@ -202,18 +265,19 @@ class Decisions:
             is_stale = not could_leak and (await assess(old.raw_arguments)).changes != old.changes
         move = moves.Edit(new, self._permissions.rule(tool).timing, editor, is_stale, could_leak)
         places = await self._audiences.places(origin, new.voters)
-        return _Revision(move, places, await self._audiences.may_vote(editor, call, new))
+        return _Revision(move, places, await self._standing_on("approve", editor, call, new))
 
-    def _revise(self, tx: Tx, click: Click, objection: Notice | None, revision: _Revision) -> None:
+    def _revise(self, tx: Tx, click: Click, standing: _Standing, revision: _Revision) -> None:
         if clicks.first(tx, click.call_id):
-            objection = objection or Notice("click.behind_others")
-        if not (found := self._take(tx, click, objection)):
+            standing = _Standing(standing.objection or Notice("click.behind_others"))
+        if not (found := self._take(tx, click, standing)):
             return
         (origin, call), edit = found, revision.move
         call = transitions.apply(tx, origin, call, edit, revision.places)
         # Nobody agrees, by editing, to facts that they have not seen.
-        if revision.is_by_voter and not (edit.is_stale or edit.snapshot.awaits_preview):
-            call = transitions.apply(tx, origin, call, moves.Vote(edit.by, edit.by in origin.outside_authors))
+        if not (revision.standing.objection or edit.is_stale or edit.snapshot.awaits_preview):
+            vote = _move_for(replace(click, action="approve"), origin, revision.standing.giver_for(call))
+            call = transitions.apply(tx, origin, call, vote)
         if edit.by != call.requester:
             notifications.notify(tx, origin, call, [call.requester], "notice.confirm")
         elif not edit.is_stale:
@@ -226,10 +290,10 @@ class Decisions:
         transitions.approve_if_ready(tx, origin, call)
 
 
-def _move_for(click: Click, origin: Origin) -> moves.Move:
+def _move_for(click: Click, origin: Origin, giver: str | None) -> moves.Move:
     match click.action:
         case "approve":
-            return moves.Vote(click.user_id, click.user_id in origin.outside_authors)
+            return moves.Vote(click.user_id, click.user_id in origin.outside_authors, giver)
         case "confirm":
             return moves.Confirm()
         case "reply":
@@ -238,6 +302,8 @@ def _move_for(click: Click, origin: Origin) -> moves.Move:
             return moves.Reject(click.user_id, click.why)
         case "withdraw":
             return moves.Withdraw()
+        case "remind":
+            return moves.Nudge()
         case "stop":
             return moves.Stop(click.user_id)
         case "happened" | "did_not_happen":
@@ -246,10 +312,6 @@ def _move_for(click: Click, origin: Origin) -> moves.Move:
 
 
 def _not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Notice | None:
-    if (action == "reply") != today.wants_reply and not (action == "edit" and user.id == call.requester):
-        return Notice("click.changed")
-    if rules.may_vote(user, call, today):
-        return None
     if user.id == call.requester:
         # With no approvers, the requester is the one who can say how it ended.
         is_theirs = action in ("edit", "stop") or (
@@ -265,13 +327,20 @@ def _not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Not
     return Notice("click.only_role", role=today.approvers)
 
 
-def _too_late(click: Click, call: Call) -> Notice | None:
+def _too_late(click: Click, call: Call, standing: _Standing, now: float) -> Notice | None:
     if call.state not in _OPEN_TO[click.action]:
         return Notice(f"too_late.{call.state}")
     if click.revision != call.revision and click.action != "withdraw":
         return Notice("click.changed")
     if click.action == "approve" and click.user_id in call.votes:
         return Notice("click.voted")
+    is_counted = click.user_id in call.counted or (standing.givers and not standing.giver_for(call))
+    if click.action == "approve" and is_counted:
+        return Notice("click.counted")
+    if click.action == "edit" and not call.snapshot.can_edit:
+        return Notice("click.nothing_to_edit")
+    if click.action == "remind" and now < (call.nudged_at or -math.inf) + limits.REMIND_EVERY_HOURS * 3600:
+        return Notice("click.reminded", hours=limits.REMIND_EVERY_HOURS)
     if click.action == "approve" and call.snapshot.awaits_preview:
         return Notice("click.awaits_preview", requester=call.requester)
     if click.action == "stop" and (call.stopped_by or not call.snapshot.can_stop):
@@ -281,9 +350,10 @@ def _too_late(click: Click, call: Call) -> Notice | None:
     return None
 
 
-def _keep(tx: Tx, click: Click) -> None:
-    clicks.keep(tx, click)
-    outbox.queue(tx, "note", click.place, Notice("click.kept"), user_id=click.user_id)
+def _keep(tx: Tx, *batch: Click) -> None:
+    for click in batch:
+        clicks.keep(tx, click)
+    outbox.queue(tx, "note", batch[0].place, Notice("click.kept"), user_id=batch[0].user_id)
 
 
 def _next_kept(tx: Tx, lane: Lane) -> tuple[int, Click] | None:

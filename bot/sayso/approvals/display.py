@@ -1,6 +1,7 @@
 """A call's arguments and changes as plain text: all of them, with nothing hidden."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -66,6 +67,12 @@ def pages(snapshot: Snapshot) -> list[list[Line]]:
     return result
 
 
+def as_item(snapshot: Snapshot, *, is_for_approver: bool, term: Callable[[str], str] = str) -> str:
+    """All of it, among the other items of a batch. A value's own line breaks must not start a line."""
+    shown = [*lines(snapshot), *(for_approvers(snapshot) if is_for_approver else [])]
+    return "\n".join(f"{term(line.label)}: {line.text}".replace("\n", " ⏎ ") for line in shown) or "(none)"
+
+
 def in_one_line(snapshot: Snapshot, room: int) -> str:
     """What was given and what would change, for telling one request from another. It may be cut."""
     text = "; ".join(f"{line.label}: {line.text}" for line in lines(snapshot) if line.is_given)
@@ -96,7 +103,7 @@ def show(value: Any) -> str:
 
 
 def _subject_argument(snapshot: Snapshot) -> str | None:
-    if snapshot.subject is None or snapshot.subject_argument:
+    if snapshot.subject is None or snapshot.subject_argument or snapshot.subject.id == snapshot.subject.name:
         return snapshot.subject_argument
     # An older row does not say. The subject's argument holds their id, which settles it if no other does.
     holders = [name for name, value in snapshot.arguments.items() if value == snapshot.subject.id]

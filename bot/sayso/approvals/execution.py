@@ -117,7 +117,20 @@ class Executor:
     async def _recheck(
         self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
     ) -> list[Update]:
-        """Assess the call afresh, and run it only if that gives what people approved."""
+        checked = await self._check(origin, call, available)
+        if isinstance(checked, Update):
+            return [checked]
+        return await self._change(lane, origin, call, checked[0], moves.Start(checked[1]))
+
+    async def objection_to(self, origin: Origin, call: Call) -> Update | None:
+        """What is to become of a client's approved call instead, if it may not be granted now."""
+        checked = await self._check(origin, call, frozenset())
+        return checked if isinstance(checked, Update) else None
+
+    async def _check(
+        self, origin: Origin, call: Call, available: frozenset[str]
+    ) -> Update | tuple[_Ready, Snapshot]:
+        """Assess the call afresh. It may go ahead only if that gives what people approved."""
         shown = call.snapshot
         try:
             if call.rechecks > limits.ATTEMPTS_PER_STEP:
@@ -128,17 +141,13 @@ class Executor:
             )
             if not _is_as_shown(today.arguments, shown):
                 raise Refusal(Notice("refused.subject_changed"))
-            standing = [await self._audiences.may_vote(voter, call, today) for voter in call.votes]
+            standing = [await self._audiences.vote_stands(voter, call, today) for voter in call.votes]
         except REFUSALS as error:
             can_wait = (
                 isinstance(error, LookupFailed) and not error.lasting and (call.has_card or error.retry_after)
             )
-            return [
-                Update(
-                    call,
-                    moves.Postpone(_RECHECK_AGAIN_AFTER) if can_wait else moves.Refuse(reason_for(error)),
-                )
-            ]
+            move = moves.Postpone(_RECHECK_AGAIN_AFTER) if can_wait else moves.Refuse(reason_for(error))
+            return Update(call, move)
 
         if (
             shown.awaits_preview
@@ -148,9 +157,9 @@ class Executor:
             )
         ):
             revise = moves.ShowPreview if shown.awaits_preview else moves.AskAgain
-            move = revise(today, self._permissions.rule(ready.tool).timing)
-            return [Update(call, move, await self._audiences.places(origin, today.voters))]
-        return await self._change(lane, origin, call, ready, moves.Start(today))
+            revision = revise(today, self._permissions.rule(ready.tool).timing)
+            return Update(call, revision, await self._audiences.places(origin, today.voters))
+        return ready, today
 
     async def _recover(
         self, lane: Lane, origin: Origin, call: Call, available: frozenset[str]
@@ -160,7 +169,8 @@ class Executor:
             ready = await self._ready(origin, call, available) if _may_enter_again(call) else None
         if ready and ready.tool.idempotent:
             return await self._change(lane, origin, call, ready, moves.Reenter())
-        await lane.write(_mark, origin, call, moves.Settle(Outcome("unknown", reason=Notice("ended.lost"))))
+        reason = Notice("ended.no_report" if call.client else "ended.lost")
+        await lane.write(_mark, origin, call, moves.Settle(Outcome("unknown", reason=reason)))
         return []
 
     async def _escalate(self, origin: Origin, call: Call) -> Update:

@@ -86,12 +86,15 @@ class Gate:
                     snapshot = _with_preview(snapshot, await tool.changes(ctx, arguments))
                 elif snapshot.risk != "read":
                     snapshot = replace(snapshot, awaits_preview=tool.has_preview)
+                if email := origin.on_behalf_of:
+                    word = ["On behalf of, by the client's word", email]
+                    snapshot = replace(snapshot, subject=Subject(email, email, email, None), remarks=[word])
                 if display.size(display.lines(snapshot)) > limits.CARD_CHARACTERS:
                     reason = Notice("refused.card_too_large", title=tool.title, limit=limits.CARD_CHARACTERS)
                     raise PolicyRefusal(reason)
                 if snapshot.quorum:
                     snapshot = await self._audiences.addressed(snapshot, tool.name, user.id, escalated_to)
-                if len(snapshot.voters) < snapshot.quorum:
+                if snapshot.seats < snapshot.quorum:
                     raise PolicyRefusal(self._too_few(snapshot))
                 return snapshot
         except REFUSALS:
@@ -135,6 +138,8 @@ class Gate:
             external=tool.external,
             idempotent=tool.idempotent,
             can_stop=tool.can_stop,
+            can_edit=tool.can_edit,
+            always_confirm=tool.always_confirm,
             wants_reply=tool.wants_reply,
             requester_name=user.name,
             subject=subject,
@@ -170,7 +175,7 @@ class Gate:
             key = "role_barred" if is_one else "role_too_small"
         else:
             key = "no_approvers" if role == "approvers" else "empty_role"
-        counts = {"quorum": snapshot.quorum, "count": len(snapshot.voters)}
+        counts = {"quorum": snapshot.quorum, "count": snapshot.seats}
         return Notice(f"refused.{key}", title=snapshot.title, role=role, **counts)
 
 

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from sayso import metrics
 from sayso.approvals.audiences import Audiences
+from sayso.approvals.delegating import Delegating
 from sayso.approvals.own_requests import OwnRequests
 from sayso.domain import limits
 from sayso.domain.errors import ToolError
@@ -45,8 +46,18 @@ class Contexts:
         asked = Asked(call_id, origin.text if isinstance(origin, Run) else "")
         directory = self._pack.directory(user, now, asked, grant)
         requests = OwnRequests(self._db, self._audiences, self._workspace, origin, user)
+        delegating = Delegating(self._db, self._workspace, self._pack, user, now)
         return Context(
-            user, call_id, now, changes, directory, self._workspace, requests, grant, self._pack.handbook
+            user,
+            call_id,
+            now,
+            changes,
+            directory,
+            self._workspace,
+            requests,
+            delegating,
+            grant,
+            self._pack.handbook,
         )
 
 

@@ -111,7 +111,8 @@ def abandon(tx: Tx, origin: Origin) -> None:
 
 
 def _needs_checking(call: Call) -> bool:
-    return call.state == "approved" or (
+    # A client's call is checked when it is claimed.
+    return (call.state == "approved" and not call.client) or (
         call.state == "pending" and call.confirmed and call.snapshot.awaits_preview
     )
 

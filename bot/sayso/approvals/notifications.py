@@ -6,7 +6,7 @@ from typing import Any
 
 from sayso.approvals import display
 from sayso.domain.notice import Notice
-from sayso.domain.records import OPEN, Call, Message, Origin, Place
+from sayso.domain.records import BATCH, CLIENT, OPEN, Call, Message, Origin, Place
 from sayso.store import calls, origins, outbox
 from sayso.store.db import Tx
 from sayso.store.origins import AnyOrigin
@@ -24,6 +24,9 @@ def post_cards(tx: Tx, origin: Origin, call: Call, places: Sequence[Place]) -> N
         place = place if place.is_dm else origin.reply_place
         if place.address not in taken:
             taken.add(place.address)
+            if call.is_batched:
+                outbox.queue(tx, "card", place, BATCH, origin_id=origin.id, call_id=call.batch)
+                continue
             for number in range(len(parts)):
                 outbox.queue(
                     tx, "part", place, f"{call.revision}:{number}", origin_id=origin.id, call_id=call.id
@@ -39,15 +42,26 @@ def notify(tx: Tx, origin: Origin, call: Call, people: Iterable[str], key: str, 
     """Mention each person beside their copy of the card, since a redrawn card notifies nobody."""
     by_dm = {card.address for card in cards(tx, call)}
     groups: dict[Place, list[str]] = {}
-    for person in dict.fromkeys(people):
+    for person in dict.fromkeys(person for person in people if not person.startswith(CLIENT)):
         in_thread = not origin.reply_place.is_dm and person not in by_dm
         place = origin.reply_place if in_thread or person == call.requester else Place(person, True)
         groups.setdefault(place, []).append(person)
     notice = Notice(key, title=call.snapshot.title, **values)
     for place, group in groups.items():
+        # The items of a batch fall due together, and one line does for them all.
+        if call.batch and outbox.has_just_told(tx, origin.id, place, notice, group[:_MENTIONS]):
+            continue
         outbox.queue(
             tx, "notice", place, notice, mentions=group[:_MENTIONS], origin_id=origin.id, call_id=call.id
         )
+
+
+def tell_of_cover(tx: Tx, origin: Origin, call: Call) -> None:
+    shown = call.snapshot
+    if shown.cover and shown.approvers and call.state == "pending":
+        key = "notice.covered_by_person" if shown.cover.startswith("@") else "notice.covered_by_role"
+        names = {"person": shown.approvers[1:], "cover": shown.cover.removeprefix("@")}
+        notify(tx, origin, call, [call.requester], key, **names, until=shown.away_until)
 
 
 def make_private(tx: Tx, origin: AnyOrigin) -> AnyOrigin:
@@ -64,5 +78,9 @@ def make_private(tx: Tx, origin: AnyOrigin) -> AnyOrigin:
 
 def cards(tx: Tx, call: Call) -> list[Message]:
     """The copies of a call's card that are posted, or will be."""
-    messages = outbox.of_call(tx, call.id)
-    return [message for message in messages if message.kind == "card" and message.state != "failed"]
+    messages = outbox.of_call(tx, call.batch if call.batch and call.is_batched else call.id)
+    return [
+        m
+        for m in messages
+        if m.kind == "card" and m.state != "failed" and (m.body == BATCH) == call.is_batched
+    ]

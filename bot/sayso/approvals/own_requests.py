@@ -10,7 +10,7 @@ from sayso.domain import moves, rules
 from sayso.domain.errors import ToolError
 from sayso.domain.notice import Notice
 from sayso.domain.people import User, local_time
-from sayso.domain.records import OPEN, Call, Message, Origin, Place
+from sayso.domain.records import CLIENT, OPEN, Call, Message, Origin, Place
 from sayso.domain.workspace import Workspace
 from sayso.store import calls, origins, outbox, runs
 from sayso.store.db import Database, Tx
@@ -50,14 +50,13 @@ class OwnRequests:
 
     async def describe(self) -> str:
         user = self._user
-        own, inbox = await self._db.read(_requests, user)
+        own, inbox = await self._db.read(_requests, user, await self._audiences.addresses(user))
         own = [request for request in own if await self._audiences.may_see(user.id, request.call)]
         inbox = [request for request in inbox if await self._audiences.may_see(user.id, request.call)]
         shown = [request.call for request in (*own, *inbox)]
-        people = [
-            id_ for c in shown for id_ in (c.requester, *_deciders(c), *rules.awaited_voters(c)[:3]) if id_
-        ]
-        names = {profile.id: profile.name for profile in await self._workspace.profiles(people)}
+        ids = (id_ for c in shown for id_ in (c.requester, *_deciders(c), *rules.awaited_voters(c)[:3]))
+        people = await self._workspace.profiles([id_ for id_ in ids if not id_.startswith(CLIENT)])
+        names = {p.id: p.name for p in people} | {c.requester: c.client for c in shown if c.client}
         brought = await self._db.write(
             _bring, self._origin.id, [request.call for request in inbox], names, shown
         )
@@ -102,9 +101,9 @@ class OwnRequests:
         return {call.id for call in own if not await self._audiences.may_see(self._user.id, call)}
 
 
-def _requests(tx: Tx, user: User) -> tuple[list[_Request], list[_Request]]:
+def _requests(tx: Tx, user: User, addresses: list[str]) -> tuple[list[_Request], list[_Request]]:
     own = [call for call in calls.unsettled(tx, user.id) if call.has_card][-_SHOWN:]
-    addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
+    addressed = calls.addressed_to(tx, addresses, _INBOX)
     inbox = [call for call in addressed if rules.waits_for(user, call) and call.requester != user.id]
     own += calls.lately_settled(tx, user.id, _PAST)
     return [_Request(c, notifications.cards(tx, c)) for c in own], [

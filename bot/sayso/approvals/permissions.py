@@ -5,6 +5,8 @@ from sayso.approvals.policy import RELATIONS, Policy, Rule
 from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
+from sayso.domain.records import CLIENT
+from sayso.toolkit.action import ACTION
 from sayso.toolkit.base import Tool
 from sayso.toolkit.loader import Toolbox
 
@@ -22,8 +24,14 @@ class Permissions:
 
     def rule_of(self, name: str) -> Rule | None:
         """None if the tool is gone, or its server is down."""
-        tool = self._toolbox.get(name)
+        tool = self.find(name)
         return self._policy.rule(tool) if tool else None
+
+    def find(self, name: str) -> Tool | None:
+        return self._toolbox.get(name) or self._policy.actions.get(name)
+
+    def channel_of(self, action: str) -> str:
+        return self._policy.action_channels.get(action, "")
 
     def is_down(self, name: str) -> bool:
         return self._toolbox.is_down(name)
@@ -41,6 +49,7 @@ class Permissions:
             and (rule.allow in (None, *user.roles) or (rule.or_manager and user.is_manager))
             and tool.needs in (None, *available)
             and self._policy.allows_in(channel, tool.name)
+            and (not tool.for_approvers or user.roles or user.is_manager)
             and (
                 not tool.wants_reply
                 or rule.approvers in RELATIONS
@@ -56,6 +65,11 @@ class Permissions:
 
     async def permitted(self, name: str, user: User, channel: str) -> Tool:
         """The tool, if this person may use it there."""
+        if user.id.startswith(CLIENT):
+            client = self._policy.clients.get(user.name)
+            if client is None or name.removeprefix(ACTION) not in client.actions:
+                raise Refusal(Notice("api.not_allowed", client=user.name, action=name.removeprefix(ACTION)))
+            return self._policy.actions[name]
         tool = self._toolbox.get(name)
         if tool is None and self.is_down(name):
             raise LookupFailed(f"the server of {name} is not answering")
@@ -71,6 +85,8 @@ class Permissions:
 
     async def requester(self, user_id: str, available: frozenset[str]) -> User:
         """The person in whose name a stored call is about to be checked or run."""
+        if user_id.startswith(CLIENT):
+            return User(user_id, user_id.removeprefix(CLIENT))
         user = await self._members.user(user_id, as_employee=bool(available))
         if user is None:
             raise PolicyRefusal(Notice("refused.requester_left"))

@@ -11,14 +11,17 @@ from weakref import WeakKeyDictionary
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from sayso import wording
-from sayso.config import Duration, Member, Settings, explain, read_toml
+from sayso.config import Duration, Member, Settings, explain, from_environment, read_toml
 from sayso.domain.errors import SetupError
 from sayso.domain.moves import Timing
-from sayso.toolkit.base import Risk, Tool
+from sayso.toolkit.action import ACTION, Action
+from sayso.toolkit.base import NAME, Risk, Tool
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp.section import McpServer
 
 RELATIONS = ("requester", "manager")
+_REPORT_WITHIN = 3600
+_CHANNEL = r"[CG][A-Z0-9]+"
 
 
 class Section(BaseModel):
@@ -30,19 +33,37 @@ class Escalation(Section):
     to: str
 
 
-class _ToolSection(Section):
-    enabled: bool | None = None
-    risk: Risk | None = None
-    allow: str | None = None
-    or_manager: bool | None = None
+class _Terms(Section):
+    """What tools and actions share."""
+
     approvers: str | None = None
     quorum: Annotated[int, Field(ge=1)] | None = None
     private: bool | None = None
-    self_approval: bool | None = None
+    delegate_outside_role: bool | None = None
     timeout: Duration | None = None
     expires: Duration | None = None
     remind: Duration | None = None
     escalate: Escalation | None = None
+
+
+class _ToolSection(_Terms):
+    enabled: bool | None = None
+    risk: Risk | None = None
+    allow: str | None = None
+    or_manager: bool | None = None
+    self_approval: bool | None = None
+    batch: bool | None = None
+
+
+class _ActionSection(_Terms):
+    channel: str | None = None
+    description: Annotated[str, Field(max_length=300)] = ""
+    arguments: dict[str, Any] | None = Field(None, alias="schema")
+
+
+class Client(Section):
+    token: Annotated[str, Field(min_length=1, repr=False)]
+    actions: list[str]
 
 
 _Instructions = Annotated[str, Field(max_length=4000)]
@@ -65,6 +86,8 @@ class _File(Section):
     roles: dict[str, list[Member]] = {}
     tools: dict[str, _ToolSection] = {}
     mcp: dict[str, McpServer] = {}
+    clients: dict[str, Client] = {}
+    actions: dict[str, _ActionSection] = {}
     hr: dict[str, Any] = {}
     """The pack checks its own section, through `checked`."""
 
@@ -84,6 +107,8 @@ class Rule:
     or_manager: bool = False
     enabled: bool = True
     self_approval: bool = False
+    batch: bool = False
+    delegate_outside_role: bool = False
     timeout: float = 60
     expires: float = 3 * 86400
     remind: float | None = None
@@ -110,6 +135,12 @@ class Policy:
             name: {key: value for key, value in section if value is not None}
             for name, section in file.tools.items()
         }
+        self.clients = file.clients
+        self.actions: dict[str, Tool] = {}
+        self.action_channels = {ACTION + name: action.channel or "" for name, action in file.actions.items()}
+        for name, action in file.actions.items():
+            terms = {key: value for key, value in action if key in _Terms.model_fields and value is not None}
+            self._overrides[ACTION + name] = {"timeout": _REPORT_WITHIN, **terms}
 
     def rule(self, tool: Tool) -> Rule:
         """The author's options, as overruled by the operator."""
@@ -139,9 +170,23 @@ class Policy:
 def load_policy(settings: Settings, toolbox: Toolbox) -> Policy:
     file = read_policy_file(settings)
     policy = Policy(file, settings.sayso_approvers)
-    if faults := [*_name_faults(file), *_tool_faults(file, policy, toolbox), *_channel_faults(file, toolbox)]:
+    faults = [*_name_faults(file), *_tool_faults(file, policy, toolbox), *_channel_faults(file, toolbox)]
+    for name, action in file.actions.items():
+        try:
+            policy.actions[ACTION + name] = Action.of(name, action.description, action.arguments)
+        except (ValueError, TypeError) as error:
+            faults.append(f"actions.{name}.schema: {error}.")
+    if faults := [*faults, *_client_faults(file, policy)]:
         raise _mend(settings, faults)
     return policy
+
+
+def client_tokens(settings: Settings, policy: Policy) -> dict[str, str]:
+    """By the client's name. They are read apart, since most commands do not need them."""
+    tokens = {name: from_environment(c.token, f"clients.{name}.token") for name, c in policy.clients.items()}
+    if len(set(tokens.values())) < len(tokens):
+        raise _mend(settings, ["clients: two have the same token. Give each its own."])
+    return tokens
 
 
 def read_policy_file(settings: Settings) -> _File:
@@ -177,7 +222,9 @@ def _describe(fault: Mapping[str, Any], model: type[BaseModel], section: tuple[s
         if field := model.model_fields.get(name):
             kinds = (field.annotation, *get_args(field.annotation))
             model = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), model)
-    return f"{where}: unknown key. {_suggest(place[-1], model.model_fields)}"
+    return (
+        f"{where}: unknown key. {_suggest(place[-1], [f.alias or n for n, f in model.model_fields.items()])}"
+    )
 
 
 def _suggest(name: str, known: Iterable[str]) -> str:
@@ -198,7 +245,7 @@ def _name_faults(file: _File) -> Iterator[str]:
 
 def _channel_faults(file: _File, toolbox: Toolbox) -> Iterator[str]:
     for channel, section in file.channels.items():
-        if not re.fullmatch(r"[CG][A-Z0-9]+", channel):
+        if not re.fullmatch(_CHANNEL, channel):
             yield f"channels.{channel}: write the channel's id, such as C0123OPS. Its About tab has it."
         for name in section.tools or []:
             if toolbox.get(name) is None and name.partition("__")[0] not in file.mcp:
@@ -219,19 +266,39 @@ def _tool_faults(file: _File, policy: Policy, toolbox: Toolbox) -> Iterator[str]
             yield f'tools.{name}.risk: a change cannot be made a read. Use "low" to waive approval.'
         if section.or_manager and not (tool and tool.subject):
             yield f"tools.{name}.or_manager: this tool is not about a person. Remove the key."
-        named = {
-            "allow": section.allow,
-            "approvers": None if section.approvers in RELATIONS else section.approvers,
-            "escalate.to": section.escalate.to if section.escalate else None,
-        }
-        for key, role in named.items():
-            if role is not None and role not in policy.roles:
-                hint = _suggest(role, policy.roles)
-                yield f"tools.{name}.{key}: unknown role {role!r}. Add it under [roles]. {hint}"
-        expires = section.expires or Rule.expires
-        for key, delay in (
-            ("remind", section.remind),
-            ("escalate", section.escalate and section.escalate.after),
-        ):
-            if delay and delay >= expires:
-                yield f"tools.{name}.{key}: the request would expire first. Shorten it, or raise expires."
+        if section.allow is not None and section.allow not in policy.roles:
+            yield _unknown_role(f"tools.{name}.allow", section.allow, policy)
+        yield from _term_faults(f"tools.{name}", section, policy)
+
+
+def _client_faults(file: _File, policy: Policy) -> Iterator[str]:
+    for kind, names in (("clients", file.clients), ("actions", file.actions)):
+        for name in names:
+            if not NAME.fullmatch(name):
+                yield f"{kind}.{name}: a name is up to 64 ASCII letters, digits, - and _."
+    for name, client in file.clients.items():
+        for action in set(client.actions) - file.actions.keys():
+            yield f"clients.{name}.actions: unknown action {action!r}. Add [actions.{action}]."
+    for name, section in file.actions.items():
+        if not section.private and not re.fullmatch(_CHANNEL, section.channel or ""):
+            yield f"actions.{name}.channel: write a channel's id, such as C0123OPS, or private = true."
+        if section.approvers in RELATIONS:
+            yield f"actions.{name}.approvers: a client is no person and has no manager. Name a role."
+        yield from _term_faults(f"actions.{name}", section, policy)
+
+
+def _term_faults(place: str, section: _Terms, policy: Policy) -> Iterator[str]:
+    named = {
+        "approvers": None if section.approvers in RELATIONS else section.approvers,
+        "escalate.to": section.escalate.to if section.escalate else None,
+    }
+    for key, role in named.items():
+        if role is not None and role not in policy.roles:
+            yield _unknown_role(f"{place}.{key}", role, policy)
+    for key, delay in (("remind", section.remind), ("escalate", section.escalate and section.escalate.after)):
+        if delay and delay >= (section.expires or Rule.expires):
+            yield f"{place}.{key}: the request would expire first. Shorten it, or raise expires."
+
+
+def _unknown_role(place: str, role: str, policy: Policy) -> str:
+    return f"{place}: unknown role {role!r}. Add it under [roles]. {_suggest(role, policy.roles)}"

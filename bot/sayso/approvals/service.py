@@ -1,12 +1,11 @@
 """Approvals as a whole. They know nothing of prompts, transcripts or Slack."""
 
-import secrets
 from dataclasses import dataclass, replace
-from typing import Any
 
-from sayso.approvals import admission, jobs, notifications, transitions
-from sayso.approvals.admission import Admission, Assessed, Refused
+from sayso.approvals import jobs, notifications, transitions
+from sayso.approvals.admission import Admission
 from sayso.approvals.audiences import Audiences
+from sayso.approvals.clients import Clients
 from sayso.approvals.decisions import Decisions
 from sayso.approvals.execution import Executor
 from sayso.approvals.gate import Gate
@@ -20,7 +19,7 @@ from sayso.domain.moves import Reread
 from sayso.domain.records import OPEN, Call, Origin
 from sayso.domain.workspace import Workspace
 from sayso.scheduler.lane import JobLoop, Lane
-from sayso.store import calls, lanes, origins
+from sayso.store import calls, origins
 from sayso.store.db import Database, Tx
 from sayso.store.origins import AnyOrigin
 from sayso.toolkit.loader import Toolbox
@@ -36,9 +35,9 @@ class CallJob:
 
 
 class Approvals(JobLoop[CallJob, list[jobs.Update]]):
-    """Builds the parts, takes a program's request, and works through the calls of any origin.
+    """Builds the parts, and works through the calls of any origin.
 
-    It serves a program's lane by itself. A conversation's loop asks it for jobs between model steps.
+    It serves a client's lane by itself. A conversation's loop asks it for jobs between model steps.
     """
 
     def __init__(
@@ -48,31 +47,14 @@ class Approvals(JobLoop[CallJob, list[jobs.Update]]):
         self._pack = pack
         self.members = Members(workspace, policy.roles, pack)
         self.permissions = Permissions(toolbox, policy, self.members)
-        self.audiences = Audiences(self.permissions, self.members, workspace, pack)
+        self.audiences = Audiences(db, self.permissions, self.members, workspace, pack)
         contexts = Contexts(db, self.audiences, workspace, pack)
         gate = Gate(self.permissions, self.members, self.audiences, contexts, workspace, pack)
         self.admission = Admission(self.permissions, gate, self.audiences)
         self.decisions = Decisions(db, self.permissions, gate, self.audiences, pack)
         self.executor = Executor(db, self.permissions, gate, self.audiences, contexts)
+        self.clients = Clients(db, self.permissions, self.admission, self.executor)
         self.watch = AudienceWatch(db, self.audiences)
-
-    async def submit(self, requester: str, channel: str, tool: str, arguments: dict[str, Any]) -> Call:
-        """Ask for one call, with no conversation behind it. Its card goes to `channel`."""
-        call_id, is_private = f"call_{secrets.token_hex(10)}", self.permissions.is_private(tool)
-        origin = Origin(
-            kind="program",
-            lane=lanes.PROGRAM + call_id,
-            requester=requester,
-            channel=channel,
-            ts=call_id,
-            by_dm=is_private,
-            holds_private_data=is_private,
-            created_at=self._db.clock.now(),
-        )
-        available = await self._db.read(self._pack.available)
-        user = await self.permissions.requester(requester, available)
-        proposal = await self.admission.assess(origin, user, available, call_id, tool, arguments)
-        return await self._db.write(_store, origin, proposal)
 
     def catch_up(self, tx: Tx, origin: AnyOrigin) -> tuple[AnyOrigin, list[Call]]:
         """The origin and its calls, after all that is due and needs no look-up."""
@@ -117,9 +99,3 @@ class Approvals(JobLoop[CallJob, list[jobs.Update]]):
 
     def abandon(self, tx: Tx, job: CallJob, error: Exception) -> None:
         jobs.abandon(tx, origins.get(tx, job.job.origin.id))
-
-
-def _store(tx: Tx, origin: Origin, proposal: Assessed | Refused) -> Call:
-    origin = origins.add(tx, origin)
-    lanes.wake(tx, origin.lane)
-    return admission.submit(tx, origin, 0, [proposal])[0]

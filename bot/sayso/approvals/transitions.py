@@ -15,7 +15,7 @@ from sayso.store.db import Tx
 def apply(tx: Tx, origin: Origin, before: Call, move: moves.Move, places: Sequence[Place] = ()) -> Call:
     """Raises `Moved` if the move is illegal, or the row has moved on. `places` are to have a card too."""
     call = calls.save(tx, before, move.applied_to(before, tx.now))
-    if isinstance(move, moves.Revise) and before.has_card:
+    if isinstance(move, moves.Revise) and before.has_card and not before.is_batched:
         _retire_paged_cards(tx, before, call)
     if move.is_visible:
         if before.has_card:
@@ -68,8 +68,10 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
     """Put the move on record, and tell those who would not notice it."""
     requester, voters = [call.requester], call.snapshot.voters
     match move:
+        case moves.Nudge():
+            _remind(tx, origin, call, call.requester)
         case moves.Vote(by):
-            record(tx, origin, call, "voted", by)
+            record(tx, origin, call, "voted", by, in_place_of=move.in_place_of)
             if call.needs_confirming and not before.confirm_reasons:
                 notify(tx, origin, call, requester, "notice.confirm")
         case moves.Confirm():
@@ -94,15 +96,7 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
             if before.has_card:
                 notify(tx, origin, call, _awaited(call), "notice.stale")
         case moves.Remind():
-            notify(
-                tx,
-                origin,
-                call,
-                _awaited(call),
-                "notice.reminder",
-                name=call.snapshot.requester_name or f"<@{call.requester}>",
-            )
-            record(tx, origin, call, "reminded", people=_awaited(call))
+            _remind(tx, origin, call, None)
         case moves.Escalate(to):
             added = [voter for voter in voters if voter not in before.snapshot.voters]
             record(tx, origin, call, "escalated", to=to, people=added)
@@ -123,10 +117,26 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
             _report_new_state(tx, origin, before, call)
 
 
+def _remind(tx: Tx, origin: Origin, call: Call, by: str | None) -> None:
+    people = [person for person in _awaited(call) if person != by]
+    notify(
+        tx,
+        origin,
+        call,
+        people,
+        "notice.reminder",
+        name=call.snapshot.requester_name or f"<@{call.requester}>",
+    )
+    record(tx, origin, call, "reminded", by, people=people)
+
+
 def _report_new_state(tx: Tx, origin: Origin, before: Call, call: Call) -> None:
     # What a read found is in the transcript, which retention can erase; the record says that it ran.
     result = call.reason or (call.result if call.is_change else None)
-    record(tx, origin, call, call.state, call.decided_by, result=result)
+    giver = call.snapshot.stand_ins.get(call.decided_by or "") if call.state == "rejected" else None
+    record(tx, origin, call, call.state, call.decided_by, result=result, in_place_of=giver and giver[0])
+    if call.state == "unknown" and call.batch:
+        notifications.post_cards(tx, origin, call, [card.place for card in notifications.cards(tx, before)])
     if call.state == "expired":
         notify(tx, origin, call, [call.requester], "notice.expired")
     elif call.state == "unknown" and before.has_card:
@@ -137,7 +147,12 @@ def _report_new_state(tx: Tx, origin: Origin, before: Call, call: Call) -> None:
 
 def _report_new_audience(tx: Tx, origin: Origin, before: Call, call: Call) -> None:
     old, new = before.snapshot, call.snapshot
-    if (old.approvers, old.voters, before.votes) == (new.approvers, new.voters, call.votes):
+    if (old.approvers, old.cover, old.voters, before.votes) == (
+        new.approvers,
+        new.cover,
+        new.voters,
+        call.votes,
+    ):
         return
     lapsed = [voter for voter in before.votes if voter not in call.votes]
     record(tx, origin, call, "readdressed", approvers=new.approvers, people=new.voters, lapsed=lapsed or None)
@@ -148,7 +163,9 @@ def _report_new_audience(tx: Tx, origin: Origin, before: Call, call: Call) -> No
     by_dm = {card.address for card in notifications.cards(tx, call)}
     added = [voter for voter in new.voters if voter not in old.voters and voter not in by_dm]
     notify(tx, origin, call, added, "notice.waiting")
-    if call.state == "pending" and len(new.voters) < new.quorum <= len(old.voters):
+    if new.cover != old.cover:
+        notifications.tell_of_cover(tx, origin, call)
+    if call.state == "pending" and new.seats < new.quorum <= old.seats:
         notify(tx, origin, call, [call.requester], "notice.nobody_left")
 
 

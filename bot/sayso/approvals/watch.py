@@ -46,7 +46,7 @@ class AudienceWatch:
             today = await self._addressed(call)
             # The votes for a change that has been run are history.
             votes = call.votes if call.state == "pending" else {}
-            lapsed = [voter for voter in votes if not await audiences.may_vote(voter, call, today)]
+            lapsed = [voter for voter in votes if not await audiences.vote_stands(voter, call, today)]
             move = Readdress(today, lapsed, await audiences.may_see(call.requester, call))
         except LookupFailed:
             return False

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator
 import typer
 from pydantic import ValidationError
 
-from sayso.app import check_needs
-from sayso.approvals.policy import checked, load_policy
+from sayso.app import check_needs, needs_model
+from sayso.approvals.policy import checked, client_tokens, load_policy
 from sayso.cli import output
 from sayso.cli.checks import database, mcp, model, slack
 from sayso.cli.checks.finding import Finding
@@ -44,12 +44,13 @@ async def _report() -> Counter[str]:
 
 
 async def _findings() -> AsyncIterator[Finding]:
+    wants_model = needs_model()
     try:
-        load_settings(slack=True, model=True)
+        load_settings(slack=True, model=wants_model)
         yield Finding("ok", "settings", "All that `sayso run` needs is set.")
     except SetupError as error:
         yield Finding("FAIL", "settings", str(error))
-        if str(error) != _fault_of_the_environment():
+        if str(error) != _fault_of_the_environment(wants_model):
             # Without what .env says, a key could go to the default address instead of its own server.
             yield Finding("skip", "the rest", "Mend .env first.")
             return
@@ -62,6 +63,7 @@ async def _findings() -> AsyncIterator[Finding]:
         yield Finding("ok", "tools", f"{output.plural(len(toolbox.all()), 'tool')} loaded.")
         policy = load_policy(settings, toolbox)
         checked(settings, HrPolicy, policy.hr, "hr")
+        client_tokens(settings, policy)
         yield Finding("ok", "policy", "It is sound.")
     except SetupError as error:
         yield Finding("FAIL", "policy" if toolbox.all() else "tools", str(error))
@@ -73,7 +75,7 @@ async def _findings() -> AsyncIterator[Finding]:
         finding, datasets = database.check(settings.database_url)
         yield finding
 
-    tools = toolbox.all()
+    tools, actions = toolbox.all(), []
     if policy is None:
         yield Finding("skip", "mcp", "Mend the tools or the policy first.")
     else:
@@ -81,21 +83,25 @@ async def _findings() -> AsyncIterator[Finding]:
         for finding in findings:
             yield finding
         tools = [t for t in [*tools, *remote] if policy.rule(t).enabled and t.needs in (None, *datasets)]
+        actions = list(policy.actions.values())
         # A company that has no role hr is not to be warned that nobody can import a file or be asked.
         has_hr = "hr" in policy.roles or datasets - {"handbook"}
         tools = [
             t for t in tools if has_hr or "hr" not in (policy.rule(t).allow, t.wants_reply and t.approvers)
         ]
 
-    async for finding in slack.check(settings, broken, policy, tools):
+    async for finding in slack.check(settings, broken, policy, [*tools, *actions]):
         yield finding
+    if not (wants_model or settings.has_model):
+        yield Finding("skip", "model", "None is set, so only API clients are served.")
+        return
     async for finding in model.check(settings, broken, tools):
         yield finding
 
 
-def _fault_of_the_environment() -> str | None:
+def _fault_of_the_environment(wants_model: bool) -> str | None:
     try:
-        parse_settings(os.environ, slack=True, model=True)
+        parse_settings(os.environ, slack=True, model=wants_model)
     except SetupError as error:
         return str(error)
     return None

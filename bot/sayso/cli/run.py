@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from sayso import logs
-from sayso.app import App
+from sayso.app import App, needs_model
 from sayso.config import load_settings
 from sayso.logs import log
 
@@ -26,7 +26,7 @@ _EXIT_SECONDS = 8
 @app.command()
 def run() -> None:
     """Connect to Slack and answer, until SIGTERM or Ctrl-C."""
-    settings = load_settings(slack=True, model=True)
+    settings = load_settings(slack=True, model=needs_model())
     logs.configure(settings.sayso_log_level)
     bot = App(settings)
     if bot.db.is_sqlite and _will_vanish(Path(str(bot.db.url.database))):

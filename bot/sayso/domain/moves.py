@@ -86,9 +86,14 @@ class Vote(Move):
     by: str
     wrote_outside_text: bool
     """The voter wrote some of what the model read, so they could be approving their own words."""
+    in_place_of: str | None = None
 
     def _change(self, call: Call, now: float) -> Call:
+        if not call.counted.isdisjoint({self.by, self.in_place_of}):
+            raise Moved
         call = replace(call, votes={**call.votes, self.by: now})
+        if self.in_place_of:
+            call = replace(call, voted_for={**(call.voted_for or {}), self.by: self.in_place_of})
         if self.by == call.requester:
             return replace(call, confirmed=True)
         return _also_confirm(call, "voter") if self.wrote_outside_text else call
@@ -135,6 +140,16 @@ class Withdraw(Move):
 
 
 @dataclass(frozen=True)
+class Nudge(Move):
+    """The requester's own reminder."""
+
+    starts_from, is_visible = ("pending",), False
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, nudged_at=now)
+
+
+@dataclass(frozen=True)
 class RecordOutcome(Move):
     starts_from = ("unknown",)
     by: str
@@ -168,7 +183,9 @@ class Revise(Move):
     def _change(self, call: Call, now: float) -> Call:
         call = replace(call, state="pending", revision=call.revision + 1, stored_snapshot=self.snapshot)
         return with_card(
-            replace(call, votes={}, confirmed=False, rechecks=0, retry_at=None), self.timing, now
+            replace(call, votes={}, voted_for=None, confirmed=False, rechecks=0, retry_at=None),
+            self.timing,
+            now,
         )
 
 
@@ -182,7 +199,8 @@ class Edit(Revise):
     def _change(self, call: Call, now: float) -> Call:
         call = replace(super()._change(call, now), edited_by=self.by, stale=self.is_stale)
         call = _also_confirm(call, "leak") if self.could_leak else call
-        return call if self.by == call.requester else _also_confirm(call, "edited")
+        # A client agrees to an edit by running the arguments that its claim is given.
+        return call if self.by == call.requester or call.client else _also_confirm(call, "edited")
 
 
 @dataclass(frozen=True)
@@ -253,7 +271,8 @@ class Readdress(Move):
 
     def _change(self, call: Call, now: float) -> Call:
         votes = {voter: at for voter, at in call.votes.items() if voter not in self.lapsed_votes}
-        return replace(call, stored_snapshot=self.snapshot, votes=votes)
+        voted_for = {voter: giver for voter, giver in (call.voted_for or {}).items() if voter in votes}
+        return replace(call, stored_snapshot=self.snapshot, votes=votes, voted_for=voted_for or None)
 
 
 # From approved to settled.
@@ -310,6 +329,18 @@ class Start(Move):
         # Nobody saw the preview of a call without a card, so today's is the one that counts.
         snapshot = call.snapshot if call.has_card else self.today
         return replace(call, state="started", stored_snapshot=snapshot, entries=1, retry_at=None)
+
+
+@dataclass(frozen=True)
+class Claim(Move):
+    """A client's start. If it has not reported after so many seconds, the outcome is unknown."""
+
+    starts_from = ("approved",)
+    claim: str
+    seconds: float
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, state="started", claim=self.claim, entries=1, retry_at=now + self.seconds)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ OPEN: tuple[CallState, ...] = ("pending", "approved", "started")
 WAITING: tuple[CallState, ...] = ("pending", "unknown")
 
 # Why a call may not be its requester's own wish. The wording file says each in full.
-ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again", "sending"]
+ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again", "sending", "own"]
 
 # answer: the model's words, or a plain error.   card, part: an approval, and what did not fit on it.
 # notice: a line that mentions people.   note: a line for one person alone.
@@ -33,11 +33,24 @@ ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again", 
 MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double", "file"]
 
 Action = Literal[
-    "approve", "reply", "reject", "edit", "confirm", "withdraw", "stop", "happened", "did_not_happen"
+    "approve",
+    "reply",
+    "reject",
+    "edit",
+    "confirm",
+    "withdraw",
+    "remind",
+    "stop",
+    "happened",
+    "did_not_happen",
 ]
 
 
 ROLE = "role:"
+CLIENT = "client:"
+"""Before the name of an API client, where a requester's Slack id would stand."""
+BATCH = "batch"
+"""The body of a batch's card, whose call is the batch's first."""
 
 T = TypeVar("T")
 
@@ -99,6 +112,8 @@ class Origin:
     """The requester's roles when the model was last shown what a private read found."""
     outside_authors: list[str] = field(default_factory=list)
     """Who wrote the outside text that it has read: Slack ids, and the names of external tools."""
+    on_behalf_of: str | None = None
+    """An email, by a client's word."""
     created_at: float
     finished_at: float | None = None
 
@@ -149,7 +164,9 @@ class Snapshot:
     external: bool
     idempotent: bool
     can_stop: bool = False
+    can_edit: bool = True
     wants_reply: bool = False
+    always_confirm: bool = False
     requester_name: str | None = None
     changes: list[list[Any]] = field(default_factory=list)
     """Label, before and after."""
@@ -166,11 +183,21 @@ class Snapshot:
     quorum: int = 0
     approvers: str | None = None
     """A role, or `@` and one person's id."""
+    cover: str | None = None
+    """Who may decide too, since the one approver is away and has no delegate."""
+    away_until: str | None = None
     self_approval: bool = False
     voters: list[str] = field(default_factory=list)
     """Who could vote when this was last worked out. It addresses cards; it grants nothing."""
+    stand_ins: dict[str, list[str]] = field(default_factory=dict)
+    """Those of the voters who are only delegates, each with whom they stand in for."""
     audience_key: str = ""
-    """A digest of the facts that decided the last three fields, shared by all calls with those facts."""
+    """A digest of the facts that decided who may vote, shared by all calls with those facts."""
+
+    @property
+    def seats(self) -> int:
+        """How many votes there could be. A delegate adds none."""
+        return len(self.voters) - len(self.stand_ins)
 
     def to_json(self) -> dict[str, Any]:
         data = {**vars(self), "subject": self.subject and vars(self.subject)}
@@ -202,6 +229,13 @@ class Call:
     has_card: bool = False
     votes: dict[str, float] = field(default_factory=dict)
     """Who approved this revision, and when."""
+    voted_for: dict[str, str] | None = None
+    """For each of those who voted as a delegate, in whose place."""
+    batch: str | None = None
+    """The id of the first of the calls with which it was to share a card."""
+    claim: str | None = None
+    """A digest of the claim id that got a client's one grant."""
+    nudged_at: float | None = None
     confirm_reasons: tuple[ConfirmReason, ...] = ()
     confirmed: bool = False
     edited_by: str | None = None
@@ -240,6 +274,20 @@ class Call:
     @property
     def is_change(self) -> bool:
         return self.stored_snapshot is not None and self.stored_snapshot.risk != "read"
+
+    @property
+    def is_batched(self) -> bool:
+        """A call that asks anything anew has a card of its own."""
+        return self.batch is not None and self.revision == 1 and self.state != "unknown"
+
+    @property
+    def client(self) -> str | None:
+        return self.requester.removeprefix(CLIENT) if self.requester.startswith(CLIENT) else None
+
+    @property
+    def counted(self) -> set[str]:
+        """Those who have voted, and those in whose place they have."""
+        return {*self.votes, *(self.voted_for or {}).values()}
 
     @property
     def is_unsent(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 from sayso.domain.people import Profile, Subject, User
 from sayso.domain.records import Call, ConfirmReason, Origin, Snapshot
@@ -50,6 +51,8 @@ def why_confirm(origin: Origin, snapshot: Snapshot) -> tuple[ConfirmReason, ...]
     """Why a new call may not be its requester's own wish. Edits and votes can add reasons later."""
     if snapshot.wants_reply:
         return ("sending",)
+    if snapshot.always_confirm:
+        return ("own", "outside") if origin.outside_authors else ("own",)
     if could_leak(origin, snapshot.external):
         return ("leak",)
     acts_at_once = snapshot.risk == "low" or snapshot.replaces
@@ -95,15 +98,23 @@ def awaited_voters(call: Call) -> list[str]:
     shown = call.snapshot
     wants_votes = call.state == "pending" and len(call.votes) < shown.quorum and not shown.awaits_preview
     wants_votes = wants_votes and not call.is_unsent
-    return [voter for voter in shown.voters if wants_votes and voter not in call.votes]
+    counted = call.counted
+    return [
+        voter
+        for voter in shown.voters
+        if wants_votes
+        and voter not in counted
+        and not counted.issuperset(shown.stand_ins.get(voter, [voter]))
+    ]
 
 
 def waits_for(user: User, call: Call) -> bool:
     """By the approvers that are stored. Whoever shows the call must still ask who may see it today."""
     wants_vote = (
-        call.state == "pending" and user.id not in call.votes and len(call.votes) < call.snapshot.quorum
+        call.state == "pending" and user.id not in call.counted and len(call.votes) < call.snapshot.quorum
     )
-    return (wants_vote or call.state == "unknown") and may_vote(user, call, call.snapshot)
+    is_asked = may_vote(user, call, call.snapshot) or user.id in call.snapshot.stand_ins
+    return (wants_vote or call.state == "unknown") and is_asked
 
 
 def may_be_named(other: Origin, asking: Origin) -> bool:
@@ -128,4 +139,10 @@ def may_vote(user: User, call: Call, today: Snapshot) -> bool:
     """The one rule for who decides. `today` names the approvers as of now, not as they were stored."""
     if today.quorum == 0 or call.is_unsent or is_barred(user, call.requester, today):
         return False
-    return not {today.approvers, call.escalated_to}.isdisjoint(addresses(user))
+    return not {today.approvers, today.cover, call.escalated_to}.isdisjoint(addresses(user))
+
+
+def may_stand_in(delegate: User | Profile, requester: str, today: Snapshot) -> bool:
+    """No policy lets anyone decide their own request, or one about them, in another's place."""
+    is_own_to_decide = today.approvers == f"@{requester}"
+    return not is_own_to_decide and not is_barred(delegate, requester, replace(today, self_approval=False))

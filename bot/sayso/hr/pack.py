@@ -30,6 +30,14 @@ _TEAM = Prepared(select(_people.id).where(reports_to(bindparam("id"))).order_by(
 _A_REPORT = Prepared(
     select(_people.id).where(reports_to(bindparam("id")), _people.standing == "active").limit(1)
 )
+_leave = current.leave.c
+_AWAY = Prepared(
+    select(_leave.end_date)
+    .where(_leave.person_id == bindparam("id"), _leave.status == "approved")
+    .where(_leave.start_date <= current.TODAY, _leave.end_date >= current.TODAY)
+    # Half a day away is no reason to go over someone's head.
+    .where(~_leave.half_start | (_leave.start_date < _leave.end_date))
+)
 _LAST_CHANGES = Prepared(
     select(
         select(tables.datasets.c.imported_at)
@@ -51,6 +59,7 @@ class _OnRecord(NamedTuple):
     id: str | None = None
     email: str | None = None
     slack_id: str | None = None
+    away_until: date | None = None
 
 
 class HrPack(Pack):
@@ -76,7 +85,6 @@ class HrPack(Pack):
         return bool(await self._db.read(lambda tx: _A_REPORT.rows(tx.conn, id=employee_id, today=today)))
 
     async def country(self, user: User) -> str | None:
-        """A code, such as "DE" or "DE-BY"."""
         named = select(tables.people.c.country).where(tables.people.c.id == user.employee_id)
         found = countries.find(await self._db.read(lambda tx: tx.conn.scalar(named)))
         return "-".join(filter(None, found)) if found else None
@@ -88,15 +96,25 @@ class HrPack(Pack):
     async def manager(self, employee_id: str | None) -> Manager:
         """Their manager, if that is a current employee whose own Slack account is a full member's."""
         manager = await self._db.read(_on_record, employee_id)
+        if (account := await self._account(manager)) is None:
+            return Manager("hr", manager.mark)
+        if manager.away_until is None:
+            return Manager(account, manager.mark)
+        above, passed, cover = manager, {employee_id, manager.id}, None
+        while not cover and (above := await self._db.read(_on_record, above.id)).id not in {None, *passed}:
+            passed.add(above.id)
+            cover = None if above.away_until else await self._account(above)
+        return Manager(account, manager.mark, cover or "hr", str(manager.away_until))
+
+    async def _account(self, manager: _OnRecord) -> str | None:
         key = manager.slack_id or manager.email
         profile = await self._workspace.profile(key) if key else None
-        if (
+        is_theirs = (
             profile
             and profile.is_member
             and (manager.slack_id or await self.employee_id(profile) == manager.id)
-        ):
-            return Manager(f"@{profile.id}", manager.mark)
-        return Manager("hr", manager.mark)
+        )
+        return f"@{profile.id}" if profile and is_theirs else None
 
 
 def _on_record(tx: Tx, employee_id: str | None) -> _OnRecord:
@@ -107,4 +125,5 @@ def _on_record(tx: Tx, employee_id: str | None) -> _OnRecord:
         return _OnRecord(f"{_LAST_CHANGES.rows(tx.conn)} {today}")
     team = [row["id"] for row in _TEAM.rows(tx.conn, id=manager_id, today=today)]
     found = _MANAGER.rows(tx.conn, id=manager_id, today=today)
-    return _OnRecord(f"{manager_id} {team}", manager_id, **found[0] if found else {})
+    away = _AWAY.value(tx.conn, id=manager_id, today=today)
+    return _OnRecord(f"{manager_id} {team}", manager_id, **found[0] if found else {}, away_until=away)

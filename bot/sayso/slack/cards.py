@@ -3,7 +3,7 @@
 from sayso.approvals import display
 from sayso.approvals.display import Line
 from sayso.domain import rules
-from sayso.domain.records import OPEN, Call
+from sayso.domain.records import CLIENT, OPEN, Call
 from sayso.slack.text import Json, button, clip, context, escape, fitted, mrkdwn, plain, section, when
 from sayso.wording import Words
 
@@ -19,7 +19,7 @@ _ICONS = {
     "withdrawn": "↩️",
     "refused": "⚠️",
 }
-_STYLES = {"approve": "primary", "reply": "primary", "confirm": "primary", "reject": "danger"}
+STYLES = {"approve": "primary", "reply": "primary", "confirm": "primary", "reject": "danger"}
 _NAMED_VOTERS = 15
 _MENTIONED_VOTERS = 50
 # Slack takes 4,000 characters in an update's text.
@@ -31,30 +31,34 @@ _PAIRS_PER_SECTION = 5
 def card(say: Words, call: Call, viewer: str | None = None) -> list[Json]:
     """`viewer` is the one reader of a DM, who gets only the buttons that are theirs."""
     *before, last = display.pages(call.snapshot)
-    blocks = [section(mrkdwn(heading(say, call))), *_summary(say, call)]
+    blocks = [section(mrkdwn(heading(say, call))), *summary(say, call)]
     if before:
         blocks.append(context(mrkdwn(say("card.continues", count=len(before)))))
     is_over = call.state not in (*OPEN, "unknown")
     blocks += _details(say, [line for line in last if line.is_given or not is_over])
     blocks += _not_for_requester(say, call, viewer)
-    blocks += [section(mrkdwn(remark)) for remark in _remarks(say, call)]
+    blocks += [section(mrkdwn(remark)) for remark in remarks(say, call)]
     blocks += map(section, _latest(say, call))
     return [*blocks, context(*map(mrkdwn, _history(say, call))), *_actions(say, call, viewer)]
 
 
 def row(say: Words, call: Call, viewer: str, *, with_buttons: bool) -> list[Json]:
     """The whole card, in as many blocks whatever its state, so that deciding it moves no other row."""
-    top = section(mrkdwn("\n".join([heading(say, call), *_remarks(say, call)])))
+    top = section(mrkdwn("\n".join([heading(say, call), *remarks(say, call)])))
     history = context(*_latest(say, call), *map(mrkdwn, _history(say, call)))
     actions = _actions(say, call, viewer) if with_buttons else []
     last = actions or [context(plain(say("home.nothing_to_do")))]
     details = [*_details(say, display.lines(call.snapshot)), *_not_for_requester(say, call, viewer)]
-    return [top, *_summary(say, call), *details, history, *last]
+    return [top, *summary(say, call), *details, history, *last]
 
 
 def notification(say: Words, call: Call, *, is_private: bool) -> str:
     """The top-level text, which notifications and screen readers use. It reaches lock screens."""
-    parts = [say("card.asks", person=call.requester)]
+    parts = [
+        say("card.client_asks", client=call.client)
+        if call.client
+        else say("card.asks", person=call.requester)
+    ]
     if left := rules.awaited_voters(call):
         parts.append(
             say(_awaiting(call), people=", ".join(f"<@{v}>" for v in left[:_MENTIONED_VOTERS])) + "."
@@ -82,12 +86,22 @@ def part(say: Words, call: Call, number: int) -> list[Json]:
 
 
 def heading(say: Words, call: Call) -> str:
+    return say("card.heading", icon=icon(call), state=state(say, call), title=escape(call.snapshot.title))
+
+
+def icon(call: Call) -> str:
+    return _ICONS[call.state]
+
+
+def state(say: Words, call: Call) -> str:
     shown = call.snapshot
     only_needs_confirming = call.state == "pending" and (
         len(call.votes) >= shown.quorum or shown.awaits_preview or call.is_unsent
     )
-    state = say("state.unconfirmed") if only_needs_confirming else _state(say, call)
-    return say("card.heading", icon=_ICONS[call.state], state=state, title=escape(shown.title))
+    if only_needs_confirming:
+        return say("state.unconfirmed")
+    of_a_question = {"pending": "unanswered", "done": "answered"} if shown.wants_reply else {}
+    return say(f"state.{of_a_question.get(call.state, call.state)}")
 
 
 def reference(call: Call) -> str:
@@ -95,16 +109,11 @@ def reference(call: Call) -> str:
     return f"{call.id}:{call.revision}"
 
 
-def _state(say: Words, call: Call) -> str:
-    of_a_question = {"pending": "unanswered", "done": "answered"} if call.snapshot.wants_reply else {}
-    return say(f"state.{of_a_question.get(call.state, call.state)}")
-
-
 def _awaiting(call: Call) -> str:
     return "card.may_reply" if call.snapshot.wants_reply else "card.may_approve"
 
 
-def _summary(say: Words, call: Call) -> list[Json]:
+def summary(say: Words, call: Call) -> list[Json]:
     return [context(plain(clip(say.term(call.snapshot.summary), 2000)))] if call.snapshot.summary else []
 
 
@@ -128,14 +137,14 @@ def _not_for_requester(say: Words, call: Call, viewer: str | None) -> list[Json]
     return [] if viewer in (None, call.requester) else _details(say, display.for_approvers(call.snapshot))
 
 
-def _remarks(say: Words, call: Call) -> list[str]:
+def remarks(say: Words, call: Call) -> list[str]:
     if call.state != "pending":
         return [say("card.unknown")] if call.state == "unknown" else []
-    remarks = [say("card.stale")] if call.stale else []
+    said = [say("card.stale")] if call.stale else []
     if call.needs_confirming:
         reasons = say("card.and").join(say(f"because.{reason}") for reason in call.confirm_reasons)
-        remarks.append(say("card.must_confirm", requester=call.requester, reasons=reasons))
-    return remarks
+        said.append(say("card.must_confirm", requester=call.requester, reasons=reasons))
+    return said
 
 
 def _latest(say: Words, call: Call) -> list[Json]:
@@ -156,11 +165,15 @@ def _latest(say: Words, call: Call) -> list[Json]:
 
 def _history(say: Words, call: Call) -> list[str]:
     shown = call.snapshot
-    lines = [say("card.asked", person=call.requester, when=when(say, call.created_at))]
+    asked = "card.client_asked" if call.client else "card.asked"
+    lines = [say(asked, person=call.requester, client=call.client, when=when(say, call.created_at))]
     if call.edited_by:
         lines.append(say("card.edited", person=call.edited_by))
     if call.votes:
-        votes = (f"<@{voter}> {when(say, time)}" for voter, time in list(call.votes.items())[:_NAMED_VOTERS])
+        votes = (
+            f"{_voter(say, call, voter)} {when(say, time)}"
+            for voter, time in list(call.votes.items())[:_NAMED_VOTERS]
+        )
         lines.append(say("card.approved", votes=", ".join(votes)))
     if call.confirm_reasons and call.confirmed:
         lines.append(say("card.confirmed", person=call.requester))
@@ -171,7 +184,9 @@ def _history(say: Words, call: Call) -> list[str]:
     if shown.quorum > 1:
         lines.append(say("card.count", count=len(call.votes), quorum=shown.quorum))
     if len(call.votes) < shown.quorum:
-        left = [f"<@{voter}>" for voter in shown.voters if voter not in call.votes]
+        left = [
+            f"<@{voter}>" for voter in rules.awaited_voters(call) or shown.voters if voter not in call.counted
+        ]
         people = ", ".join(left[:_NAMED_VOTERS]) or say("card.nobody")
         if len(left) > _NAMED_VOTERS:
             people = say("card.and_more", people=people, count=len(left) - _NAMED_VOTERS)
@@ -181,23 +196,34 @@ def _history(say: Words, call: Call) -> list[str]:
     return [*lines, say("card.expires", when=when(say, call.expires_at))] if call.expires_at else lines
 
 
+def _voter(say: Words, call: Call, voter: str) -> str:
+    giver = (call.voted_for or {}).get(voter)
+    return say("card.in_place_of", person=voter, giver=giver) if giver else f"<@{voter}>"
+
+
 def _ending(say: Words, call: Call) -> str:
-    state, time = _state(say, call), when(say, call.changed_at)
-    if call.decided_by is None:
-        return f"{state} {time}"
+    how, time = state(say, call), when(say, call.changed_at)
+    if call.decided_by is None or call.decided_by.startswith(CLIENT):
+        return f"{how} {time}"
     key = (
         "card.recorded"
         if call.state in ("done", "failed") and not call.snapshot.wants_reply
         else "card.ended_by"
     )
-    return say(key, state=state, person=call.decided_by, when=time)
+    return say(key, state=how, person=call.decided_by, when=time)
 
 
 def _actions(say: Words, call: Call, viewer: str | None) -> list[Json]:
+    actions = actions_for(call, viewer)
+    buttons = [button(say(f"button.{id_}"), id_, reference(call), STYLES.get(id_)) for id_ in actions]
+    return [{"type": "actions", "elements": buttons}] if buttons else []
+
+
+def actions_for(call: Call, viewer: str | None) -> list[str]:
     shown, is_pending = call.snapshot, call.state == "pending"
-    asked = viewer in (None, call.requester)
+    asked = viewer in (None, call.requester) and not call.client
     votes = shown.quorum > 0 and (viewer != call.requester or viewer in shown.voters)
-    needs_vote = len(call.votes) < shown.quorum and viewer not in call.votes and not shown.awaits_preview
+    needs_vote = len(call.votes) < shown.quorum and viewer not in call.counted and not shown.awaits_preview
     may_record = call.state == "unknown" and (votes or not shown.quorum)
     wanted = {
         "happened": may_record,
@@ -205,14 +231,12 @@ def _actions(say: Words, call: Call, viewer: str | None) -> list[Json]:
         "approve": is_pending and votes and needs_vote,
         "confirm": is_pending and asked and call.needs_confirming,
         "reject": is_pending and votes,
-        "edit": is_pending and shown.arguments,
+        "edit": is_pending and shown.arguments and shown.can_edit,
         "stop": call.state == "started" and shown.can_stop and not call.stopped_by,
         "withdraw": asked and call.state in ("pending", "approved"),
+        "remind": asked and set(rules.awaited_voters(call)) - {call.requester},
     }
     if shown.wants_reply:
-        own = {action: asked and wanted[action] for action in ("confirm", "edit", "withdraw")}
+        own = {action: asked and wanted[action] for action in ("confirm", "edit", "withdraw", "remind")}
         wanted = {"reply": is_pending and not asked, **own}
-    buttons = [
-        button(say(f"button.{id_}"), id_, reference(call), _STYLES.get(id_)) for id_ in wanted if wanted[id_]
-    ]
-    return [{"type": "actions", "elements": buttons}] if buttons else []
+    return [action for action in wanted if wanted[action]]

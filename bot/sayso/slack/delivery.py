@@ -6,7 +6,7 @@ from sayso import wording
 from sayso.approvals.audiences import Audiences
 from sayso.domain import rules
 from sayso.domain.errors import LookupFailed
-from sayso.domain.records import ROLE, Message
+from sayso.domain.records import BATCH, ROLE, Message
 from sayso.logs import current_run, log, log_fault
 from sayso.scheduler.lane import Fenced, Lane
 from sayso.slack import messages, rerouting
@@ -111,6 +111,10 @@ class Delivery:
         channel = message.channel or _channel(outgoing) or message.address
         if outgoing.in_doubt and (found := await self._find(outgoing)):
             return found
+        if outgoing.items and message.is_dm:
+            items = [item for item in outgoing.items if await self._audiences.may_see(message.address, item)]
+            if not (outgoing := replace(outgoing, items=items)).items:
+                return _Withheld()
         mentions = [person for person in message.mentions or [] if await self._may_see(person, outgoing)]
         if not (mentions if message.mentions else await self._may_send(outgoing)):
             return _Withheld()
@@ -217,9 +221,11 @@ def _take(tx: Tx, lane: Lane) -> Outgoing | None:
             lane.paced_to = max(lane.paced_to, tx.now) + 1
             message = outbox.save(tx, message, replace(message, state="sending"))
         is_about_a_call = message.kind in ("card", "part", "notice")
-        call = calls.get(tx, message.call_id) if message.call_id and is_about_a_call else None
+        shown = calls.on_card(tx, message) if message.call_id and is_about_a_call else []
         origin = origins.get(tx, message.origin_id) if message.origin_id and message.is_dm else None
-        return Outgoing(message, origin, call, in_doubt)
+        if message.kind == "card" and message.body == BATCH:
+            return Outgoing(message, origin, None, in_doubt, shown)
+        return Outgoing(message, origin, next(iter(shown), None), in_doubt)
     lane.sleep_until(tx, min(times, default=None))
     return None
 

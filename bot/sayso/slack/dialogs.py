@@ -150,7 +150,10 @@ def _input(name: str, label: str, element: Json, optional: bool, hint: str | Non
 
 
 def _about(say: Words, call: Call) -> Json:
-    return section(mrkdwn(say("dialog.about", title=escape(call.snapshot.title), requester=call.requester)))
+    key = "dialog.about_client" if call.client else "dialog.about"
+    return section(
+        mrkdwn(say(key, title=escape(call.snapshot.title), requester=call.requester, client=call.client))
+    )
 
 
 def _modal(say: Words, callback: str, submit: str, blocks: list[Json], metadata: str) -> Json:

@@ -79,13 +79,13 @@ class AppHome:
         if user is None:
             blocks = [section(plain(say("home.not_a_member")))]
         else:
-            rows = await self._db.write(self._rows, user)
+            rows = await self._db.write(self._rows, user, await self._audiences.addresses(user))
             blocks = _page(say, _paged(await self._sections(say, user, rows)), rows.visit.page)
         await self._client.post("views.publish", user_id=user_id, view={"type": "home", "blocks": blocks})
 
-    def _rows(self, tx: Tx, user: User) -> _Rows:
+    def _rows(self, tx: Tx, user: User, addresses: list[str]) -> _Rows:
         visit = homes.get(tx, user.id)
-        addressed = calls.addressed_to(tx, rules.addresses(user), _INBOX)
+        addressed = calls.addressed_to(tx, addresses, _INBOX)
         waiting = [call for call in addressed if rules.waits_for(user, call)]
         # Put above the person's own rows, a new one could bring its Approve under the pointer.
         inbox = _after(tx, visit.inbox, [call for call in waiting if not visit.own or call.id in visit.inbox])
@@ -95,7 +95,7 @@ class AppHome:
         listed.update(call.id for call in own)
         past = [call for call in calls.lately_settled(tx, user.id, _PAST) if call.id not in listed]
         visit = replace(visit, inbox=[call.id for call in inbox], own=[call.id for call in own])
-        homes.save(tx, visit, rules.addresses(user))
+        homes.save(tx, visit, addresses)
         return _Rows(visit, inbox, own, past, self._pack.available(tx))
 
     async def _sections(self, say: Words, user: User, rows: _Rows) -> dict[str, list[_Entry]]:

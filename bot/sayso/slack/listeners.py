@@ -12,20 +12,20 @@ from slack_bolt.authorization import AuthorizeResult
 
 from sayso.agent import intake
 from sayso.approvals.decisions import Decisions
+from sayso.approvals.permissions import Permissions
 from sayso.approvals.policy import Agent
 from sayso.config import Settings
 from sayso.domain.errors import LookupFailed
 from sayso.domain.notice import Notice
 from sayso.domain.records import Action, Click, Place, Run, storable
 from sayso.logs import log, log_fault
-from sayso.slack import dialogs, reading
+from sayso.slack import batch_cards, dialogs, reading
 from sayso.slack.client import Client, SlackError, library_log
 from sayso.slack.languages import Languages
 from sayso.slack.text import Json
 from sayso.slack.workspace import CHANGE_EVENTS, SlackWorkspace
 from sayso.store import homes, lanes, runs
 from sayso.store.db import Database
-from sayso.toolkit.loader import Toolbox
 
 _LOOKUP_SECONDS = 2
 _FROM_A_PERSON = (None, "thread_broadcast", "file_share")
@@ -39,7 +39,7 @@ class Listeners:
         settings: Settings,
         agent: Agent,
         db: Database,
-        toolbox: Toolbox,
+        permissions: Permissions,
         decisions: Decisions,
         workspace: SlackWorkspace,
         languages: Languages,
@@ -50,7 +50,7 @@ class Listeners:
         self._agent = agent
         self._languages = languages
         self._db = db
-        self._toolbox = toolbox
+        self._permissions = permissions
         self._decisions = decisions
         self._workspace = workspace
         self._client = client
@@ -84,6 +84,9 @@ class Listeners:
         for kind in CHANGE_EVENTS:
             self.bolt.event(kind)(self._on_change)
         self.bolt.action(re.compile(f"^({'|'.join(get_args(Action))})$"))(self._on_click)
+        for name in batch_cards.ACTIONS:
+            self.bolt.action(name)(self._on_batch_click)
+        self.bolt.action(batch_cards.LEAVE_OUT)(self._on_click)
         self.bolt.action(re.compile("^home_"))(self._on_page)
         self.bolt.view(re.compile("^(reject|reply)$"))(self._on_words)
         self.bolt.view("edit")(self._on_edit)
@@ -152,12 +155,7 @@ class Listeners:
         self._workspace.forget(event)
 
     async def _on_click(self, ack: AsyncAck, body: Json, action: Json) -> None:
-        user_id, container = body["user"]["id"], body.get("container") or {}
-        place = Place(user_id, True)
-        if (channel := container.get("channel_id")) and not channel.startswith("D"):
-            place = Place(
-                channel, False, container.get("thread_ts") or body.get("message", {}).get("thread_ts")
-            )
+        user_id, container, place = body["user"]["id"], body.get("container") or {}, _place_of(body)
         call_id, _, revision = storable(str(action.get("value"))).partition(":")
         click = Click(
             action["action_id"], call_id, int(revision) if revision.isdecimal() else 0, user_id, place
@@ -165,9 +163,21 @@ class Listeners:
         from_home = container.get("type") == "view"
         if click.action in ("reject", "reply", "edit"):
             await self._open_dialog(click, body["trigger_id"], from_home)
+        elif action["action_id"] == batch_cards.LEAVE_OUT:
+            await self._decisions.leave_out(click)
         else:
             await self._decisions.decide(click)
         await self._finish(ack, click, from_home)
+
+    async def _on_batch_click(self, ack: AsyncAck, body: Json, action: Json) -> None:
+        ids, wish = (
+            batch_cards.items_of(storable(str(action.get("value")))),
+            batch_cards.ACTIONS[action["action_id"]],
+        )
+        await self._decisions.decide_all(
+            [Click(wish, id_, 1, body["user"]["id"], _place_of(body)) for id_ in ids]
+        )
+        await ack()
 
     async def _open_dialog(self, click: Click, trigger_id: str, from_home: bool) -> None:
         try:
@@ -177,7 +187,7 @@ class Listeners:
         if call is None:
             return None
         metadata = json.dumps({**asdict(click), "from_home": from_home})
-        tool, say = self._toolbox.get(call.tool), await self._languages.words(click.user_id)
+        tool, say = self._permissions.find(call.tool), await self._languages.words(click.user_id)
         with_words = {"reject": dialogs.reject, "reply": dialogs.reply}.get(click.action)
         view = (
             with_words(say, call, metadata)
@@ -211,7 +221,7 @@ class Listeners:
         except LookupFailed:
             call, faults = None, {"": Notice("edit.slow")}
         if call:
-            if tool := self._toolbox.get(call.tool):
+            if tool := self._permissions.find(call.tool):
                 changed, cleared, faults = dialogs.edits(call, tool, view)
                 faults = faults or await self._decisions.edit(click, call, changed, cleared)
             else:
@@ -238,6 +248,14 @@ class Listeners:
 
     async def _on_error(self, error: Exception) -> None:
         log_fault("Left unacknowledged, so that Slack sends it again", error)
+
+
+def _place_of(body: Json) -> Place:
+    """Where a note to a clicker goes."""
+    container = body.get("container") or {}
+    if (channel := container.get("channel_id")) and not channel.startswith("D"):
+        return Place(channel, False, container.get("thread_ts") or body.get("message", {}).get("thread_ts"))
+    return Place(body["user"]["id"], True)
 
 
 def _click_behind(view: Json, body: Json) -> tuple[Click, bool]:

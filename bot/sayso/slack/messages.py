@@ -1,10 +1,11 @@
 """From an outbox row to what Slack is sent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sayso import wording
 from sayso.domain.records import Call, Message, Origin
-from sayso.slack import cards
+from sayso.slack import batch_cards, cards
 from sayso.slack.text import Json, context, escape, fitted, mrkdwn, section, with_mentions
 from sayso.wording import Words
 
@@ -25,6 +26,8 @@ class Outgoing:
     call: Call | None
     in_doubt: bool
     """An earlier attempt may have posted it."""
+    items: Sequence[Call] = ()
+    """For a batch's card, in place of `call`."""
 
 
 def content(say: Words, outgoing: Outgoing, mentions: list[str]) -> Json:
@@ -33,6 +36,10 @@ def content(say: Words, outgoing: Outgoing, mentions: list[str]) -> Json:
     is_private = origin is not None and origin.holds_private_data
     if message.kind == "answer":
         drawn: Json = of_markdown(message.body) | ({"text": say("card.private_answer")} if is_private else {})
+    elif outgoing.items:
+        drawn = batch_cards.content(
+            say, list(outgoing.items), message.address if message.is_dm else None, is_private=is_private
+        )
     elif message.kind == "card" and call:
         blocks = cards.card(say, call, message.address if message.is_dm else None)
         drawn = {"text": cards.notification(say, call, is_private=is_private), "blocks": blocks}

@@ -29,10 +29,11 @@ def leave_shared_channel(tx: Tx, message: Message) -> None:
     elif message.kind == "notice":
         for person in message.mentions or []:
             _send_by_dm(tx, replace(message, mentions=[person]), person)
-    elif message.kind == "card" and (call := calls.get(tx, message.call_id or "")):
-        notifications.post_by_dm(
-            tx, origin, call, call.snapshot.voters if call.state in WAITING else call.votes
-        )
+    elif message.kind == "card":
+        for call in calls.on_card(tx, message):
+            notifications.post_by_dm(
+                tx, origin, call, call.snapshot.voters if call.state in WAITING else call.votes
+            )
 
 
 def send_to_each(tx: Tx, message: Message, people: list[str]) -> None:
@@ -54,8 +55,9 @@ def withhold(tx: Tx, message: Message) -> None:
         _fail(tx, message, "withheld")
     values = {"kind": message.kind, "to": message.address}
     tx.audit("withheld", run_id=message.origin_id, call_id=message.call_id, values=values)
-    if message.kind == "card" and (call := calls.get(tx, message.call_id or "")):
-        _have_audience_checked(tx, call, message.address)
+    if message.kind == "card":
+        for call in calls.on_card(tx, message):
+            _have_audience_checked(tx, call, message)
     elif message.kind == "answer":
         outbox.queue(
             tx, "pointer", message.place, Notice("pointer.answer_withheld"), origin_id=message.origin_id
@@ -82,13 +84,14 @@ def give_up(tx: Tx, message: Message, error: str) -> None:
     elif message.kind == "file":
         key = "pointer.no_files" if error == "missing_scope" else "pointer.file_lost"
         outbox.queue(tx, "pointer", message.place, Notice(key, error=error), origin_id=origin.id)
-    elif message.kind in ("card", "part") and (call := calls.get(tx, message.call_id or "")):
-        _lose_card(tx, origin, call, message, error)
+    elif message.kind in ("card", "part"):
+        for call in calls.on_card(tx, message):
+            _lose_card(tx, origin, call, message, error)
 
 
 def _lose_card(tx: Tx, origin: Origin, call: Call, lost: Message, error: str) -> None:
     reached = set()
-    for other in outbox.of_call(tx, call.id):
+    for other in outbox.of_call(tx, lost.call_id or ""):
         if other.kind in ("card", "part") and other.state != "failed":
             if other.address != lost.address:
                 reached.add(other.address)
@@ -108,10 +111,13 @@ def _lose_card(tx: Tx, origin: Origin, call: Call, lost: Message, error: str) ->
     notifications.notify(tx, origin, call, [call.requester], key, place=place, error=error)
 
 
-def _have_audience_checked(tx: Tx, call: Call, reader: str) -> None:
+def _have_audience_checked(tx: Tx, call: Call, card: Message) -> None:
     """Their right may come back before the watch's next round, which would then see nothing to do."""
+    reader = card.address
     missed = [
-        m for m in outbox.of_call(tx, call.id) if (m.kind, m.address, m.error) == ("card", reader, "withheld")
+        m
+        for m in outbox.of_call(tx, card.call_id or "")
+        if (m.kind, m.address, m.error) == ("card", reader, "withheld")
     ]
     # Not again and again for one whom the list of voters names and the rule does not.
     if call.state in WAITING and reader in call.snapshot.voters and len(missed) <= 1:

@@ -8,14 +8,18 @@ from sqlalchemy import Select, bindparam, func, insert, or_, select, update
 from sayso.domain.moves import Moved
 from sayso.domain.notice import Notice, verbatim
 from sayso.domain.passages import Passage
-from sayso.domain.records import OPEN, WAITING, Call, Snapshot, storable
+from sayso.domain.records import BATCH, OPEN, WAITING, Call, Message, Snapshot, storable
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared, changed_fields
 from sayso.store.tables import calls
 
 _in_order = (calls.c.origin_id, calls.c.step, calls.c.position)
 _calls = select(
-    *(column.label(column.key) for column in calls.c if column.key not in ("approvers", "audience_key"))
+    *(
+        column.label(column.key)
+        for column in calls.c
+        if column.key not in ("approvers", "cover", "audience_key")
+    )
 )
 _INSERT = Prepared(insert(calls))
 _UPDATE = Prepared(
@@ -57,6 +61,13 @@ def of_origin(tx: Tx, origin_id: int) -> list[Call]:
     return [_call(row) for row in _OF_ORIGIN.rows(tx.conn, origin=origin_id)]
 
 
+def on_card(tx: Tx, message: Message) -> list[Call]:
+    """The calls that a card shows: one, or those of a batch."""
+    if message.body == BATCH and message.kind == "card":
+        return [call for call in of_origin(tx, message.origin_id or 0) if call.batch == message.call_id]
+    return list(filter(None, [get(tx, message.call_id or "")]))
+
+
 def unsettled(tx: Tx, user_id: str) -> list[Call]:
     """A person's requests that are open or of unknown outcome, oldest first."""
     found = map(_call, _UNSETTLED.rows(tx.conn, user=user_id))
@@ -82,9 +93,8 @@ def one_of_each_audience(tx: Tx) -> list[Call]:
 def addressed_to(tx: Tx, approvers: list[str], count: int) -> list[Call]:
     """Calls that wait for any of these roles or people, oldest first."""
     waiting = calls.c.state.in_(WAITING)
-    query = _calls.where(
-        (waiting & calls.c.approvers.in_(approvers)) | (waiting & calls.c.escalated_to.in_(approvers))
-    )
+    columns = (calls.c.approvers, calls.c.escalated_to, calls.c.cover)
+    query = _calls.where(or_(*(waiting & column.in_(approvers) for column in columns)))
     return _all(tx, query.order_by(calls.c.created_at, *_in_order).limit(count))
 
 
@@ -104,7 +114,7 @@ def _columns(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
     """These fields of the call, as the table holds them."""
     columns, snapshot = dict(fields), call.stored_snapshot
     if snapshot and "stored_snapshot" in fields:
-        columns.update(stored_snapshot=snapshot.to_json(), approvers=snapshot.approvers)
+        columns.update(stored_snapshot=snapshot.to_json(), approvers=snapshot.approvers, cover=snapshot.cover)
     if snapshot and call.has_card and not fields.keys().isdisjoint(["stored_snapshot", "state"]):
         columns["audience_key"] = snapshot.audience_key if snapshot.quorum and call.state in WAITING else None
     if "confirm_reasons" in fields:

@@ -17,7 +17,12 @@ _SETTLING = 1
 
 _lane, _time = tables.lanes.c, bindparam("time", type_=tables.lanes.c.wake_at.type)
 _readers = select(home_readers.c.lane).where(
-    or_(*(home_readers.c.address == bindparam(name) for name in ("requester", "old", "new", "escalated"))),
+    or_(
+        *(
+            home_readers.c.address == bindparam(name)
+            for name in ("requester", "old", "new", "escalated", "cover")
+        )
+    ),
     home_readers.c.until > _time,
 )
 _REDRAW = Prepared(
@@ -69,6 +74,7 @@ def redraw(tx: Tx, before: Call, call: Call) -> None:
         "old": before.snapshot.approvers,
         "new": call.snapshot.approvers,
         "escalated": call.escalated_to,
+        "cover": call.snapshot.cover or before.snapshot.cover,
     }
     _REDRAW.run(tx.conn, requester=f"@{call.requester}", **approvers, time=tx.now + _SETTLING)
 

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, case, insert, select, update
 from sayso.domain import rules
 from sayso.domain.moves import Attachment
 from sayso.domain.notice import Notice, verbatim
-from sayso.domain.records import OPEN, Call, Message, MessageKind, Origin, Place, storable
+from sayso.domain.records import CLIENT, OPEN, Call, Message, MessageKind, Origin, Place, storable
 from sayso.store import lanes
 from sayso.store.db import Tx
 from sayso.store.prepared import Prepared, changed_fields
@@ -18,6 +18,7 @@ from sayso.store.tables import outbox, runs
 
 _PASSING_SECONDS = 0.3
 _FAR_SECONDS = 1
+_JUST_NOW = 60
 
 _INSERT = Prepared(insert(outbox).inline())
 _UPDATE = Prepared(update(outbox).where(outbox.c.id == bindparam("message")))
@@ -109,6 +110,9 @@ def queue(
 
 def add(tx: Tx, message: Message) -> None:
     """Store it as a new message, which may be made from an old one."""
+    # A client has no DM. It learns what it needs by asking.
+    if message.address.startswith(CLIENT):
+        return
     fresh = {"key": secrets.token_hex(12), "state": "queued", "attempts": 0, "retry_at": None, "error": None}
     columns = _columns(vars(message) | fresh)
     del columns["id"]
@@ -156,7 +160,8 @@ def redraw(tx: Tx, call: Call) -> None:
     copies of those who have not acted come after the others.
     """
     is_passing = call.state in OPEN and rules.is_ready(call)
-    for card in _REDRAW.rows(tx.conn, call=call.id):
+    ids = dict.fromkeys([call.id, call.batch or call.id])
+    for card in [card for id_ in ids for card in _REDRAW.rows(tx.conn, call=id_)]:
         lane = lanes.OUTBOX + card["address"]
         if card["is_dm"] and card["address"] not in rules.involved(call):
             lanes.wake_later(tx, lane, _FAR_SECONDS)
@@ -188,6 +193,14 @@ def of_call(tx: Tx, call_id: str) -> list[Message]:
     return [_message(row) for row in _OF_CALL.rows(tx.conn, call=call_id)]
 
 
+def has_just_told(tx: Tx, origin_id: int, place: Place, notice: Notice, mentions: list[str]) -> bool:
+    recent = select(outbox).where(outbox.c.origin_id == origin_id, outbox.c.created_at > tx.now - _JUST_NOW)
+    told = map(
+        _message, tx.conn.execute(recent.with_only_columns(*(c.label(c.key) for c in outbox.c))).mappings()
+    )
+    return any((old.place, old.notice, old.mentions) == (place, notice, mentions) for old in told)
+
+
 def unsent(tx: Tx, address: str) -> list[Message]:
     return [_message(row) for row in _UNSENT.rows(tx.conn, address=address)]
 
@@ -217,5 +230,5 @@ def _columns(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"notice": fields["notice"].to_json()} if fields.get("notice") else fields
 
 
-def _message(row: Mapping[str, Any]) -> Message:
+def _message(row: Mapping[Any, Any]) -> Message:
     return Message(**{**row, "notice": row["notice"] and Notice.from_json(row["notice"])})

@@ -23,7 +23,9 @@ def erase_some(tx: Tx, before: float) -> int:
     )
     tx.conn.execute(emptied.where(calls.c.origin_id.in_(ids)))
     tx.conn.execute(update(outbox).where(outbox.c.origin_id.in_(ids)).values(body="", notice=None))
-    tx.conn.execute(update(runs).where(runs.c.id.in_(ids)).values(text="", files=None, erased=True))
+    tx.conn.execute(
+        update(runs).where(runs.c.id.in_(ids)).values(text="", files=None, on_behalf_of=None, erased=True)
+    )
     return len(ids) + _erase_notes(tx, before) + audit.erase_private(tx.conn, tx.now, before, _BATCH)
 
 

@@ -64,6 +64,7 @@ runs = Table(
     Column("user_id", Text, key="requester", nullable=False),
     Column("text", Text, nullable=False),
     Column("files", _Json),
+    Column("on_behalf_of", Text),
     Column("language", Text, nullable=False, server_default="en"),
     Column("state", Text, nullable=False),
     Column("private", Boolean, key="by_dm", nullable=False),
@@ -111,9 +112,14 @@ calls = Table(
     Column("terms", _Json, key="stored_snapshot"),
     # Copied from the snapshot, for their indexes. The key is there only while the call waits for approvers.
     Column("approvers", Text),
+    Column("cover", Text),
     Column("audience_key", Text, index=True),
     Column("has_card", Boolean, nullable=False, server_default=false()),
     Column("votes", _Json, nullable=False),
+    Column("voted_for", _Json),
+    Column("claim", Text),
+    Column("batch", Text),
+    Column("nudged_at", Double),
     # Parted by spaces.
     Column("confirm", Text, key="confirm_reasons"),
     Column("confirmed", Boolean, nullable=False),
@@ -139,10 +145,29 @@ calls = Table(
     Index(None, "requester", "state"),
     Index(None, "state", "approvers", "created_at"),
     Index(None, "escalated_to", "state"),
+    Index(None, "cover", "state"),
     _states(
         *("pending", "approved", "started", "done", "failed", "unknown"),
         *("rejected", "expired", "withdrawn", "refused"),
     ),
+)
+
+# The idempotency keys of API clients, each with a digest of the body that first came with it.
+request_keys = Table(
+    "request_keys",
+    metadata,
+    Column("client", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("call_id", Text, ForeignKey("calls.id"), nullable=False),
+)
+
+delegations = Table(
+    "delegations",
+    metadata,
+    Column("giver", Text, primary_key=True),
+    Column("delegate", Text, nullable=False),
+    Column("until", Double, nullable=False),
 )
 
 # Outgoing Slack messages, written with the change that they report and sent afterwards.

@@ -272,6 +272,7 @@ class Bot:
             # A script's answers are the test's own words, and need no source.
             "SAYSO_CHECK_ANSWERS": "false",
         }
+        environ |= {"PORT": "0"} if "[clients" in self._policy else {}
         settings = parse_settings(environ | self._settings)
         self.app = App(settings, self.clock, None if self._tools is None else Toolbox(self._tools))
         self.run(self.app.start())

@@ -78,6 +78,9 @@ class Tool(ABC):
     result_characters: int = limits.RESULT_CHARACTERS
     quotes_others: bool = False
     """Its result is outside text, although nothing leaves the company."""
+    always_confirm: bool = False
+    for_approvers: bool = False
+    """It is offered only to those who have a role, or reports."""
     wants_reply: bool = False
     """It is a question. Its approvers reply to it, and it is never entered."""
 
@@ -100,6 +103,10 @@ class Tool(ABC):
     def can_stop(self) -> bool:
         """Whether cancelling it really interrupts it."""
         return False
+
+    @property
+    def can_edit(self) -> bool:
+        return True
 
     async def is_low_risk(self, ctx: Context, arguments: Arguments) -> bool:
         """Asked when the risk varies."""

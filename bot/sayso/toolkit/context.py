@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sayso.domain.errors import ToolError
@@ -73,6 +73,14 @@ class Requests(Protocol):
     async def withdraw(self, words: str | None, shown_as: object) -> None: ...
 
 
+class Delegation(Protocol):
+    """Who decides in the asker's place. Each method raises `ToolError` if it cannot comply."""
+
+    async def preview(self, to: str, until: date | None) -> list[Change]: ...
+
+    async def apply(self, to: str, until: date | None) -> None: ...
+
+
 @dataclass(frozen=True)
 class Context:
     """Given to a tool or preview that has a parameter of this type. The model never sees it."""
@@ -86,6 +94,7 @@ class Context:
     directory: "Directory"
     _workspace: Workspace = field(repr=False)
     _requests: Requests = field(repr=False)
+    _delegation: Delegation = field(repr=False)
     _grant: Grant | None = field(repr=False)
     _handbook: Handbook = field(default_factory=Handbook, repr=False)
     _extras: Extras = field(default_factory=Extras, repr=False)

@@ -1,5 +1,6 @@
-"""The two tools for people's own requests. They reach into approvals, so they are not in `tools/`."""
+"""The tools for people's own requests and approvals. They reach into the core, unlike `tools/`."""
 
+from datetime import date
 from typing import Annotated
 
 from pydantic import Field
@@ -42,4 +43,32 @@ async def _(ctx: Context, request: str | None) -> list[Change]:
     return [Change("Withdraws", after=await ctx._requests.name(request))]
 
 
-TOOLS: list[Tool] = [list_requests, withdraw_request]
+@tool(
+    risk="low",
+    private=True,
+    idempotent=True,
+    examples=[
+        "let {to} approve for me until {until}",
+        "请{to}代我审批到{until}",
+        "delegate my approvals to {to} until {until}",
+        "delegate my approvals to {to}",
+    ],
+)
+async def delegate_approvals(
+    ctx: Context,
+    to: Annotated[str, Field(description="A person, or 'nobody' to end it")],
+    until: date | None = None,
+) -> str:
+    """Let someone decide requests in the asker's place, until a date."""
+    await ctx._delegation.apply(to, until)
+    return "; ".join(f"{change.label}: {change.after}" for change in ctx.changes)
+
+
+@delegate_approvals.preview
+async def _(ctx: Context, to: str, until: date | None) -> list[Change]:
+    return await ctx._delegation.preview(to, until)
+
+
+delegate_approvals.always_confirm = delegate_approvals.for_approvers = True
+
+TOOLS: list[Tool] = [list_requests, withdraw_request, delegate_approvals]

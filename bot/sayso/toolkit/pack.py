@@ -17,6 +17,9 @@ class Manager(NamedTuple):
     """`@` and a Slack id, or the role that stands in."""
     mark: str
     """Changes whenever anyone else for whom this answer was given might get another."""
+    cover: str | None = None
+    """If they are away today: the next manager up who is not, or a role."""
+    away_until: str | None = None
 
 
 class Asked(NamedTuple):
@@ -48,6 +51,10 @@ class Pack:
 
     async def is_manager(self, employee_id: str) -> bool:
         return False
+
+    async def country(self, user: User) -> str | None:
+        """A code, such as "DE" or "DE-BY"."""
+        return None
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
         """Raises `ToolError` unless exactly one person is meant."""

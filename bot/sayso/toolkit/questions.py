@@ -18,9 +18,11 @@ _LANGUAGES = {"en": "English", "zh": "Chinese"}
     risk="read",
     needs="handbook",
     examples=[
+        "do I get {query}",
+        "what is the policy on {query}",
         "what does the handbook say about {query}",
-        "手册里关于{query}怎么说",
         "search the handbook for {query}",
+        "手册里关于{query}怎么说",
     ],
 )
 async def search_handbook(

@@ -21,6 +21,8 @@ class Words:
         key, values = (what.key, what.values) if isinstance(what, Notice) else (what, values)
         if "title" in values:
             values = {**values, "title": self.term(values["title"])}
+        if isinstance(values.get("why"), dict):
+            values = {**values, "why": self(Notice.from_json(values["why"]))}
         return self._sentences[key].format_map(values)
 
     def term(self, english: str) -> str:

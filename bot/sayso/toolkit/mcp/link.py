@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -15,10 +14,10 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
+from sayso.config import VARIABLE
 from sayso.domain.errors import SetupError
 from sayso.toolkit.mcp.section import McpServer
 
-_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 # Shorter values, such as "1" or "true", would be found in any text.
 _SHORTEST_SECRET = 6
 
@@ -35,7 +34,7 @@ class Link:
         self._secrets = {
             variable: os.environ.get(variable, "").strip()
             for value in written.values()
-            for variable in _VARIABLE.findall(value)
+            for variable in VARIABLE.findall(value)
         }
         if missing := [f"${{{variable}}}" for variable, value in self._secrets.items() if not value]:
             raise SetupError(
@@ -43,7 +42,7 @@ class Link:
                 "Set it in the environment or in .env."
             )
         self._values = {
-            key: _VARIABLE.sub(lambda found: self._secrets[found[1]], value) for key, value in written.items()
+            key: VARIABLE.sub(lambda found: self._secrets[found[1]], value) for key, value in written.items()
         }
 
     @asynccontextmanager

@@ -11,9 +11,9 @@ from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 from sayso.domain.errors import LookupFailed, ToolError
 from sayso.logs import log
 from sayso.toolkit.base import InDoubt
+from sayso.toolkit.foreign_schema import Unusable
 from sayso.toolkit.loader import Toolbox
 from sayso.toolkit.mcp.link import Link
-from sayso.toolkit.mcp.schema import Unusable
 from sayso.toolkit.mcp.section import McpServer
 from sayso.toolkit.mcp.tool import RemoteTool, text_of
 

@@ -10,7 +10,7 @@ from mcp import types
 
 from sayso.toolkit.base import NAME, Arguments, InvalidArguments, Tool
 from sayso.toolkit.context import Change, Context
-from sayso.toolkit.mcp.schema import InputSchema, Unusable
+from sayso.toolkit.foreign_schema import InputSchema, Unusable
 
 # It is paid for in every request to the model.
 _DESCRIPTION_CHARACTERS = 1_000

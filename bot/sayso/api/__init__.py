@@ -1,0 +1,1 @@
+"""The HTTP API through which other programs ask for approval."""

@@ -1,0 +1,195 @@
+"""The routes: who is asking, what they sent, and the status that each refusal gets."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+import re
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from sayso import wording
+from sayso.api import bodies, openapi
+from sayso.api.polls import Polls
+from sayso.approvals.clients import Clients, Conflict, Submission
+from sayso.approvals.invocation import cut
+from sayso.config import explain
+from sayso.domain import limits
+from sayso.domain.errors import Refusal
+from sayso.domain.moves import Outcome
+from sayso.domain.notice import Notice, verbatim
+from sayso.store.db import UNAVAILABLE, Database
+
+Body = TypeVar("Body", bound=BaseModel)
+_Handler = Callable[[web.Request, str], Awaitable[BaseModel]]
+
+_BASE = "/api/v1/requests"
+# Any other refusal is 422.
+_STATUSES = {
+    **dict.fromkeys(("api.no_key", "api.not_json", "api.bad_wait"), 400),
+    "api.bad_token": 401,
+    "api.not_allowed": 403,
+    **dict.fromkeys(("api.not_found", "api.no_route"), 404),
+    "api.too_large": 413,
+    **dict.fromkeys(("api.open_limit", "api.rate_limit", "api.too_many_polls", "api.too_many_posts"), 429),
+    **dict.fromkeys(("refused.lookup_failed", "api.unavailable"), 503),
+}
+
+
+class Api:
+    def __init__(self, db: Database, clients: Clients, tokens: Mapping[str, str]) -> None:
+        """`tokens` go by the client's name."""
+        self._clock = db.clock
+        self._clients = clients
+        self._digests = {name: _digest(token) for name, token in tokens.items()}
+        self._posts: tuple[int, Counter[str]] = (0, Counter())
+        self.polls = Polls(db)
+
+    @property
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/v1/openapi.json", _describe),
+            web.post(_BASE, self._guarded(self._submit, 201)),
+            web.get(_BASE + "/{id}", self._guarded(self._get)),
+            web.post(_BASE + "/{id}/claim", self._guarded(self._claim)),
+            web.post(_BASE + "/{id}/outcome", self._guarded(self._report)),
+            web.post(_BASE + "/{id}/withdraw", self._guarded(self._withdraw)),
+            web.route("*", "/api/{rest:.*}", self._guarded(_no_route)),
+        ]
+
+    def _guarded(
+        self, handle: _Handler, status: int = 200
+    ) -> Callable[[web.Request], Awaitable[web.Response]]:
+        async def serve(request: web.Request) -> web.Response:
+            try:
+                return web.json_response(
+                    (await handle(request, self._client(request))).model_dump(), status=status
+                )
+            except Refusal as refusal:
+                return _problem(_STATUSES.get(refusal.reason.key, 422), refusal.reason)
+            except Conflict as conflict:
+                return _problem(
+                    409, Notice("api.conflict", state=conflict.call.state), state=conflict.call.state
+                )
+            except UNAVAILABLE:
+                return _problem(503, Notice("api.unavailable"))
+
+        return serve
+
+    def _client(self, request: web.Request) -> str:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        given = _digest(token.strip())
+        # Digests have one length, and all are compared, so the time tells nothing of any token.
+        names = [name for name, digest in self._digests.items() if hmac.compare_digest(digest, given)]
+        if scheme.lower() != "bearer" or not names:
+            raise Refusal(Notice("api.bad_token"))
+        return names[0]
+
+    async def _submit(self, request: web.Request, client: str) -> BaseModel:
+        # Refused requests too, since each costs a row of the record.
+        minute = int(self._clock.now() // 60)
+        self._posts = self._posts if self._posts[0] == minute else (minute, Counter())
+        self._posts[1][client] += 1
+        if self._posts[1][client] > limits.POSTS_PER_CLIENT_MINUTE:
+            raise Refusal(Notice("api.too_many_posts", limit=limits.POSTS_PER_CLIENT_MINUTE))
+        # The standard has the key in quotes, and most clients send it bare.
+        key = request.headers.get("Idempotency-Key", "").strip('" ')
+        if not re.fullmatch(r"[ -~]{1,255}", key):
+            raise Refusal(Notice("api.no_key"))
+        body = await _read(request, bodies.NewRequest)
+        asked = Submission(key, body.action, body.arguments, body.on_behalf_of and body.on_behalf_of.lower())
+        return bodies.Request.of(await self._clients.submit(client, asked))
+
+    async def _get(self, request: web.Request, client: str) -> BaseModel:
+        wait = request.query.get("wait", "0")
+        if not re.fullmatch(r"[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?", wait):
+            raise Refusal(Notice("api.bad_wait"))
+        ends_at = time.monotonic() + min(float(wait), limits.LONGEST_POLL)
+        if float(wait) and len(self.polls) >= limits.POLLS_PER_PROCESS:
+            raise Refusal(Notice("api.too_many_polls", limit=limits.POLLS_PER_PROCESS))
+        with self.polls.moves_of(_id(request)) as moved:
+            call = await self._clients.get(client, _id(request))
+            with suppress(TimeoutError):
+                while call.state == "pending":
+                    await asyncio.wait_for(moved.wait(), ends_at - time.monotonic())
+                    moved.clear()
+                    call = await self._clients.get(client, call.id)
+        return bodies.Request.of(call)
+
+    async def _claim(self, request: web.Request, client: str) -> BaseModel:
+        call = await self._clients.claim(client, _id(request), (await _read(request, bodies.Claim)).claim_id)
+        return bodies.Grant.of(call, arguments=call.snapshot.arguments)
+
+    async def _report(self, request: web.Request, client: str) -> BaseModel:
+        body = await _read(request, bodies.Report)
+        result = body.result
+        text = cut(
+            result
+            if isinstance(result, str)
+            else ""
+            if result is None
+            else json.dumps(result, ensure_ascii=False)
+        )
+        failure = Outcome("failed", reason=verbatim(text) if text else Notice("ended.no_reason"))
+        outcome = Outcome("done", text) if body.state == "done" else failure
+        return bodies.Request.of(await self._clients.report(client, _id(request), body.claim_id, outcome))
+
+    async def _withdraw(self, request: web.Request, client: str) -> BaseModel:
+        return bodies.Request.of(await self._clients.withdraw(client, _id(request)))
+
+
+async def _describe(_: web.Request) -> web.Response:
+    return web.json_response(openapi.describe())
+
+
+async def _no_route(_: web.Request, client: str) -> BaseModel:
+    raise Refusal(Notice("api.no_route"))
+
+
+def _id(request: web.Request) -> str:
+    if not re.fullmatch(r"call_[0-9a-f]{20}", call_id := request.match_info["id"]):
+        raise Refusal(Notice("api.not_found"))
+    return call_id
+
+
+async def _read(request: web.Request, model: type[Body]) -> Body:
+    try:
+        return model.model_validate_json(await request.clone(client_max_size=limits.BODY_BYTES).read())
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(Notice("api.too_large", limit=limits.BODY_BYTES)) from None
+    except (web.RequestPayloadError, ConnectionError):
+        raise Refusal(Notice("api.not_json", cause="it is cut off or wrongly encoded")) from None
+    except ValidationError as error:
+        faults = error.errors()
+    if faults[0]["type"] == "json_invalid":
+        raise Refusal(Notice("api.not_json", cause=faults[0]["ctx"]["error"]))
+    named = (f"{'.'.join(map(str, fault['loc']))[:80] or 'body'}: {explain(fault)}" for fault in faults[:5])
+    raise Refusal(Notice("api.invalid", faults="; ".join(named)))
+
+
+def _problem(status: int, why: Notice, **more: Any) -> web.Response:
+    problem = bodies.Problem(
+        type=f"urn:sayso:{why.key.partition('.')[2]}",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=wording.for_person()(why),
+        **more,
+    )
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "5"}}
+    return web.json_response(
+        problem.model_dump(exclude_none=True),
+        status=status,
+        headers=headers.get(status),
+        content_type="application/problem+json",
+    )
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode(errors="surrogatepass")).digest()

@@ -1,0 +1,176 @@
+"""What an API client can do: ask, look, claim, report and withdraw. It is never given more than one grant."""
+
+import hashlib
+import json
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import func, insert, select
+
+from sayso.approvals import admission, transitions
+from sayso.approvals.admission import Admission, Assessed, Refused
+from sayso.approvals.execution import Executor
+from sayso.approvals.jobs import Update
+from sayso.approvals.permissions import Permissions
+from sayso.domain import limits, moves, rules
+from sayso.domain.errors import Refusal
+from sayso.domain.moves import Outcome
+from sayso.domain.notice import Notice
+from sayso.domain.people import User
+from sayso.domain.records import CLIENT, OPEN, Call, Origin
+from sayso.store import calls, lanes, origins, runs, tables
+from sayso.store.db import Database, Tx
+from sayso.toolkit.action import ACTION
+
+_keys = tables.request_keys.c
+
+
+class Conflict(Exception):
+    """The request is not in a state for this."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+
+@dataclass(frozen=True)
+class Submission:
+    key: str
+    action: str
+    arguments: dict[str, Any]
+    on_behalf_of: str | None
+
+    @property
+    def digest(self) -> str:
+        return _sha256(json.dumps([self.action, self.arguments, self.on_behalf_of], sort_keys=True))
+
+
+class Clients:
+    """Each method raises `Refusal` or `Conflict` if it cannot comply. `client` is a name in the policy."""
+
+    def __init__(
+        self, db: Database, permissions: Permissions, admission: Admission, executor: Executor
+    ) -> None:
+        self._db = db
+        self._permissions = permissions
+        self._admission = admission
+        self._executor = executor
+
+    async def submit(self, client: str, asked: Submission) -> Call:
+        """A refusal is on record, but does not use up the key, so that the client can try again."""
+        if earlier := await self._db.read(_earlier, client, asked):
+            return earlier
+        call_id, tool = f"call_{secrets.token_hex(10)}", ACTION + asked.action
+        is_private = self._permissions.is_private(tool)
+        origin = Origin(
+            kind="program",
+            lane=lanes.PROGRAM + call_id,
+            requester=CLIENT + client,
+            channel=self._permissions.channel_of(tool),
+            ts=call_id,
+            on_behalf_of=asked.on_behalf_of,
+            by_dm=is_private,
+            holds_private_data=is_private,
+            created_at=self._db.clock.now(),
+        )
+        user = User(origin.requester, client)
+        proposal = await self._admission.assess(origin, user, frozenset(), call_id, tool, asked.arguments)
+        stored = await self._db.write(_store, origin, asked, proposal)
+        if isinstance(stored, Notice):
+            raise Refusal(stored)
+        return stored
+
+    async def get(self, client: str, call_id: str) -> Call:
+        return await self._db.read(_own, client, call_id)
+
+    async def claim(self, client: str, call_id: str, claim_id: str) -> Call:
+        call = await self.get(client, call_id)
+        if call.state == "approved":
+            origin = await self._db.read(origins.get, call.origin_id)
+            found = await self._executor.objection_to(origin, call)
+            if found and isinstance(found.move, moves.Postpone):
+                raise Refusal(Notice("refused.lookup_failed", cause="Slack did not say who the voters are"))
+            rule = self._permissions.rule_of(call.tool)
+            grant = Update(call, moves.Claim(_sha256(claim_id), rule.timeout if rule else 0))
+            call = await self._db.write(_settle_claim, client, found or grant)
+        if call.state != "started" or call.claim != _sha256(claim_id):
+            raise Conflict(call)
+        return call
+
+    async def report(self, client: str, call_id: str, claim_id: str, outcome: Outcome) -> Call:
+        def report(tx: Tx) -> Call:
+            call = _own(tx, client, call_id)
+            if call.claim != _sha256(claim_id) or call.stored_snapshot is None:
+                raise Conflict(call)
+            if call.state in ("started", "unknown") or call.decided_by:
+                move = moves.Correct(outcome) if call.decided_by else moves.Settle(outcome)
+                return transitions.apply(tx, origins.get(tx, call.origin_id), call, move)
+            if call.state != outcome.state:
+                raise Conflict(call)
+            return call
+
+        return await self._db.write(report)
+
+    async def withdraw(self, client: str, call_id: str) -> Call:
+        def withdraw(tx: Tx) -> Call:
+            call = _own(tx, client, call_id)
+            if call.claim:
+                raise Conflict(call)
+            if call.state not in OPEN:
+                return call
+            return transitions.apply(tx, origins.get(tx, call.origin_id), call, moves.Withdraw())
+
+        return await self._db.write(withdraw)
+
+
+def _own(tx: Tx, client: str, call_id: str) -> Call:
+    call = calls.get(tx, call_id)
+    if call is None or call.requester != CLIENT + client:
+        raise Refusal(Notice("api.not_found"))
+    return call
+
+
+def _earlier(tx: Tx, client: str, asked: Submission) -> Call | None:
+    row = tx.conn.execute(
+        select(tables.request_keys).where(_keys.client == client, _keys.key == asked.key)
+    ).first()
+    if row and row.digest != asked.digest:
+        raise Refusal(Notice("api.key_reused"))
+    return calls.get(tx, row.call_id) if row else None
+
+
+def _store(tx: Tx, origin: Origin, asked: Submission, proposal: Assessed | Refused) -> Call | Notice:
+    client = origin.requester.removeprefix(CLIENT)
+    # Another process may have taken the same request meanwhile.
+    if earlier := _earlier(tx, client, asked):
+        return earlier
+    is_open = (tables.calls.c.requester == origin.requester) & tables.calls.c.state.in_(OPEN)
+    if isinstance(proposal, Refused):
+        why = proposal.reason
+    elif tx.conn.execute(select(func.count()).where(is_open)).scalar_one() >= limits.OPEN_REQUESTS_PER_CLIENT:
+        why = Notice("api.open_limit", limit=limits.OPEN_REQUESTS_PER_CLIENT)
+    elif runs.count_since(tx, origin.requester, tx.now - 60) >= limits.NEW_REQUESTS_PER_CLIENT_MINUTE:
+        why = Notice("api.rate_limit", limit=limits.NEW_REQUESTS_PER_CLIENT_MINUTE)
+    else:
+        origin = origins.add(tx, origin)
+        lanes.wake(tx, origin.lane)
+        (call,) = admission.submit(tx, origin, 0, [proposal])
+        key = {"client": client, "key": asked.key, "digest": asked.digest, "call_id": call.id}
+        tx.conn.execute(insert(tables.request_keys), key)
+        return call
+    who = {"actor": origin.requester, "requester": origin.requester}
+    tx.audit("refused", **who, tool=proposal.tool, private=origin.by_dm, values={"reason": why})
+    return why
+
+
+def _settle_claim(tx: Tx, client: str, update: Update) -> Call:
+    """The call as it then stands. Of claims that race, the first to write wins, and the rest find that."""
+    call = _own(tx, client, update.call.id)
+    if (call.state, call.revision) == ("approved", update.call.revision):
+        move = moves.Expire() if rules.is_overdue(call, tx.now) else update.move
+        return transitions.apply(tx, origins.get(tx, call.origin_id), call, move, update.places)
+    return call
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

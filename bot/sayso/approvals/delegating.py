@@ -1,0 +1,78 @@
+"""Naming someone to decide in one's place, and ending that."""
+
+import re
+from datetime import date, datetime, time, timedelta
+
+from sayso.domain.errors import ToolError
+from sayso.domain.notice import Notice
+from sayso.domain.people import Profile, User
+from sayso.domain.records import Place
+from sayso.domain.workspace import Workspace
+from sayso.store import delegations, outbox
+from sayso.store.db import Database, Tx
+from sayso.toolkit.context import Change
+from sayso.toolkit.pack import Pack
+
+_NOBODY = {"nobody", "no one", "none", "me", "myself", "我", "我自己", "无"}
+_HANDLE = re.compile(r"<@([UW][A-Z0-9]+)>|^@?([UW][A-Z0-9]+)$|([\w.+'-]+@[\w-]+(?:\.[\w-]+)+)")
+_LONGEST = timedelta(days=366)
+
+
+class Delegating:
+    """Serves `delegate_approvals`, for one person. Each person has at most one delegate."""
+
+    def __init__(self, db: Database, workspace: Workspace, pack: Pack, user: User, now: datetime) -> None:
+        self._db = db
+        self._workspace = workspace
+        self._pack = pack
+        self._user = user
+        self._now = now
+
+    async def preview(self, to: str, until: date | None) -> list[Change]:
+        old_id = (await self._db.read(delegations.in_force)).get(self._user.id)
+        old = await self._workspace.profile(old_id) if old_id else None
+        new = await self._delegate(to, until)
+        if new is None and old_id is None:
+            raise ToolError("Nobody decides in your place, so there is nothing to end.")
+        who = Change(
+            "Decides in your place", _shown(old) if old else old_id, _shown(new) if new else "nobody"
+        )
+        return [who, Change("Until the end of", after=str(until))] if new else [who]
+
+    async def apply(self, to: str, until: date | None) -> None:
+        new, giver = await self._delegate(to, until), self._user.id
+        ends = datetime.combine(until, time.max, self._now.tzinfo).timestamp() if new and until else 0
+
+        def write(tx: Tx) -> None:
+            old = delegations.in_force(tx).get(giver)
+            delegations.replace(tx, giver, new.id if new else None, ends)
+            if old and (new is None or old != new.id):
+                _tell(tx, giver, old, "delegation.ended")
+            if new:
+                _tell(tx, giver, new.id, "delegation.begun", until=str(until))
+
+        await self._db.write(write)
+
+    async def _delegate(self, to: str, until: date | None) -> Profile | None:
+        if to.strip().casefold() in _NOBODY:
+            return None
+        if until is None or not self._now.date() <= until <= self._now.date() + _LONGEST:
+            raise ToolError("A delegation needs a last day, from today to a year ahead. Until when?")
+        if handle := _HANDLE.search(to.strip()):
+            key = handle[1] or handle[2] or handle[3].lower()
+        else:
+            person = await self._pack.subject(to, self._user, self._now)
+            key = person.slack_id or person.email or ""
+        profile = await self._workspace.profile(key) if key else None
+        if profile is None or not profile.is_member:
+            raise ToolError(f"{to} is not a full member of this workspace. Mention someone who is, with @.")
+        return None if profile.id == self._user.id else profile
+
+
+def _shown(person: Profile) -> str:
+    return f"{person.name} ({person.email or person.id})"
+
+
+def _tell(tx: Tx, giver: str, delegate: str, key: str, **values: str) -> None:
+    for reader in (giver, delegate):
+        outbox.queue(tx, "note", Place(reader, True), Notice(key, giver=giver, delegate=delegate, **values))
