@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sayso import wording
 from sayso.agent import relative_dates
-from sayso.agent.language import language_of
+from sayso.agent.language import is_question, language_of
 from sayso.agent.transcript import InitialPrompt
 from sayso.approvals import display
 from sayso.approvals.audiences import Audiences
@@ -35,7 +35,6 @@ INSTRUCTIONS = """You are Sayso, a company's assistant in Slack.
 # Results are in English, and a small model follows them unless it is told otherwise beside the request.
 # Told only the language, it starts to answer instead of calling.
 _IN_CHINESE = "(Call a tool if it needs any fact or change. Then answer in Chinese, with names as they are.)"
-_QUESTION = re.compile(r"\?(?!\w)|[？吗谁]|^(?:wh|how|is |are |does )", re.IGNORECASE)
 _ONESELF = re.compile(r"\b(?:i|me|my|mine)\b|我(?!们)", re.IGNORECASE)
 _STANDING = {"pending": "waiting for approval", "unknown": "outcome unknown"}
 
@@ -79,7 +78,9 @@ class Prompts:
         self._workspace = workspace
         self._pack = pack
 
-    async def start(self, run: Run, user: User, stored: StoredContext) -> tuple[Run, InitialPrompt]:
+    async def start(
+        self, run: Run, user: User, stored: StoredContext, tools: list[str]
+    ) -> tuple[Run, InitialPrompt]:
         """Also the run, marked by what it reads. Raises `LookupFailed` if Slack may answer later."""
         sections = []
         try:
@@ -134,7 +135,12 @@ class Prompts:
             run = replace(run, language=wording.language_for(profile.locale, run.language))
         system = "\n".join(filter(None, [INSTRUCTIONS, self._policy.agent.instructions.strip()]))
         request = named(run.text) or "(The message has no text.)"
-        return run, InitialPrompt(system, "\n\n".join(sections), request, self._notes(run, user, lines))
+        notes = self._notes(run, user, lines)
+        if "search_handbook" in tools and is_question(run.text):
+            notes += "\n" + wording.for_model()(
+                "handbook.note", languages=await self._pack.handbook.languages()
+            )
+        return run, InitialPrompt(system, "\n\n".join(sections), request, notes)
 
     def _notes(self, run: Run, user: User, lines: list[_Line]) -> str:
         today = local_time(user, self._clock.now()).date()
@@ -142,7 +148,7 @@ class Prompts:
         # Of two dates in the same form, a small model passes on today's.
         day = f"{today:%A}, {today.day} {today:%B %Y}" if dates else f"{today:%A %Y-%m-%d}"
         # Asked about someone whom the question does not name, it looks up the only name in sight.
-        is_about_others = _QUESTION.search(run.text) and not _ONESELF.search(run.text)
+        is_about_others = is_question(run.text) and not _ONESELF.search(run.text)
         is_alone = all(line.author in ("", user.id) for line in lines)
         asker = "" if is_about_others and is_alone else f" The asker is {user.name}."
         notes = [f"Today is {day}.{asker}", *dates]

@@ -97,10 +97,11 @@ class ModelSteps:
             user = await self._members.user(job.run.requester, as_employee=bool(job.available))
             if user is None:
                 return NotAMember()
-            run, transcript = await self._transcript(job, user)
+            tools = self._permissions.offered(user, job.available, job.run.channel)
+            run, transcript = await self._transcript(job, user, tools)
         except LookupFailed as error:
             return error
-        began, tools = time.monotonic(), self._permissions.offered(user, job.available, run.channel)
+        began = time.monotonic()
         try:
             turn = _opening_of_files(run, tools) or await self._model.ask(transcript, tools)
         except ModelError as error:
@@ -126,9 +127,9 @@ class ModelSteps:
         question = citing.without_names(run.text, user.name) if ending.is_unanswered and is_final else None
         return Replied(run, transcript.prompt, turn, seconds, proposals, ending.text, question)
 
-    async def _transcript(self, job: AskModel, user: User) -> tuple[Run, Transcript]:
+    async def _transcript(self, job: AskModel, user: User, tools: list[Tool]) -> tuple[Run, Transcript]:
         if job.context:
-            run, prompt = await self._prompts.start(job.run, user, job.context)
+            run, prompt = await self._prompts.start(job.run, user, job.context, [tool.name for tool in tools])
             return run, Transcript(prompt, [], {})
         first, *turns = job.stored_steps
         authors = sorted(set(job.run.outside_authors).union(*map(results.quoted_people, job.calls)))

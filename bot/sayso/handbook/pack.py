@@ -15,6 +15,7 @@ from sayso.threads import in_thread
 from sayso.toolkit.handbook import Handbook
 
 _A_BOOK = Prepared(select(books.c.id).limit(1))
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
 _KEPT_SECONDS = 366 * 86400
 
 
@@ -31,8 +32,9 @@ class StoredHandbook(Handbook):
         country = await self._country_of(user)
         return await in_thread(lambda: self._index.search(query, country=country, roles=user.roles))
 
-    async def languages(self) -> list[str]:
-        return sorted(await self._db.read(lambda tx: set(tx.conn.scalars(select(books.c.language)))))
+    async def languages(self) -> str:
+        codes = await self._db.read(lambda tx: set(tx.conn.scalars(select(books.c.language))))
+        return " and ".join(name for code, name in _LANGUAGES.items() if code in codes)
 
     async def unanswered(self) -> list[tuple[str, str, int]]:
         rows = select(unanswered).order_by(

@@ -15,8 +15,9 @@ class Handbook:
         """Among the books that are for this person, the best first."""
         return []
 
-    async def languages(self) -> list[str]:
-        return []
+    async def languages(self) -> str:
+        """Those of the books, by their English names."""
+        return ""
 
     async def unanswered(self) -> list[tuple[str, str, int]]:
         """Month, question and how often it was asked."""

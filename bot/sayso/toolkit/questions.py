@@ -11,8 +11,6 @@ from sayso.toolkit.base import Tool
 from sayso.toolkit.context import Context
 from sayso.toolkit.tool import tool
 
-_LANGUAGES = {"en": "English", "zh": "Chinese"}
-
 
 @tool(
     risk="read",
@@ -27,17 +25,14 @@ _LANGUAGES = {"en": "English", "zh": "Chinese"}
 )
 async def search_handbook(
     ctx: Context,
-    query: Annotated[
-        str, Field(description="Keywords and synonyms in the handbook's language, likely English")
-    ],
+    query: Annotated[str, Field(description="Keywords and synonyms in the handbook's language")],
 ) -> str:
     """Any question on company policy, rules, benefits, expenses, payday or how much leave staff get."""
     found = await ctx._handbook.search(query, ctx.user)
     ctx._extras.passages, say = found, wording.for_model()
     if found:
         return "\n\n".join([*map(_shown, found), say("handbook.after")])
-    languages = " and ".join(_LANGUAGES[code] for code in await ctx._handbook.languages())
-    return say("handbook.nothing", languages=languages)
+    return say("handbook.nothing", languages=await ctx._handbook.languages())
 
 
 def _shown(passage: Passage) -> str:

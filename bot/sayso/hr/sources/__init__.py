@@ -1,0 +1,1 @@
+"""HR systems. Each is one module here, with one subclass of `base.Source`, which `sayso.hr.syncing` opens."""
