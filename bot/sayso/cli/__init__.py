@@ -11,6 +11,7 @@ _MODULES = {
     "demo": "demo",
     "run": "run",
     "chat": "chat",
+    "request": "request",
     "doctor": "doctor",
     "manifest": "manifest",
     "tools": "tools",
