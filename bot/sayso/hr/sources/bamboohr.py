@@ -174,7 +174,8 @@ class BambooHr(WritableSource):
         shares = {day: min(amount / self._whole_day(unit, day), 1) for day, amount in amounts.items()}
         days = sum(shares.values()) if shares else float(request["amount"]["amount"]) / self._whole_day(unit)
         return {
-            "id": str(request["id"]),
+            # The importer leaves a bare "id" of leave unread, since that may be the person's.
+            "request_id": str(request["id"]),
             "employee_id": str(request["employeeId"]),
             "type": request["type"]["name"],
             "start_date": start,
