@@ -1,6 +1,7 @@
 """Wiring: the one place where the parts meet."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
@@ -19,8 +20,10 @@ from sayso.domain.errors import SetupError
 from sayso.handbook.pack import StoredHandbook
 from sayso.hr import digest
 from sayso.hr.pack import NEEDS, HrPack
+from sayso.hr.plans import SYNC_LANE
 from sayso.hr.policy import HrPolicy
 from sayso.scheduler.dispatch import Dispatcher, LocalDispatcher
+from sayso.scheduler.lane import Lane
 from sayso.scheduler.workers import Workers
 from sayso.slack.client import Client
 from sayso.slack.delivery import Delivery
@@ -105,7 +108,7 @@ class App:
             approvals.admission,
             checks=settings.sayso_check_answers,
         )
-        handlers = {
+        handlers: dict[str, Callable[[Lane], Awaitable[None]]] = {
             lanes.THREAD: Conversations(approvals, steps, pack).work,
             lanes.PROGRAM: approvals.work,
             lanes.AUDIENCES: approvals.watch.work,
@@ -114,6 +117,7 @@ class App:
             lanes.CLICKS: approvals.decisions.work,
             lanes.HOME: AppHome(db, client, members, permissions, audiences, pack, languages).work,
         }
+        handlers[SYNC_LANE] = self._sync_work(approvals)
         self._workers = Workers(db, self._dispatcher(), handlers, settings.sayso_retention)
         self._listeners = Listeners(
             settings,
@@ -133,6 +137,8 @@ class App:
         await db.write(lanes.wake, lanes.AUDIENCES)
         if self.hr_policy.digest:
             await db.write(lanes.wake, digest.LANE)
+        if self.hr_policy.source:
+            await db.write(lanes.wake, SYNC_LANE)
 
         async def wind_down() -> None:
             await transport.close()
@@ -167,6 +173,15 @@ class App:
                 runner = await web.serve(served, host, number, setting)
                 self._stack.push_async_callback(runner.cleanup)
                 self.ports[setting] = runner.addresses[0][1]
+
+    def _sync_work(self, approvals: Approvals) -> Callable[[Lane], Awaitable[None]]:
+        if (section := self.hr_policy.source) is None:
+            # The lane outlasts the source that it was for.
+            return lambda lane: lane.write(lane.sleep_until, None)
+        from sayso.hr.syncing import schedule
+
+        schedule.add_actions(self.policy)
+        return schedule.Schedule(self.db, approvals.clients, self.hr_policy, section).work
 
     def _dispatcher(self) -> Dispatcher:
         if self.db.is_sqlite:

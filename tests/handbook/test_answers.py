@@ -76,15 +76,16 @@ def test_a_second_try_may_get_the_figure_right(bot):
         "NOT_IN_HANDBOOK",
         "The handbook does not mention gyms. Most companies pay about half.",
         "Employers typically reimburse memberships through wellness programmes, subject to approval.",
+        "Yes, gyms are welcome.",
     ],
 )
 def test_when_the_book_is_silent_sayso_says_so_and_hr_learns_of_it_without_names(bot, reply):
     load(bot)
     for by in ("UMAYA", "UJOSE"):
-        said = answer(bot, reply, text="Can <@UWEI> and Daniel Reyes get a gym paid?", by=by)
+        said = answer(bot, reply, text="Can <@UWEI>, 张伟 and daniel get a gym paid?", by=by)
         assert said.startswith("The handbook does not answer that. Shall I ask HR?") and "Source" not in said
     listed = ask(bot, "UHANA", "list_unanswered_questions").answer
-    assert listed == "- Can … and … get a gym paid? (2026-03, asked 2×)"
+    assert listed == "- Can …, … and … get a gym paid? (2026-03, asked 2×)"
     assert "role hr" in ask(bot, "UDAN", "list_unanswered_questions").answer
 
 
@@ -142,3 +143,8 @@ def test_a_model_that_answers_from_its_own_head_is_given_the_handbook_instead(bo
     )
     bot.model.will("Very well.")
     assert bot.ask("How are you?", by="UMAYA").answer == "Very well."
+
+
+def test_a_denial_that_the_book_itself_makes_is_an_answer(bot):
+    load(bot, BOOK + "The parental policy does not cover interns.")
+    assert "Source" in answer(bot, "No, the policy does not cover interns.")

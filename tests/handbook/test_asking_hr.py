@@ -54,7 +54,9 @@ def test_of_two_replies_only_the_first_is_sent(bot):
 
 
 def test_hr_is_reminded_after_a_day(bot):
-    send(bot)
+    card = ask(bot, "UMAYA", "ask_hr", question=LETTER).card
+    bot.advance("71h")
+    bot.click(card, "Confirm", by="UMAYA")
     bot.advance("25h")
     assert "a reminder: “Ask HR”" in bot.dm("ULINA").shown
 
@@ -98,6 +100,7 @@ def test_a_question_that_nobody_may_get_is_refused_and_without_hr_the_tool_is_no
     [
         ("Will Park", "will I get a car?", False),
         ("Will Park", "Will shouted", True),
+        ("Grace Hall", "grace keeps shouting", True),
         ("José Ruiz", "about jose's team", True),
         ("李娜", "我想投诉李娜。", True),
         ("Ann Lee", "annual leave", False),

@@ -127,3 +127,20 @@ def test_the_requester_can_remind_once_in_four_hours_and_leave_reminds_after_a_d
         assert bot.dm("UDAN").shown.count("a reminder") == reminders
     bot.advance("2d")
     assert bot.dm("UDAN").shown.count("a reminder") == 3
+
+
+def test_what_only_hr_may_ask_for_is_not_delegated_by_the_manager_who_decides_it(bot):
+    bot.restart(policy=f'{ROLES}\n[tools.change_salary]\napprovers = "manager"\nquorum = 1')
+    delegate(bot, "UDAN", "<@UJOSE>")
+    ask(bot, "UHANA", "change_salary", **RAISE)
+    bot.click(bot.dm("UDAN").card, "Approve", by="UJOSE")
+    assert "90,000" not in bot.dm("UJOSE").shown and directory(bot.db).pay("maya").amount == 84500
+
+
+def test_a_request_goes_to_hr_if_the_next_manager_up_is_its_requester(bot):
+    bot.restart(
+        policy='[roles]\nhr = ["UCEO", "UROB"]\n[tools.change_salary]\napprovers = "manager"\nquorum = 1'
+    )
+    add_leave(bot.db, "dan", "2026-03-02", "2026-03-27")
+    assert "also gone to the role hr" in ask(bot, "UCEO", "change_salary", **RAISE).shown
+    assert "Approve" in bot.dm("UROB").card.buttons

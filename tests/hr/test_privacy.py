@@ -46,6 +46,8 @@ PRIVATE = [
     call("get_leave", **MAYA),
     call("list_joiners_and_leavers"),
     call("list_requests"),
+    call("list_syncs"),
+    call("sync_hr_system"),
     call("list_unanswered_questions"),
     call("ask_hr", question="Hello?"),
     call("get_history", **MAYA),

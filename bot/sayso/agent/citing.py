@@ -16,7 +16,7 @@ _SILENT = re.compile(
     r"|(?:handbook|passages?|polic(?:y|ies)|results?|information|documents?|text)\b[^.]{0,40}?"
     r"\b(?:does|do|did)(?: not|n['’]t) (?:\w+ly )?"
     r"(?:say|mention|cover|address|specify|contain|include|provide|answer)"
-    r"|\b(?:could not|couldn['’]t|cannot|can['’]t|did not|didn['’]t|unable to) find\b"
+    r"|\b(?:I|we)(?:'m| am| was)? (?:(?:could|did)(?: not|n['’]t)|cannot|can['’]t|unable to) find\b"
     r"|\bno (?:\w+ )?(?:mention|information)\b|\bnot (?:\w+ly )?(?:mentioned|specified|in the handbook)\b"
     r"|(?:没有?|未)能?(?:明确)?(?:提到|提及|找到|说明)|找不到",
     re.IGNORECASE,
@@ -49,12 +49,18 @@ def ending(
     if (passages := passages_of(calls)) is None:
         return Ending(answer)
     is_alone = all(call.passages is not None or call.repeat or call.state == "refused" for call in calls)
-    is_silent = not passages or bool(_SILENT.search(answer if "HANDBOOK" in answer else _opening(answer)))
-    if is_silent or (checks and is_alone and not _is_grounded(answer, request, passages)):
+    book = " ".join(" ".join(f"{p.page} {p.heading} {p.text}" for p in passages).casefold().split())
+    denial = _SILENT.search(answer if "HANDBOOK" in answer else _opening(answer))
+    # "The travel policy does not cover alcohol" may be just what the book says.
+    is_silent = not passages or bool(denial and denial[0].casefold()[-14:] not in book)
+    others = " ".join(call.result or "" for call in calls if call.passages is None)
+    # Words prove nothing across languages. Figures are checked in any case.
+    is_comparable = any(passage.language == language_of(answer) for passage in passages)
+    if is_silent or (checks and is_comparable and not _is_grounded(answer, request, f"{book} {others}")):
         has_asked = any(call.stored_snapshot and call.snapshot.wants_reply for call in calls)
         offer = "" if has_asked else say("handbook.offer" if "ask_hr" in offered else "handbook.no_offer")
         # What stands beside the admission is general advice, unless another tool has given it a source.
-        kept = "" if is_alone else answer.replace("NOT_IN_HANDBOOK", "")
+        kept = "" if is_alone or not is_silent else answer.replace("NOT_IN_HANDBOOK", "")
         return Ending(f"{kept}\n\n{say('handbook.silent')} {offer}".strip(), is_unanswered=True)
     sources = dict.fromkeys(_source(say, passage) for passage in _drawn_on(answer, passages))
     return Ending("\n\n".join([answer, *sources]))
@@ -66,10 +72,10 @@ def should_have_searched(request: str, answer: str) -> bool:
     return is_question(request) and not _SMALL_TALK.search(request) and not is_asking_back
 
 
-def without_names(question: str, asker: str) -> str:
+def without_names(question: str, known: list[str]) -> str:
     """For HR's list. Only the first paragraph, since what was attached comes after it."""
     text = " ".join(question.strip().partition("\n\n")[0].split())
-    for name in sorted({*names.find(text), asker, *asker.split()}, key=len, reverse=True):
+    for name in sorted({*names.find(text), *known}, key=len, reverse=True):
         text = re.sub(rf"(?<![a-z]){re.escape(name)}(?![a-z])", "…", text, flags=re.IGNORECASE)
     return re.sub(r"\S+@\S+", "…", text)[:_QUESTION_CHARACTERS]
 
@@ -83,13 +89,11 @@ def _terms(text: str) -> set[str]:
     return {found[1] or found[0].replace(",", "")[:5] for found in _TERMS.finditer(text.casefold())}
 
 
-def _is_grounded(answer: str, request: str, passages: list[Passage]) -> bool:
-    # Words prove nothing across languages. Figures are checked in any case.
-    if all(passage.language != language_of(answer) for passage in passages):
-        return True
-    own = _terms(answer) - _terms(request) - _terms("according handbook company policy")
-    known = _terms(" ".join(f"{p.page} {p.heading} {p.text}" for p in passages))
-    return len(own & known) >= _GROUNDED * len(own) or len(own) < 4
+def _is_grounded(answer: str, request: str, sources: str) -> bool:
+    said, known = _terms(answer) - _terms("according handbook company policy"), _terms(sources)
+    # A short answer is mostly the question's words, so those must then be in the book.
+    own = said if len(said - _terms(request)) < 4 else said - _terms(request)
+    return len(own & known) >= _GROUNDED * len(own)
 
 
 def _drawn_on(answer: str, passages: list[Passage]) -> list[Passage]:

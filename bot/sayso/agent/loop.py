@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sayso.agent import endings, prompt, step
+from sayso.agent import citing, endings, prompt, step
 from sayso.agent.step import AskModel, ModelSteps
 from sayso.approvals import jobs
 from sayso.approvals.service import Approvals, CallJob
@@ -64,7 +64,8 @@ class Conversations(JobLoop[_Job, _Result]):
         elif isinstance(job, AskModel) and not isinstance(result, list):
             step.save(tx, job, result)
             if isinstance(result, step.Replied) and result.unanswered:
-                self._pack.handbook.note_unanswered(tx, result.unanswered)
+                known = self._pack.names_in(tx, result.unanswered)
+                self._pack.handbook.note_unanswered(tx, citing.without_names(result.unanswered, known))
 
     def abandon(self, tx: Tx, job: _Job, error: Exception) -> None:
         run = runs.get(tx, _run_id(job))

@@ -124,7 +124,9 @@ class ModelSteps:
             # What was in doubt has been dropped with the rest, so a second try would only cost time.
             turn = turn if turn.text in ending.text else replace(turn, doubts=[], is_last_try=False)
         is_final = not turn.calls and (turn.is_last_try or not turn.doubts)
-        question = citing.without_names(run.text, user.name) if ending.is_unanswered and is_final else None
+        question = (
+            citing.without_names(run.text, user.name.split()) if ending.is_unanswered and is_final else None
+        )
         return Replied(run, transcript.prompt, turn, seconds, proposals, ending.text, question)
 
     async def _transcript(self, job: AskModel, user: User, tools: list[Tool]) -> tuple[Run, Transcript]:

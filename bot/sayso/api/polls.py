@@ -1,37 +1,54 @@
 """Long polls. One task watches the record for them all, so a thousand cost no more than one."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 from sqlalchemy import func, select
 
+from sayso.approvals.clients import Clients
+from sayso.domain.records import CLIENT, Call
 from sayso.store.db import UNAVAILABLE, Database, Tx
 from sayso.store.tables import audit
 
-_SECONDS = 0.2
+# Each look costs as much as a poll or two, and a click is to be answered within a second.
+_SECONDS = 0.5
 
 
 class Polls:
     """Every move that matters is on the record, in one order, whichever process has made it."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, clients: Clients) -> None:
         self._db = db
+        self._clients = clients
+        # Pending calls that the watcher has not seen move, so that a client's next poll needs no query.
+        self._unmoved: dict[str, Call] = {}
         self._waiting: dict[asyncio.Event, str] = {}
         self._watcher: asyncio.Task[None] | None = None
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    @contextmanager
-    def moves_of(self, call_id: str) -> Iterator[asyncio.Event]:
-        """An event that is set whenever the call may have moved."""
-        moved = asyncio.Event()
+    async def wait(self, client: str, call_id: str, seconds: float) -> Call:
+        """The client's call, as soon as it is not pending or the time is up."""
+        moved, ends_at = asyncio.Event(), asyncio.get_running_loop().time() + seconds
         self._waiting[moved] = call_id
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
-            yield moved
+            # A short poll could end before the watcher has looked again.
+            call = self._unmoved.get(call_id) if seconds >= 1 else None
+            if call is None or call.requester != CLIENT + client:
+                call = await self._clients.get(client, call_id)
+            while call.state == "pending":
+                try:
+                    async with asyncio.timeout_at(ends_at):
+                        await moved.wait()
+                except TimeoutError:
+                    if not moved.is_set():
+                        self._unmoved[call_id] = call
+                    break
+                moved.clear()
+                call = await self._clients.get(client, call_id)
+            return call
         finally:
             del self._waiting[moved]
 
@@ -41,13 +58,24 @@ class Polls:
 
     async def _watch(self) -> None:
         seen = None
-        while self._waiting:
-            with suppress(*UNAVAILABLE):
-                seen, ids = await self._db.read(_moved_since, seen)
-                for moved, call_id in self._waiting.items() if ids is None or ids else ():
-                    if ids is None or call_id in ids:
-                        moved.set()
-            await asyncio.sleep(_SECONDS)
+        try:
+            while self._waiting:
+                try:
+                    seen, ids = await self._db.read(_moved_since, seen)
+                except UNAVAILABLE:
+                    self._unmoved.clear()
+                else:
+                    self._wake(set(self._waiting.values()) | self._unmoved.keys() if ids is None else ids)
+                await asyncio.sleep(_SECONDS)
+        finally:
+            self._unmoved.clear()
+
+    def _wake(self, ids: set[str]) -> None:
+        for call_id in ids:
+            self._unmoved.pop(call_id, None)
+        for moved, call_id in self._waiting.items() if ids else ():
+            if call_id in ids:
+                moved.set()
 
 
 def _moved_since(tx: Tx, seen: int | None) -> tuple[int, set[str] | None]:

@@ -1,14 +1,11 @@
 """The routes: who is asking, what they sent, and the status that each refusal gets."""
 
-import asyncio
 import hashlib
 import hmac
 import json
 import re
-import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -50,7 +47,7 @@ class Api:
         self._clients = clients
         self._digests = {name: _digest(token) for name, token in tokens.items()}
         self._posts: tuple[int, Counter[str]] = (0, Counter())
-        self.polls = Polls(db)
+        self.polls = Polls(db, clients)
 
     @property
     def routes(self) -> list[web.RouteDef]:
@@ -111,17 +108,10 @@ class Api:
         wait = request.query.get("wait", "0")
         if not re.fullmatch(r"[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?", wait):
             raise Refusal(Notice("api.bad_wait"))
-        ends_at = time.monotonic() + min(float(wait), limits.LONGEST_POLL)
-        if float(wait) and len(self.polls) >= limits.POLLS_PER_PROCESS:
+        seconds = min(float(wait), limits.LONGEST_POLL)
+        if seconds and len(self.polls) >= limits.POLLS_PER_PROCESS:
             raise Refusal(Notice("api.too_many_polls", limit=limits.POLLS_PER_PROCESS))
-        with self.polls.moves_of(_id(request)) as moved:
-            call = await self._clients.get(client, _id(request))
-            with suppress(TimeoutError):
-                while call.state == "pending":
-                    await asyncio.wait_for(moved.wait(), ends_at - time.monotonic())
-                    moved.clear()
-                    call = await self._clients.get(client, call.id)
-        return bodies.Request.of(call)
+        return bodies.Request.of(await self.polls.wait(client, _id(request), seconds))
 
     async def _claim(self, request: web.Request, client: str) -> BaseModel:
         call = await self._clients.claim(client, _id(request), (await _read(request, bodies.Claim)).claim_id)

@@ -87,12 +87,11 @@ class Audiences:
                 and rules.may_stand_in(user, call.requester, today)
             ):
                 giver = await self.person(giver_id, call, today)
-                roles = frozenset(
-                    role for role in (giver.roles if giver else ()) if self._can_be_delegated(call.tool, role)
+                theirs = (
+                    set(rules.addresses(giver)) if giver and rules.may_vote(giver, call, today) else set()
                 )
-                found += (
-                    [giver_id] if giver and rules.may_vote(replace(giver, roles=roles), call, today) else []
-                )
+                held = theirs & {today.approvers, today.cover, call.escalated_to}
+                found += [giver_id] if any(self._can_be_delegated(call.tool, name) for name in held) else []
         return found
 
     async def may_vote(self, user_id: str, call: Call, today: Snapshot) -> bool:
@@ -143,9 +142,11 @@ class Audiences:
         return [origin.reply_place, *(Place(voter, True) for voter in voters if voter not in readers)]
 
     def _can_be_delegated(self, tool: str, approvers: str) -> bool:
-        """What is private to a role stays in it, and its other members need no delegation."""
+        """What is private to the role that decides it, or that may ask for it, is not delegated."""
         rule = self._permissions.rule_of(tool)
-        return approvers.startswith("@") or bool(rule and (rule.delegate_outside_role or not rule.private))
+        if rule is None or rule.delegate_outside_role or not rule.private:
+            return rule is not None
+        return approvers.startswith("@") and not rule.allow
 
     async def _delegate(self, user_id: str | None, requester: str, today: Snapshot) -> str | None:
         """This delegate's id, if they could decide this call."""
@@ -187,8 +188,16 @@ class Audiences:
         today = replace(today, approvers=manager.approvers)
         if manager.cover:
             delegate = (await self._db.read(delegations.in_force)).get(manager.approvers[1:])
-            if not await self._delegate(delegate, requester, today):
-                today = replace(today, cover=manager.cover, away_until=manager.away_until)
+            if not (
+                self._can_be_delegated(tool, manager.approvers)
+                and await self._delegate(delegate, requester, today)
+            ):
+                cover = (
+                    (await self._pack.manager(None)).approvers
+                    if manager.cover == f"@{requester}"
+                    else manager.cover
+                )
+                today = replace(today, cover=cover, away_until=manager.away_until)
         return today, f"{manager.mark} {manager.cover}" if manager.cover else manager.mark
 
     async def _employee_concerned(self, snapshot: Snapshot, requester: str) -> str | None:

@@ -8,7 +8,7 @@ from sayso.domain.records import Snapshot
 
 # Slack counts a message's blocks whole, so each item's state and button take their part of the card.
 _ITEM_CHARACTERS = 2_500
-_AROUND_AN_ITEM = 520
+_AROUND_AN_ITEM = 540
 _CARD_CHARACTERS = 11_000
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +59,25 @@ class Clients:
 
     async def submit(self, client: str, asked: Submission) -> Call:
         """A refusal is on record, but does not use up the key, so that the client can try again."""
+        return await self._submit(client, asked, lambda tx, call: None)
+
+    async def ask_what_happened(
+        self, client: str, asked: Submission, why: Notice, keep: Callable[[Tx, str], None]
+    ) -> None:
+        """Give the approvers a card of unknown outcome. `keep` gets its id, in the same transaction."""
+
+        def doubt(tx: Tx, call: Call) -> None:
+            transitions.apply(tx, origins.get(tx, call.origin_id), call, moves.Doubt(why))
+            keep(tx, call.id)
+
+        await self._submit(client, asked, doubt)
+
+    async def withdraw_others(self, client: str, action: str, kept: Call | None) -> None:
+        for call in await self._db.read(calls.unsettled, CLIENT + client):
+            if call.tool == ACTION + action and not call.claim and not (kept and kept.id == call.id):
+                await self.withdraw(client, call.id)
+
+    async def _submit(self, client: str, asked: Submission, then: Callable[[Tx, Call], None]) -> Call:
         if earlier := await self._db.read(_earlier, client, asked):
             return earlier
         call_id, tool = f"call_{secrets.token_hex(10)}", ACTION + asked.action
@@ -75,7 +95,7 @@ class Clients:
         )
         user = User(origin.requester, client)
         proposal = await self._admission.assess(origin, user, frozenset(), call_id, tool, asked.arguments)
-        stored = await self._db.write(_store, origin, asked, proposal)
+        stored = await self._db.write(_store, origin, asked, proposal, then)
         if isinstance(stored, Notice):
             raise Refusal(stored)
         return stored
@@ -139,7 +159,9 @@ def _earlier(tx: Tx, client: str, asked: Submission) -> Call | None:
     return calls.get(tx, row.call_id) if row else None
 
 
-def _store(tx: Tx, origin: Origin, asked: Submission, proposal: Assessed | Refused) -> Call | Notice:
+def _store(
+    tx: Tx, origin: Origin, asked: Submission, proposal: Assessed | Refused, then: Callable[[Tx, Call], None]
+) -> Call | Notice:
     client = origin.requester.removeprefix(CLIENT)
     # Another process may have taken the same request meanwhile.
     if earlier := _earlier(tx, client, asked):
@@ -157,6 +179,7 @@ def _store(tx: Tx, origin: Origin, asked: Submission, proposal: Assessed | Refus
         (call,) = admission.submit(tx, origin, 0, [proposal])
         key = {"client": client, "key": asked.key, "digest": asked.digest, "call_id": call.id}
         tx.conn.execute(insert(tables.request_keys), key)
+        then(tx, call)
         return call
     who = {"actor": origin.requester, "requester": origin.requester}
     tx.audit("refused", **who, tool=proposal.tool, private=origin.by_dm, values={"reason": why})

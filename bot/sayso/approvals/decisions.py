@@ -234,8 +234,6 @@ class Decisions:
         if found := self._take(tx, click, standing):
             origin, call = found
             call = transitions.apply(tx, origin, call, _move_for(click, origin, standing.giver_for(call)))
-            if click.action == "remind":
-                outbox.queue(tx, "note", click.place, Notice("click.reminder_sent"), user_id=click.user_id)
             if call.state == "pending":
                 transitions.approve_if_ready(tx, origin, call)
 

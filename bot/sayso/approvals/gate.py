@@ -30,7 +30,7 @@ from sayso.toolkit.signature import in_order
 # The ways in which a call can fail the checks.
 REFUSALS = (InvalidArguments, ToolError, Refusal, LookupFailed)
 _OWN_MANAGER = re.compile(
-    r"\bmy (?:\w+ )?(?:manager|boss|supervisor)|我的?(?:经理|老板|上级|主管|领导)", re.IGNORECASE
+    r"\b(?:my|our) (?:\w+ )?(?:manager|boss|supervisor|lead)|我的?(?:经理|老板|上级|主管|领导)", re.IGNORECASE
 )
 
 

@@ -60,7 +60,7 @@ def fire_timers(tx: Tx, origin: Origin, call: Call) -> Call:
     """Expire or remind. Neither needs a look-up, since delivery checks whom a reminder may reach."""
     if rules.is_overdue(call, tx.now):
         return transitions.apply(tx, origin, call, moves.Expire())
-    if call.state == "pending" and _is_due(call.remind_at, tx.now):
+    if call.state == "pending" and _is_due(call.remind_at, tx.now) and not call.is_unsent:
         return transitions.apply(tx, origin, call, moves.Remind())
     return call
 
@@ -86,7 +86,11 @@ def next_time(its_calls: list[Call], now: float) -> float | None:
     """When one of these calls will next need a worker, if no person acts."""
     times = []
     for call in its_calls:
-        times += [call.expires_at, call.remind_at, call.escalate_at] if call.state == "pending" else []
+        times += (
+            [call.expires_at, None if call.is_unsent else call.remind_at, call.escalate_at]
+            if call.state == "pending"
+            else []
+        )
         times += [call.expires_at] if call.state == "approved" else []
         if call.retry_at and (call.state == "started" or _needs_checking(call)):
             # One that has passed belongs to a change that is running here, or waits behind one.

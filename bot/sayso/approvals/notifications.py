@@ -60,6 +60,7 @@ def tell_of_cover(tx: Tx, origin: Origin, call: Call) -> None:
     shown = call.snapshot
     if shown.cover and shown.approvers and call.state == "pending":
         key = "notice.covered_by_person" if shown.cover.startswith("@") else "notice.covered_by_role"
+        key = key if set(shown.voters) - {shown.approvers[1:]} else "notice.away"
         names = {"person": shown.approvers[1:], "cover": shown.cover.removeprefix("@")}
         notify(tx, origin, call, [call.requester], key, **names, until=shown.away_until)
 

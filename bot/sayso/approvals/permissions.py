@@ -66,8 +66,7 @@ class Permissions:
     async def permitted(self, name: str, user: User, channel: str) -> Tool:
         """The tool, if this person may use it there."""
         if user.id.startswith(CLIENT):
-            client = self._policy.clients.get(user.name)
-            if client is None or name.removeprefix(ACTION) not in client.actions:
+            if name.removeprefix(ACTION) not in self._policy.actions_of(user.name):
                 raise Refusal(Notice("api.not_allowed", client=user.name, action=name.removeprefix(ACTION)))
             return self._policy.actions[name]
         tool = self._toolbox.get(name)

@@ -136,6 +136,7 @@ class Policy:
             for name, section in file.tools.items()
         }
         self.clients = file.clients
+        self.own_clients: dict[str, list[str]] = {}
         self.actions: dict[str, Tool] = {}
         self.action_channels = {ACTION + name: action.channel or "" for name, action in file.actions.items()}
         for name, action in file.actions.items():
@@ -145,6 +146,15 @@ class Policy:
     def rule(self, tool: Tool) -> Rule:
         """The author's options, as overruled by the operator."""
         return self._rules.get(tool) or self._rules.setdefault(tool, self._work_out(tool))
+
+    def add_action(self, client: str, name: str, description: str, terms: dict[str, Any]) -> None:
+        """For a pack that asks as a client does. With a space in each name, no operator's can be the same."""
+        self.own_clients.setdefault(client, []).append(name)
+        self.actions[ACTION + name] = Action.of(name, description, None)
+        self._overrides[ACTION + name] = {"timeout": _REPORT_WITHIN, **terms}
+
+    def actions_of(self, client: str) -> list[str]:
+        return self.clients[client].actions if client in self.clients else self.own_clients.get(client, [])
 
     def allows_in(self, channel: str | None, tool: str) -> bool:
         only = self.channels[channel].tools if channel in self.channels else None
@@ -157,6 +167,7 @@ class Policy:
         fields: dict[str, Any] = {
             key: getattr(tool, key) for key in ("allow", "approvers", "quorum", "private", "remind")
         }
+        fields |= {"timeout": tool.timeout} if tool.timeout else {}
         overrides = self._overrides.get(tool.name, {})
         # An operator who has said who may ask has said all of it.
         fields |= {"risk": tool.risk, "or_manager": tool.or_manager and "allow" not in overrides, **overrides}

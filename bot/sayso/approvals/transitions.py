@@ -70,6 +70,8 @@ def _report(tx: Tx, origin: Origin, before: Call, call: Call, move: moves.Move) 
     match move:
         case moves.Nudge():
             _remind(tx, origin, call, call.requester)
+            if origin.reply_place.is_dm:
+                notify(tx, origin, call, requester, "notice.reminder_sent")
         case moves.Vote(by):
             record(tx, origin, call, "voted", by, in_place_of=move.in_place_of)
             if call.needs_confirming and not before.confirm_reasons:

@@ -16,6 +16,7 @@ _MODULES = {
     "manifest": "manifest",
     "tools": "tools",
     "import": "imports",
+    "sync": "sync",
     "export": "exports",
     "trace": "trace",
     "audit": "audit",

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sayso.app import check_needs, needs_model
 from sayso.approvals.policy import checked, client_tokens, load_policy
 from sayso.cli import output
-from sayso.cli.checks import database, mcp, model, slack
+from sayso.cli.checks import database, mcp, model, slack, source
 from sayso.cli.checks.finding import Finding
 from sayso.config import Settings, load_settings, parse_settings
 from sayso.domain.errors import SetupError
@@ -56,13 +56,13 @@ async def _findings() -> AsyncIterator[Finding]:
             return
     settings, broken = _sound_settings()
 
-    toolbox, policy = Toolbox(), None
+    toolbox, policy, hr_source = Toolbox(), None, None
     try:
         check_needs(loaded := load_tools(settings.sayso_tools))
         toolbox = loaded
         yield Finding("ok", "tools", f"{output.plural(len(toolbox.all()), 'tool')} loaded.")
         policy = load_policy(settings, toolbox)
-        checked(settings, HrPolicy, policy.hr, "hr")
+        hr_source = checked(settings, HrPolicy, policy.hr, "hr").source
         client_tokens(settings, policy)
         yield Finding("ok", "policy", "It is sound.")
     except SetupError as error:
@@ -74,6 +74,11 @@ async def _findings() -> AsyncIterator[Finding]:
     else:
         finding, datasets = database.check(settings.database_url)
         yield finding
+
+    if hr_source:
+        datasets |= {"source"}
+        for finding in await asyncio.to_thread(source.check, hr_source):
+            yield finding
 
     tools, actions = toolbox.all(), []
     if policy is None:

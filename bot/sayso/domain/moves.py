@@ -104,6 +104,12 @@ class Confirm(Move):
     starts_from = ("pending",)
 
     def _change(self, call: Call, now: float) -> Call:
+        if call.is_unsent and call.revision == 1 and call.expires_at:
+            # A question's time starts when it is sent.
+            late = now - call.created_at
+            call = replace(
+                call, expires_at=call.expires_at + late, remind_at=call.remind_at and call.remind_at + late
+            )
         return replace(call, confirmed=True)
 
 
@@ -399,6 +405,17 @@ class Settle(Move):
             has_card=call.has_card or ended.state == "unknown",
             decided_by=None,
         )
+
+
+@dataclass(frozen=True)
+class Doubt(Move):
+    """Made together with the request, for something that has been tried already and needed no approval."""
+
+    starts_from = ("pending",)
+    reason: Notice
+
+    def _change(self, call: Call, now: float) -> Call:
+        return replace(call, state="unknown", reason=self.reason)
 
 
 @dataclass(frozen=True)

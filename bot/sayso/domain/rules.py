@@ -10,21 +10,7 @@ from sayso.domain.records import Call, ConfirmReason, Origin, Snapshot
 # A change of role may take as long to be noticed in any case.
 _WAIT_SECONDS = 30
 # These name a person only with a capital.
-_ALSO_WORDS = {
-    "an",
-    "bill",
-    "can",
-    "day",
-    "do",
-    "grace",
-    "grant",
-    "he",
-    "long",
-    "mark",
-    "may",
-    "people",
-    "will",
-}
+_ALSO_WORDS = {"an", "can", "do", "he", "may", "people", "will"}
 
 
 def is_ready(call: Call) -> bool:

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from sayso.domain.errors import ToolError
 from sayso.domain.notice import Notice
 from sayso.domain.records import Call
-from sayso.hr import current, leave, leave_types, matching, spans
+from sayso.hr import current, leave, leave_types, matching, spans, tables
 from sayso.hr.leave import in_days
 from sayso.hr.plans import Edit, Plan, check_near
 from sayso.hr.spans import Span
@@ -263,7 +263,7 @@ def _make_room(view: View, diary: _Diary, span: Span, kind: str, held: list[str]
 
 def _about_the_days(view: View, person: Record, span: Span) -> list[Change]:
     calendar, lines = view.calendar(person), []
-    if calendar.country is None:
+    if calendar.country is None and not view.rows(select(tables.holidays).limit(1)):
         lines.append(Change("Public holidays", after="not allowed for, as no known country is on record"))
     if holidays := calendar.holidays(span.start_date, span.end_date):
         lines.append(Change("Not counted", after=", ".join(f"{name} ({d})" for d, name in holidays.items())))

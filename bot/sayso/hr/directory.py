@@ -162,12 +162,12 @@ class Directory:
         leave.check_span(start, end)
         with self._reading() as view:
             calendars = [
-                Calendar(name, None, self._policy.holidays) for name in roster.values_of(view, "country")
+                Calendar(name, None, view.company_holidays) for name in roster.values_of(view, "country")
             ]
         found = {
             calendar.country: calendar.holidays(start, end) for calendar in calendars if calendar.country
         }
-        for_all = Calendar(None, None, self._policy.holidays).holidays(start, end)
+        for_all = Calendar(None, None, view.company_holidays).holidays(start, end)
         return found | {"Elsewhere": for_all} if for_all else found
 
     def projects(self, name: str | None = None) -> list[Project]:
@@ -328,6 +328,37 @@ class Directory:
                 raise ToolError(str(error)) from None
             self._on_write()
         return lines
+
+    def sync(self, *, preview: bool = False) -> list[Change]:
+        """Bring in the data of the policy's `[hr.source]`. For HR."""
+        from sayso.hr.sources.base import SourceError
+        from sayso.hr.syncing import once, planning
+
+        if "hr" not in self._user.roles or (section := self._policy.source) is None:
+            raise ToolError("Only HR may sync, and only once sayso.toml names an HR system.")
+
+        def is_as_approved(made: planning.SyncPlan) -> bool:
+            if self._approved and any(line not in self._approved for line in once.preview(made)):
+                raise SourceError("Its data has changed since the approval, so nothing was done. Ask again.")
+            self._on_write()
+            return True
+
+        try:
+            if preview:
+                return once.preview(planning.plan(self._db, section))
+            once.run(self._db, section, f"<@{self._user.id}>", self._may_change(), is_as_approved)
+        except SourceError as error:
+            raise ToolError(str(error)) from None
+        return list(self._approved)
+
+    def syncs(self) -> list[str]:
+        """A line for each of the last syncs, the latest first. For HR."""
+        from sayso.hr.syncing import log
+
+        if "hr" not in self._user.roles:
+            raise ToolError("Only HR may see the syncs.")
+        with self._db.reading() as tx:
+            return log.lines(tx, self._now.tzinfo, 5)
 
     def _may_change(self) -> str:
         if self._call_id is None:

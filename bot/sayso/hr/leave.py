@@ -69,9 +69,10 @@ def balances(view: View, person_id: str) -> list[Balance]:
     theirs = select(tables.balances).where(tables.balances.c.person_id == person_id)
     imported = {row.type: row for row in view.rows(theirs.order_by(tables.balances.c.type))}
     left = {name: row.days for name, row in imported.items()}
+    figures = next(iter(view.rows(select(tables.datasets).where(tables.datasets.c.name == "balances"))), None)
     for row in view.rows(select(current.leave).where(_leave.person_id == person_id)):
         if len(drawn := leave_types.among(view, row.type, list(imported))) == 1:
-            left[drawn[0]] -= _not_in_balance(view, row, imported[drawn[0]].as_of, calendar)
+            left[drawn[0]] -= _not_in_balance(view, row, imported[drawn[0]].as_of, calendar, figures)
     adjusted = select(changes.c.field, changes.c.after).where(changes.c.entity_id == person_id)
     for name, days in view.rows(adjusted.where(changes.c.entity == "balances", changes.c.settled.is_(None))):
         left[name] += float(days)
@@ -162,28 +163,36 @@ def _visible(view: View, person_id: str) -> Record:
     return row
 
 
-def _not_in_balance(view: View, row: Record, as_of: date, calendar: Calendar) -> float:
+def _not_in_balance(
+    view: View, row: Record, as_of: date, calendar: Calendar, figures: Record | None
+) -> float:
     """The days that this leave takes from a balance of `as_of`. Negative, if it gives some back."""
     if row.status not in ("approved", "cancelled"):
         return 0
-    days = days_of(row, calendar)
-    if row.start_date > as_of or (
-        row.call_id and _changed_since(view, row.id, as_of, changes.c.field == "booked")
-    ):
+    days, is_net = days_of(row, calendar), bool(figures and figures.counts_booked_leave)
+    unseen = _unseen(view, row.id, as_of, figures)
+    if "booked" in unseen or (row.start_date > as_of and not is_net):
         counted = 0.0
     else:
-        rest = Span.of(row).shared_with(Span(as_of + _DAY, date.max))
+        rest = None if is_net else Span.of(row).shared_with(Span(as_of + _DAY, date.max))
         counted = max(days - rest.days(calendar), 0) if rest else days
     if row.status == "approved":
         return days - counted
-    return -counted if counted and _changed_since(view, row.id, as_of, changes.c.before == "approved") else 0
+    return -counted if "status" in unseen else 0
 
 
-def _changed_since(view: View, leave_id: str, day: date, how: ColumnElement[bool]) -> bool:
-    when = select(changes.c.at).where(changes.c.entity_id == leave_id, changes.c.entity == "leave", how)
+def _unseen(view: View, leave_id: str, as_of: date, figures: Record | None) -> set[str]:
+    """Which of "booked" and "status" were done here to this leave, and are not in the HR system's figure."""
     # A day's margin, since the balance's day has no time zone.
-    midnight = (day - _DAY - date(1970, 1, 1)).total_seconds()
-    return bool(view.rows(when.where(changes.c.at >= midnight)))
+    earliest = (as_of - _DAY - date(1970, 1, 1)).total_seconds()
+    imported_at, is_net = (figures.imported_at, figures.counts_booked_leave) if figures else (0, False)
+    theirs = select(changes).where(changes.c.entity_id == leave_id, changes.c.entity == "leave")
+    found = set()
+    for change in view.rows(theirs.where(changes.c.before.is_distinct_from("pending"))):
+        known_by = imported_at if is_net else min(imported_at, earliest + 2 * _DAY.total_seconds())
+        is_known = change.settled_at is not None and change.settled_at <= known_by
+        found |= {change.field} if not is_known and (is_net or change.at >= earliest) else set()
+    return found
 
 
 def _back(last: date, calendar: Calendar) -> date:

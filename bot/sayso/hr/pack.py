@@ -1,5 +1,6 @@
 """HR's answers to the core's questions."""
 
+import re
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from sqlalchemy import bindparam, func, select
 
 from sayso.domain.people import Profile, Subject, User
 from sayso.domain.workspace import Workspace
-from sayso.hr import countries, current, identity, tables
+from sayso.hr import countries, current, identity, names, tables
 from sayso.hr.directory import Directory
 from sayso.hr.policy import HrPolicy
 from sayso.hr.view import PEOPLE, reports_to
@@ -17,7 +18,7 @@ from sayso.threads import in_thread
 from sayso.toolkit.context import Grant
 from sayso.toolkit.pack import Asked, Manager, Pack
 
-NEEDS = ("people", "projects", "leave", "balances", "pay")
+NEEDS = ("people", "projects", "leave", "balances", "pay", "source")
 
 _people, _columns = current.people.c, PEOPLE.selected_columns
 _MANAGER_ID = Prepared(select(_people.manager_id).where(_people.id == bindparam("id")))
@@ -69,7 +70,7 @@ class HrPack(Pack):
         self._policy = policy
 
     def datasets(self, tx: Tx) -> frozenset[str]:
-        return identity.datasets(tx)
+        return identity.datasets(tx) | ({"source"} if self._policy.source else set())
 
     def directory(self, user: User, now: datetime, asked: Asked, grant: Grant | None) -> Directory:
         about: dict[str, Any] = {"policy": self._policy, "asked": asked}
@@ -88,6 +89,16 @@ class HrPack(Pack):
         named = select(tables.people.c.country).where(tables.people.c.id == user.employee_id)
         found = countries.find(await self._db.read(lambda tx: tx.conn.scalar(named)))
         return "-".join(filter(None, found)) if found else None
+
+    def names_in(self, tx: Tx, text: str) -> list[str]:
+        words = re.findall(r"[^\W\d_\u4e00-\u9fff]{2,}", text)
+        words += [
+            word for size in (2, 3, 4) for word in re.findall(rf"(?=([\u4e00-\u9fff]{{{size}}}))", text)
+        ]
+        keys = {word: {names.PART + names.fold(word), names.FULL + names.fold(word)} for word in words}
+        known = select(tables.name_keys.c.key).where(tables.name_keys.c.key.in_(set().union(*keys.values())))
+        found = set(tx.conn.scalars(known.distinct()))
+        return [word for word in keys if keys[word] & found]
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
         person = await in_thread(lambda: Directory(self._db, asker, now).person(named, exact=True))

@@ -1,5 +1,6 @@
 """A change, worked out once for the card and once more inside the transaction that makes it."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,9 +14,11 @@ from sayso.domain.records import ROLE, Place
 from sayso.hr import tables
 from sayso.hr.tables import changes
 from sayso.hr.view import Record, View
-from sayso.store import outbox
+from sayso.store import lanes, outbox
+from sayso.store.db import Tx
 from sayso.toolkit.context import Change, Remark
 
+SYNC_LANE = "sync:"
 _HORIZON_DAYS = 731
 
 
@@ -97,10 +100,25 @@ def carry_out(view: View, plan: Plan, call_id: str, approved: Sequence[Change]) 
     check_as_approved(plan.lines, approved)
     for table, row in [*plan.rows, *((tables.leave, row | {"call_id": call_id}) for row in plan.bookings)]:
         view.tx.conn.execute(insert(table), row)
-    for note in plan.notes:
-        outbox.queue(view.tx, "note", Place(note.address, True), note.notice, not_for=note.not_for)
+    send_notes(view.tx, plan)
+    if view.policy.source and view.policy.source.write_back:
+        _queue_write_backs(view.tx, plan)
     if plan.replaces:
         replaced = update(changes).where(changes.c.id.in_(plan.replaces))
         view.tx.conn.execute(replaced.values(settled="overruled", settled_at=view.tx.now))
     made = {"call_id": call_id, "requester": view.user.id, "at": view.tx.now}
     view.tx.conn.execute(insert(changes), [{**vars(edit), **made} for edit in plan.edits])
+
+
+def send_notes(tx: Tx, plan: Plan) -> None:
+    for note in plan.notes:
+        outbox.queue(tx, "note", Place(note.address, True), note.notice, not_for=note.not_for)
+
+
+def _queue_write_backs(tx: Tx, plan: Plan) -> None:
+    """Only leave ever goes back, and in the transaction that books it, so that none is lost."""
+    for edit in [edit for edit in plan.edits if edit.entity == "leave"]:
+        marker = "sayso-" + hashlib.sha256(edit.entity_id.encode()).hexdigest()[:16]
+        job = {"leave_id": edit.entity_id, "is_cancellation": edit.field == "status", "marker": marker}
+        tx.conn.execute(insert(tables.write_backs).values(**job, state="due", tries=0, retry_at=tx.now))
+        lanes.wake(tx, SYNC_LANE)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from sayso.approvals.policy import Section
 from sayso.hr import countries
+from sayso.hr.sources.section import SourceSection
 
 Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
@@ -59,6 +60,7 @@ class HrPolicy(Section):
     leave_types: dict[str, LeaveType] = Field(default_factory=dict)
     holidays: list[Holiday] = Field(default_factory=list)
     digest: Digest | None = None
+    source: SourceSection | None = None
 
 
 NO_POLICY = HrPolicy()

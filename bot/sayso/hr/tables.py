@@ -152,6 +152,8 @@ datasets = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("imported_at", Double, nullable=False),
+    # For balances: future leave that the HR system holds is off the figures already.
+    Column("counts_booked_leave", Boolean),
     _one_of("name", "people", "projects", "leave", "balances", "pay"),
 )
 
@@ -206,3 +208,40 @@ changes = Table(
 
 # The days whose digest has been queued.
 digests = Table("digests", metadata, Column("day", Day, primary_key=True))
+
+# The company's holidays, as its HR system has them.
+holidays = Table(
+    "holidays", metadata, Column("day", Day, primary_key=True), Column("name", Text, nullable=False)
+)
+
+syncs = Table(
+    "syncs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("started_at", Double, nullable=False),
+    Column("started_by", Text, nullable=False),
+    # "running", "done", "failed" or "held".
+    Column("state", Text, nullable=False),
+    Column("summary", Text),
+    # The request by which people approved it, or are asked to.
+    Column("call_id", Text),
+    # How many rows its roster had, once it is done.
+    Column("people", Integer),
+    # Its transactions so far, by which any other import can tell that it has written.
+    Column("steps", Integer, nullable=False),
+)
+
+# Leave that is to be entered in the HR system, or cancelled there. `syncing.write_back` has the states.
+write_backs = Table(
+    "write_backs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("leave_id", Text, nullable=False),
+    Column("is_cancellation", Boolean, nullable=False),
+    Column("marker", Text, nullable=False),
+    Column("state", Text, nullable=False, index=True),
+    Column("tries", Integer, nullable=False),
+    Column("retry_at", Double, nullable=False),
+    # The request by which a person says whether it is there.
+    Column("call_id", Text),
+)

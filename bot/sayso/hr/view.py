@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy import BindParameter, ColumnElement, Executable, Row, bindparam, func, select
@@ -10,7 +11,7 @@ from sqlalchemy import BindParameter, ColumnElement, Executable, Row, bindparam,
 from sayso.domain.people import User
 from sayso.domain.records import Call
 from sayso.hr import current, tables
-from sayso.hr.policy import NO_POLICY, HrPolicy
+from sayso.hr.policy import NO_POLICY, Holiday, HrPolicy
 from sayso.hr.records import Person
 from sayso.hr.tables import bindings, changes
 from sayso.hr.workdays import Calendar
@@ -70,8 +71,14 @@ class View:
     def calendar(self, person: Record) -> Calendar:
         key = person.country, person.work_days
         if key not in self._calendars:
-            self._calendars[key] = Calendar(*key, self.policy.holidays)
+            self._calendars[key] = Calendar(*key, self.company_holidays)
         return self._calendars[key]
+
+    @cached_property
+    def company_holidays(self) -> list[Holiday]:
+        """The HR system's, and then the policy's, which outweigh them."""
+        synced = [Holiday(date=day, name=name) for day, name in self.rows(select(tables.holidays))]
+        return [*synced, *self.policy.holidays]
 
     def chain(self, person_id: str | None) -> list[str]:
         """The ids of someone's manager, that person's manager, and so on."""

@@ -12,6 +12,7 @@ ACTIONS: dict[str, Action] = {
     "confirm_all": "confirm",
     "reject_all": "reject",
     "withdraw_all": "withdraw",
+    "remind_all": "remind",
 }
 LEAVE_OUT = "leave_out"
 

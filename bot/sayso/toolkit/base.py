@@ -74,6 +74,7 @@ class Tool(ABC):
     or_manager: bool = False
     opens: tuple[str, ...] = ()
     remind: float | None = None
+    timeout: float | None = None
     # Only Sayso's own tools set the rest.
     result_characters: int = limits.RESULT_CHARACTERS
     quotes_others: bool = False

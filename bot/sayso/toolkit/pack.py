@@ -56,6 +56,10 @@ class Pack:
         """A code, such as "DE" or "DE-BY"."""
         return None
 
+    def names_in(self, tx: Tx, text: str) -> list[str]:
+        """The parts of a text that are, or are part of, someone's name."""
+        return []
+
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
         """Raises `ToolError` unless exactly one person is meant."""
         raise ToolError(f'I do not know who "{named}" is. Mention them with @.')

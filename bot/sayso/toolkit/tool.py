@@ -86,6 +86,7 @@ def tool(
     or_manager: bool = False,
     opens: Sequence[str] = (),
     remind: str | None = None,
+    timeout: str | None = None,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]:
     """Make a typed function a tool. Its docstring tells the model, and the approver, what it does.
 
@@ -103,6 +104,7 @@ def tool(
     or_manager: the subject's manager may ask for it too, without the role in `allow`.
     opens: endings such as ".csv". Such a file, dropped into a DM, calls it with the file's id as `file`.
     remind: how long a request waits before its one reminder, such as "1d".
+    timeout: how long it, and its preview, may take. By default, a minute.
     """
 
     def declare(function: Callable[P, R]) -> FunctionTool[P, R]:
@@ -131,6 +133,7 @@ def tool(
             or_manager=or_manager,
             opens=(opens,) if isinstance(opens, str) else tuple(opens),
             remind=parse_duration(remind) if remind else None,
+            timeout=parse_duration(timeout) if timeout else None,
             _function=function,
             _signature=signature,
             _risk_of=risk if callable(risk) else None,

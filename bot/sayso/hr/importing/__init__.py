@@ -36,7 +36,13 @@ def load(db: Database, kind: str, path: Path) -> Plan:
 
 
 def prepare(
-    db: Database, kind: str, path: Path, options: Options, progress: Progress = lambda *_: None
+    db: Database,
+    kind: str,
+    path: Path,
+    options: Options,
+    progress: Progress = lambda *_: None,
+    *,
+    after: Plan | None = None,
 ) -> Plan:
     """Read a file and compare it with the database, which is not changed."""
     given = parse_maps(kind, options.map)
@@ -74,6 +80,6 @@ def prepare(
         raise SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
     progress("Comparing", 0, None)
     with db.reading() as tx:
-        plan = Plan(kind, table, options.prefer_file, stamp(tx, kind), maps)
+        plan = Plan(kind, table, options.prefer_file, stamp(tx, kind), maps, after=after)
         _PLANNERS[kind](tx, plan)
     return plan

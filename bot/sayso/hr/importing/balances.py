@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sayso.hr import tables
 from sayso.hr.importing import headers
 from sayso.hr.importing.employees import with_people
-from sayso.hr.importing.plan import OpenChanges, Plan, Row, stated, stored_rows
+from sayso.hr.importing.plan import OpenChanges, Plan, Row, stated
 from sayso.hr.importing.records import Record
 from sayso.hr.names import fold
 from sayso.store.db import Tx
@@ -13,7 +13,7 @@ from sayso.store.db import Tx
 
 def plan_balances(tx: Tx, plan: Plan) -> None:
     given = _latest(tx, plan)
-    stored = {(row["person_id"], fold(row["type"])): row for row in stored_rows(tx, tables.balances)}
+    stored = {(row["person_id"], fold(row["type"])): row for row in plan.stored(tx, tables.balances)}
     changes = OpenChanges(tx, "balances")
     for key, (record, values) in given.items():
         old = stored.pop(key, None)

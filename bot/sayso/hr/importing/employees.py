@@ -7,14 +7,14 @@ from sayso.domain.errors import SetupError
 from sayso.hr import tables
 from sayso.hr.importing import halves, looks, words
 from sayso.hr.importing.finder import Finder, has_left
-from sayso.hr.importing.plan import Plan, Row, stored_rows
+from sayso.hr.importing.plan import Plan, Row
 from sayso.hr.importing.records import Record, full_name
 from sayso.store.db import Tx
 
 
 def with_people(tx: Tx, plan: Plan) -> Iterator[Record]:
     """The sound records, each with its "person" and "person_id"."""
-    finder, findings = Finder(stored_rows(tx, tables.people)), plan.table.findings
+    finder, findings = Finder(plan.stored(tx, tables.people)), plan.table.findings
     if not finder.by_id:
         raise SetupError("There are no people yet. Run `sayso import people FILE` first.")
     plan.names = {key: person["name"] for key, person in finder.by_id.items()}

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from sayso.hr import tables
-from sayso.hr.importing.plan import Conflict, OpenChanges, Plan, Row, pair, stored_rows
+from sayso.hr.importing.plan import Conflict, OpenChanges, Plan, Row, pair
 from sayso.hr.importing.records import Record
 from sayso.hr.importing.requests import are_two_halves, days_of, is_half_day, read_requests, request_of
 from sayso.store.db import Tx
@@ -19,7 +19,7 @@ def plan_leave(tx: Tx, plan: Plan) -> None:
     changes = OpenChanges(tx, "leave")
     # Days that were booked, cancelled and booked again are matched to the booking that stands.
     rows = sorted(
-        stored_rows(tx, tables.leave), key=lambda row: ("status" in changes.of(row["id"]), row["status"])
+        plan.stored(tx, tables.leave), key=lambda row: ("status" in changes.of(row["id"]), row["status"])
     )
     free = {row["id"]: row for row in rows}
     taken = set(free)
@@ -36,7 +36,7 @@ def plan_leave(tx: Tx, plan: Plan) -> None:
             moved = {"days": None} if days_of(old) != days_of(values) else {}
             plan.put(old, old | moved | values if _respect_changes(plan, old, values, changes) else old)
     _settle_replaced(plan, rows, free, changes)
-    plan.absent = len(free)
+    plan.absent, plan.missing = len(free), list(free.values())
     _note_overlaps(plan, [row for row in free.values() if "status" not in changes.of(row["id"])])
 
 

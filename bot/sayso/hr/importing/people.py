@@ -32,7 +32,7 @@ def plan_people(tx: Tx, plan: Plan) -> None:
     _match(plan, records, free)
     taken = set(stored)
     rows = [(record, row) for record in records if (row := _row(plan, record, taken))]
-    plan.absent = len(free)
+    plan.absent, plan.missing = len(free), list(free.values())
 
     replaced = {record["stored"]["id"]: row["id"] for record, row in rows if "stored" in record}
     finder = Finder([*(row for key, row in stored.items() if key not in replaced), *(row for _, row in rows)])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 from typing import Any
@@ -38,6 +38,10 @@ class Plan:
     """Each row as it is stored, and as it will be."""
     unchanged: int = 0
     absent: int = 0
+    missing: list[Row] = field(default_factory=list)
+    """For people and leave: the stored rows that the file lacks."""
+    after: "Plan | None" = None
+    """A plan for people that is to be applied first."""
     conflicts: list[Conflict] = field(default_factory=list)
     settled: dict[int, str] = field(default_factory=dict)
     """How each approved change ends, by its id."""
@@ -53,6 +57,35 @@ class Plan:
             self.unchanged += 1
         else:
             self.changed.append((old, new))
+
+    def stored(self, tx: Tx, table: StoredTable) -> list[Row]:
+        """A table's rows, as they will be when this plan is applied."""
+        rows = stored_rows(tx, table)
+        if self.after is None:
+            return rows
+        changed = {old["id"]: new for old, new in self.after.changed}
+        if table is tables.people:
+            return [changed.get(row["id"], row) for row in rows] + self.after.added
+        for row in rows:
+            if person := changed.get(row.get("person_id")):
+                row["person_id"] = person["id"]
+        return rows
+
+    def in_parts(self, size: int) -> list["Plan"]:
+        """Its rows, a few at a time. People whose id changes come last, and together."""
+        moved = [(old, new) for old, new in self.changed if old.get("id") != new.get("id")]
+        changed = [(old, new) for old, new in self.changed if old.get("id") == new.get("id")]
+        return [
+            *(
+                replace(self, added=self.added[at : at + size], changed=[])
+                for at in range(0, len(self.added), size)
+            ),
+            *(
+                replace(self, added=[], changed=changed[at : at + size])
+                for at in range(0, len(changed), size)
+            ),
+            replace(self, added=[], changed=moved),
+        ]
 
     def counts(self) -> dict[str, int]:
         return {
@@ -74,7 +107,13 @@ def stamp(tx: Tx, kind: str) -> tuple[Any, ...]:
     imports = tx.conn.execute(select(tables.datasets).order_by(tables.datasets.c.name)).all()
     changes = tables.changes.c
     matters = {"leave": changes.entity == "leave", "people": changes.field == "hired"}.get(kind, false())
-    return (*map(tuple, imports), tx.conn.scalar(select(func.max(changes.id)).where(matters)))
+    last_sync = select(tables.syncs.c.id, tables.syncs.c.steps).where(tables.syncs.c.steps > 0)
+    steps = tx.conn.execute(last_sync.order_by(tables.syncs.c.id.desc()).limit(3)).all()
+    return (
+        list(map(tuple, imports)),
+        list(map(tuple, steps)),
+        tx.conn.scalar(select(func.max(changes.id)).where(matters)),
+    )
 
 
 def stored_rows(tx: Tx, table: StoredTable) -> list[Row]:

@@ -2,14 +2,14 @@
 
 from sayso.hr import tables
 from sayso.hr.importing.finder import Finder
-from sayso.hr.importing.plan import OpenChanges, Plan, Row, stated, stored_rows
+from sayso.hr.importing.plan import OpenChanges, Plan, Row, stated
 from sayso.hr.names import fold
 from sayso.store.db import Tx
 
 
 def plan_projects(tx: Tx, plan: Plan) -> None:
     findings = plan.table.findings
-    finder = Finder(stored_rows(tx, tables.people))
+    finder = Finder(plan.stored(tx, tables.people))
     given: dict[str, tuple[int, Row]] = {}
     for record in plan.table.records:
         line, values = record["line"], stated(record, tables.projects)
@@ -26,7 +26,7 @@ def plan_projects(tx: Tx, plan: Plan) -> None:
         if earlier != values:
             for each in (first, line):
                 findings.fault(each, f"lines {first} and {line} are one project, but differ. Keep one")
-    stored = {row["id"]: row for row in stored_rows(tx, tables.projects)}
+    stored = {row["id"]: row for row in plan.stored(tx, tables.projects)}
     changes = OpenChanges(tx, "projects")
     for key, (line, values) in given.items():
         old = stored.pop(key, None)

@@ -20,12 +20,7 @@ def describe(plan: Plan, *, everything: bool = False) -> Iterator[str]:
     yield from _mapping(plan)
     notes = [*_doubts(plan), *(_note(*note, most) for note in table.findings.notes.items())]
     yield from _section("Notes", notes, len(notes))
-    added = [_label(plan, row) + _details(plan, row) for row in plan.added[:most]]
-    yield from _section("To add", added, len(plan.added))
-    changed = [f"{_label(plan, old)}: {_differences(plan, old, new)}" for old, new in plan.changed[:most]]
-    fields = Counter(name for old, new in plan.changed for name in new if old[name] != new[name])
-    tally = ", ".join(f"{name} {count:,}" for name, count in fields.most_common())
-    yield from _section(f"To change ({tally})", changed, len(plan.changed))
+    yield from differences(plan, most)
     outcome = "the file wins" if plan.prefer_file else "the approved change stays; --prefer-file drops it"
     conflicts = [
         f"{each.about}: {each.field} was approved as {_value(plan, each.field, each.approved)}, "
@@ -44,6 +39,15 @@ def describe(plan: Plan, *, everything: bool = False) -> Iterator[str]:
         yield f"Not in this file, and kept as they are: {plan.absent:,}."
     if caught_up := Counter(plan.settled.values())["caught_up"]:
         yield f"Approved changes that the file now holds: {caught_up:,}."
+
+
+def differences(plan: Plan, most: int | None = _SHOWN) -> Iterator[str]:
+    added = [_label(plan, row) + _details(plan, row) for row in plan.added[:most]]
+    yield from _section("To add", added, len(plan.added))
+    changed = [f"{_label(plan, old)}: {_differences(plan, old, new)}" for old, new in plan.changed[:most]]
+    fields = Counter(name for old, new in plan.changed for name in new if old[name] != new[name])
+    tally = ", ".join(f"{name} {count:,}" for name, count in fields.most_common())
+    yield from _section(f"To change ({tally})", changed, len(plan.changed))
 
 
 def _mapping(plan: Plan) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Carrying out a plan in one transaction. The bot waits for it, so every row is made ready beforehand."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any
 
@@ -19,6 +21,17 @@ Values = list[tuple[Any, ...]]
 
 def apply(db: Database, plan: Plan) -> None:
     """Write all of the plan or none of it. Its bad rows are left out."""
+    write, outcome = prepared(plan, whole=plan), "nothing was imported"
+    with transaction(db, outcome) as tx:
+        check_unchanged(stamp(tx, plan.kind), plan.stamp, outcome)
+        if db.is_sqlite:
+            # With the default 2 MB, a large import would write each page of an index many times.
+            tx.conn.exec_driver_sql("PRAGMA cache_size = -48000")
+        write(tx)
+
+
+def prepared(plan: Plan, *, whole: Plan | None) -> Callable[[Tx], None]:
+    """What writes these rows. With `whole`, they are the last of that plan, which is then put on record."""
     table = metadata.tables[plan.kind]
     as_values = itemgetter(*table.c.keys())
     rekeyed = [
@@ -30,28 +43,34 @@ def apply(db: Database, plan: Plan) -> None:
     columns = [c.name for c in table.c if any(old[c.name] != new[c.name] for old, new in changed)]
     updates = list(map(itemgetter(*columns, *table.primary_key.columns.keys()), (new for _, new in changed)))
     stale_keys, new_keys = _name_keys(plan)
+
+    def write(tx: Tx) -> None:
+        _insert(tx, table, added)
+        _update(tx, table, columns, updates)
+        for at in range(0, len(stale_keys), _BATCH):
+            stale = tables.name_keys.c.person_id.in_(stale_keys[at : at + _BATCH])
+            tx.conn.execute(delete(tables.name_keys).where(stale))
+        _insert(tx, tables.name_keys, new_keys)
+        _rekey(tx, rekeyed)
+        if whole:
+            _record(tx, whole)
+
+    return write
+
+
+@contextmanager
+def transaction(db: Database, outcome: str) -> Iterator[Tx]:
     try:
         with db.writing() as tx:
-            if stamp(tx, plan.kind) != plan.stamp:
-                raise SetupError(
-                    "The data changed while this was planned, so nothing was imported. Run it again."
-                )
-            if db.is_sqlite:
-                # With the default 2 MB, a large import would write each page of an index many times.
-                tx.conn.exec_driver_sql("PRAGMA cache_size = -48000")
-            _insert(tx, table, added)
-            _update(tx, table, columns, updates)
-            for at in range(0, len(stale_keys), _BATCH):
-                stale = tables.name_keys.c.person_id.in_(stale_keys[at : at + _BATCH])
-                tx.conn.execute(delete(tables.name_keys).where(stale))
-            _insert(tx, tables.name_keys, new_keys)
-            _rekey(tx, rekeyed)
-            _record(tx, plan)
+            yield tx
     except (DBAPIError, db.engine.dialect.loaded_dbapi.Error) as error:
         cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
-        raise SetupError(
-            f"The database refused the import, so nothing changed: {cause}. Try again."
-        ) from None
+        raise SetupError(f"The database refused the import, so {outcome}: {cause}. Try again.") from None
+
+
+def check_unchanged(found: object, expected: object, outcome: str) -> None:
+    if found != expected:
+        raise SetupError(f"The data changed while this was planned, so {outcome}. Run it again.")
 
 
 def _name_keys(plan: Plan) -> tuple[list[str], Values]:

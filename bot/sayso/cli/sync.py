@@ -1,0 +1,58 @@
+"""`sayso sync`."""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from sayso.approvals.policy import checked, read_policy_file
+from sayso.cli import output
+from sayso.config import load_settings
+from sayso.domain.errors import SetupError
+from sayso.hr.importing.report import describe
+from sayso.hr.plans import SYNC_LANE
+from sayso.hr.policy import HrPolicy
+from sayso.hr.sources.base import SourceError
+from sayso.hr.syncing import once, planning
+from sayso.store import lanes
+from sayso.store.schema import open_database
+
+app = typer.Typer()
+
+_HELD = 3
+
+
+@app.command()
+def sync(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Apply it even if it would wait for HR's approval.")
+    ] = False,
+) -> None:
+    """Sync once with the HR system that sayso.toml names. Exits 1 if it fails, and 3 if it waits for HR."""
+    settings = load_settings()
+    section = checked(settings, HrPolicy, read_policy_file(settings).hr, "hr").source
+    if section is None:
+        raise SetupError("No HR system is named. Add [hr.source] to sayso.toml; docs/sync.md says how.")
+
+    def show(made: planning.SyncPlan) -> bool:
+        for plan in made.plans:
+            output.show("\n".join([f"== {plan.kind.capitalize()}", *describe(plan), ""]))
+        for doubt in made.doubts:
+            output.show(f"More than usual: {doubt}.")
+        return force or not made.doubts
+
+    with closing(open_database(settings.database_url)) as db:
+        try:
+            if dry_run:
+                show(planning.plan(db, section))
+                output.show("This was a dry run: nothing was changed.")
+            elif made := once.run(db, section, "the command" + " with --force" * force, None, show):
+                output.show(f"Synced. {made.summary}.")
+            else:
+                with db.writing() as tx:
+                    lanes.wake(tx, SYNC_LANE)
+                output.show("Nothing was changed. The running bot will ask HR; --force applies it now.")
+                raise typer.Exit(_HELD)
+        except SourceError as error:
+            raise SetupError(f"The sync failed. {error}") from None

@@ -1,0 +1,36 @@
+"""One sync that a person has asked for, by the command or in Slack."""
+
+from collections.abc import Callable
+
+from sayso.hr.sources.base import SourceError
+from sayso.hr.sources.section import SourceSection
+from sayso.hr.syncing import applying, log, planning
+from sayso.hr.syncing.planning import SyncPlan
+from sayso.store.db import Database
+from sayso.toolkit.context import Change
+
+
+def run(
+    db: Database, section: SourceSection, by: str, call_id: str | None, may_apply: Callable[[SyncPlan], bool]
+) -> SyncPlan | None:
+    """None if `may_apply` has held it. Raises `SourceError`, and puts that on the list too."""
+    with db.writing() as tx:
+        sync_id = log.begin(tx, by, call_id)
+    try:
+        if may_apply(made := planning.plan(db, section)):
+            applying.apply(db, made, sync_id, call_id)
+            return made
+    except SourceError as error:
+        with db.writing() as tx:
+            log.end(tx, sync_id, "failed", str(error))
+        raise
+    with db.writing() as tx:
+        log.end(tx, sync_id, "held", "; ".join(made.doubts))
+    return None
+
+
+def preview(made: SyncPlan) -> list[Change]:
+    lines = [Change("More than usual", after=doubt) for doubt in made.doubts]
+    lines += [Change(kind.capitalize(), after=text) for kind, text in made.for_hr()]
+    # The previews show only the first rows of each sort, and this stands for the rest.
+    return [*lines, Change("Checksum of the changes", after=made.checksum())]

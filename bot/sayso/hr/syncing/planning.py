@@ -1,0 +1,194 @@
+"""What a sync would change. All is fetched and planned before anything is written."""
+
+import csv
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from sayso.domain.errors import SetupError
+from sayso.hr import importing
+from sayso.hr.importing import report
+from sayso.hr.importing.finder import has_left
+from sayso.hr.importing.plan import OpenChanges, Plan, Row
+from sayso.hr.sources import base
+from sayso.hr.sources.base import Export, SourceError
+from sayso.hr.sources.section import KINDS, SourceSection
+from sayso.hr.syncing import log
+from sayso.hr.syncing.opening import open_source
+from sayso.spreadsheet import safe_cell
+from sayso.store.db import Database
+
+_VALUES = ("email", "title", "department", "location", "country", "manager_id", "hire_date", "salary")
+
+
+@dataclass
+class SyncPlan:
+    plans: list[Plan]
+    holidays: dict[date, str] | None
+    counts_booked_leave: bool
+    doubts: dict[str, object] = field(default_factory=dict)
+    """Each reason why HR must approve it first, with whom or what it is about."""
+
+    @property
+    def people(self) -> int | None:
+        return next((plan.table.rows for plan in self.plans if plan.kind == "people"), None)
+
+    @property
+    def summary(self) -> str:
+        parts = (
+            f"{plan.kind}: {len(plan.added):,} added, {len(plan.changed):,} changed"
+            + (
+                f", {len(plan.table.findings.faults):,} bad rows skipped"
+                if plan.table.findings.faults
+                else ""
+            )
+            for plan in self.plans
+        )
+        return "; ".join(parts)
+
+    def checksum(self, *, of_doubts: bool = False) -> str:
+        digest = hashlib.sha256(repr(self.doubts if of_doubts else self.holidays).encode())
+        for plan in [] if of_doubts else self.plans:
+            for row in (*plan.added, *(new for _, new in plan.changed)):
+                digest.update(repr({**row, "as_of": None}).encode())
+        return digest.hexdigest()[:12]
+
+    def for_hr(self) -> Iterator[tuple[str, str]]:
+        """Each kind's preview. Exits are only counted, since any reader in HR might find their own."""
+        for plan in self.plans:
+            added, changed, exits = plan.added, plan.changed, 0
+            if plan.kind == "people":
+                added = [row | {"end_date": None} for row in added]
+                changed = [
+                    (a, b) for a, b in changed if (a["end_date"], a["status"]) == (b["end_date"], b["status"])
+                ]
+                exits = len(plan.changed) - len(changed)
+            lines = report.differences(replace(plan, added=added, changed=changed))
+            more = [f"Last days to set or clear: {exits:,}."] if exits else []
+            yield (
+                plan.kind,
+                "\n".join([*lines, *more]).replace("; --verbose lists them", "").strip()
+                or "Nothing changes.",
+            )
+
+
+def plan(db: Database, section: SourceSection) -> SyncPlan:
+    """Raises `SourceError`."""
+    today = datetime.fromtimestamp(db.clock.now(), UTC).date()
+    with tempfile.TemporaryDirectory(prefix="sayso-") as name:
+        folder = Path(name)
+        try:
+            with closing(open_source(section)) as source:
+                export = source.export(today, folder)
+                files = {
+                    k: t if isinstance(t, Path) else _saved(t, folder / k) for k, t in export.tables.items()
+                }
+            return _plan(db, section, export, {kind: path for kind, path in files.items() if path})
+        except SetupError as error:
+            raise SourceError(str(error).replace(f"{folder}/", "the source's ")) from None
+
+
+def _saved(rows: Iterable[base.Row], path: Path) -> Path | None:
+    """As a file, so that every source goes through the importer's one reading. None if there are no rows."""
+    if not (kept := list(rows)):
+        return None
+    columns = [name for name in kept[0] if all(name in row for row in kept)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows([safe_cell(row[name]) for name in columns] for row in kept)
+    return path
+
+
+def _plan(db: Database, section: SourceSection, export: Export, files: dict[str, Path]) -> SyncPlan:
+    if not files:
+        raise SourceError("The source gave no rows at all. `sayso doctor` checks what its key may read.")
+    is_net = (
+        export.counts_booked_leave if section.counts_booked_leave is None else section.counts_booked_leave
+    )
+    made = SyncPlan([], export.holidays if section.holidays else {}, is_net)
+    options = importing.Options(date_order=section.date_order, decimal=section.decimal)
+    if section.kind != "file":
+        options = importing.Options(encoding="utf-8", date_order="ymd", decimal="point")
+    people = None
+    for kind in filter(files.__contains__, KINDS):
+        one = importing.prepare(db, kind, files[kind], options, after=people)
+        _check_whole(one, files[kind], section)
+        made.plans.append(one)
+        if kind == "people":
+            people = one
+            with db.reading() as tx:
+                made.doubts |= _doubts(one, files[kind], section.max_share, log.last_size(tx))
+        elif kind == "leave" and export.all_leave_since:
+            deleted = _cancel_deleted(db, one, export.all_leave_since)
+            if len(deleted) > max(5, section.max_share * (one.table.rows + len(deleted))):
+                made.doubts[f"{len(deleted):,} bookings are gone from the source, and would be cancelled"] = (
+                    deleted
+                )
+    return made
+
+
+def _check_whole(one: Plan, path: Path, section: SourceSection) -> None:
+    layout, faults = one.table.layout, one.table.findings.faults
+    if layout.sheet.separator and (last := _unended_line(path)):
+        (cells,) = csv.reader([last], delimiter=layout.sheet.separator)
+        if len(cells) < len(layout.header):
+            raise SourceError(
+                f"The {one.kind} file is cut off in its last row. Check how it is made or sent."
+            )
+    if faults and (not section.skip_bad_rows or len(faults) == one.table.rows):
+        raise SourceError(
+            f"The source's {one.kind} has bad rows ({len(faults):,}). "
+            f"Line {min(faults)}: {faults[min(faults)]}. "
+            "Mend them, or set skip_bad_rows = true under [hr.source]."
+        )
+
+
+def _unended_line(path: Path) -> str:
+    """The file's last line, if no line break follows it. Only its separators matter."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 10_000, 0))
+        line = file.read().replace(b"\0", b"").replace(b"\r", b"\n").rpartition(b"\n")[2]
+    # With an odd number of quotes, the row began on an earlier line.
+    return "" if line.count(b'"') % 2 else line.decode("latin-1").strip()
+
+
+def _doubts(people: Plan, path: Path, share: float, last_size: int | None) -> dict[str, object]:
+    today, size = people.table.today.isoformat(), people.table.rows
+    known = len(people.changed) + people.unchanged + people.absent
+    # One person is never a mass exit, however small the company.
+    most = max(1, share * known)
+    hit = sorted(
+        old["id"] for old, new in people.changed if not has_left(old, today) and _ends_or_blanks(old, new)
+    )
+    doubts: dict[str, object] = {}
+    if len(hit) > most:
+        doubts[f"{len(hit):,} of {known:,} people would get a last day or lose a value"] = hit
+    lacking = (
+        sum(not has_left(row, today) for row in people.missing) if last_size is None else last_size - size
+    )
+    if lacking > most or (lacking > 0 and people.table.layout.sheet.separator and _unended_line(path)):
+        doubts[f"the source lacks {lacking:,} people, so it may be cut off"] = None
+    return doubts
+
+
+def _ends_or_blanks(old: Row, new: Row) -> bool:
+    ends = (new["end_date"] and new["end_date"] != old["end_date"]) or new["status"] == "left"
+    return bool(ends) or any(old[name] and not new[name] for name in _VALUES)
+
+
+def _cancel_deleted(db: Database, leave: Plan, since: date) -> list[str]:
+    with db.reading() as tx:
+        changes, deleted = OpenChanges(tx, "leave"), []
+    for row in leave.missing:
+        # An open booking may have been written back since the source was read.
+        is_settled = row["source_id"] and "booked" not in changes.of(row["id"])
+        if is_settled and row["status"] in ("approved", "pending") and row["end_date"] >= since.isoformat():
+            leave.put(row, row | {"status": "cancelled"})
+            leave.settled |= {change.id: "caught_up" for change in changes.of(row["id"]).get("status", [])}
+            deleted.append(row["id"])
+    return deleted
