@@ -27,7 +27,7 @@ async def post_announcement(
 ) -> str:
     """Post an announcement to a channel. Not for replies."""
     name = await ctx.find_channel(channel)
-    await ctx.post(channel, text)
+    await ctx.post(channel, text, as_typed=True)
     return f"Posted to {name}."
 
 

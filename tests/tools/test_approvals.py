@@ -101,3 +101,27 @@ def test_a_project_is_updated_and_an_announcement_posted_once_approved(start_on_
         bot.click(thread.card, "Approve", by=APPROVER)
     assert str(directory(bot.db).projects("Atlas")[0].due_date) == "2026-09-01"
     assert [message.shown for message in bot.slack.timeline("CNEWS")] == ["Atlas ships in September."]
+
+
+def test_an_announcement_is_posted_as_its_card_showed_it(start_on_sqlite):
+    bot, text = open_office(start_on_sqlite), "# 1: 2*3*4 <b> [a](b) _x_ <!channel> https://a.example/x_y_z."
+    thread = ask(bot, "UMAYA", "post_announcement", channel="#general", text=text)
+    bot.click(thread.card, "Approve", by=APPROVER)
+    post = bot.slack.timeline("CGENERAL")[-1]
+    assert text in thread.card.shown
+    assert (post.blocks[0]["text"]["type"], post.shown) == (
+        "plain_text",
+        f"{text}\n<https://a.example/x_y_z>",
+    )
+
+
+def test_an_error_in_the_edit_dialog_stands_under_its_own_field(start_on_sqlite):
+    bot = open_office(start_on_sqlite)
+    bot.click(ask(bot, "UMAYA", "update_project", project_name="Atlas", status="Done").card, "Edit")
+    assert bot.submit({"status": "Late", "owner": "Nobody Known"}).keys() == {"owner"}
+
+
+def test_someone_who_asks_for_something_private_in_a_channel_is_pointed_to_the_dm(start_on_sqlite):
+    bot = open_office(start_on_sqlite)
+    ask(bot, "UHANA", "change_salary", employee_name="Maya Okafor", salary=90000)
+    assert "next time ask me in this DM" in bot.dm("UHANA").card.shown

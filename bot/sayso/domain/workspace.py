@@ -46,7 +46,7 @@ class Workspace(Protocol):
     def link(self, message: Message) -> str:
         """The address of a message that has been posted."""
 
-    async def post(self, channel_id: str, text: str) -> None:
+    async def post(self, channel_id: str, text: str, *, as_typed: bool) -> None:
         """Raises `ToolError` only if it is certain that nothing was posted."""
 
     async def file(self, file_id: str, user_id: str) -> tuple[str, bytes]:

@@ -85,13 +85,19 @@ def edits(call: Call, tool: Tool, view: Json) -> tuple[dict[str, Any], set[str],
     return changed, cleared, faults
 
 
-def errors(view: Json, faults: dict[str, str], edited: list[str]) -> dict[str, str]:
-    """Each fault beside its field. One that has no field goes beside the first that was edited."""
-    inputs = edited + [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+def errors(say: Words, view: Json, faults: dict[str, str], edited: dict[str, Any]) -> dict[str, str]:
+    """Each fault beside its field. Slack has no other place for one, so the rest say that they have none."""
+    inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     placed = {name: fault for name, fault in faults.items() if name in inputs}
     for name, fault in faults.items():
         if name not in inputs:
-            placed.setdefault(inputs[0], f"{name}: {fault}" if name else fault)
+            # A preview's refusal names no argument, but mostly quotes the value at fault.
+            quoted = [key for key, value in edited.items() if len(str(value)) > 1 and str(value) in fault]
+            meant = [] if name else quoted or list(edited)
+            whole = say("dialog.of_all", fault=f"{name}: {fault}" if name else fault)
+            placed.setdefault(
+                [*meant, *inputs][0], fault if len(meant) == 1 or not (name or edited) else whole
+            )
     return {name: clip(fault, 500) for name, fault in placed.items()}
 
 

@@ -229,7 +229,7 @@ class Listeners:
         if faults:
             say = await self._languages.words(click.user_id)
             worded = {name: say(fault) for name, fault in faults.items()}
-            await ack(response_action="errors", errors=dialogs.errors(view, worded, list(changed)))
+            await ack(response_action="errors", errors=dialogs.errors(say, view, worded, changed))
         else:
             await self._finish(ack, click, from_home)
 

@@ -1,12 +1,14 @@
 """From an outbox row to what Slack is sent."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sayso import wording
+from sayso.domain.characters import spelled_out
 from sayso.domain.records import Call, Message, Origin
 from sayso.slack import batch_cards, cards
-from sayso.slack.text import Json, context, escape, fitted, mrkdwn, section, with_mentions
+from sayso.slack.text import Json, context, escape, fitted, mrkdwn, plain, section, with_mentions
 from sayso.wording import Words
 
 # Slack would otherwise fetch any address that a model wrote, which can leak data without a click.
@@ -14,6 +16,7 @@ NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}
 # Left to itself, an update would make mentions of the names in its text.
 AS_WRITTEN = {"parse": "none", "link_names": False}
 _NOTIFICATION = 3500
+_TYPED = 2800
 _EVENT_TYPE = "sayso_message"
 
 
@@ -53,7 +56,9 @@ def content(say: Words, outgoing: Outgoing, mentions: list[str]) -> Json:
         people = " ".join(f"<@{person}>" for person in mentions)
         return _line(say("notice.line", people=people, text=text) if people else text)
     if origin and origin.kind == "chat" and not origin.is_dm and message.address == origin.requester:
-        drawn["blocks"].append(context(mrkdwn(say("card.about", channel=origin.channel))))
+        drawn["blocks"].append(
+            context(mrkdwn(say("card.about_private" if is_private else "card.about", channel=origin.channel)))
+        )
     return drawn
 
 
@@ -61,6 +66,16 @@ def of_markdown(text: str) -> Json:
     """`text` has been through `sayso.markdown.messages`."""
     notification = with_mentions(fitted(text, _NOTIFICATION, wording.for_person()("card.answer_cut")))
     return {"text": notification, "blocks": [{"type": "markdown", "text": text}]}
+
+
+def as_typed(text: str) -> list[Json]:
+    """Messages that show text as a card does, with no markup. Its addresses follow as links."""
+    drawn, text = [], spelled_out(text)
+    for piece in (text[at : at + _TYPED] for at in range(0, len(text), _TYPED)):
+        found = dict.fromkeys(re.findall(r"https?://[^\s<>|]{0,300}[\w/]", piece))
+        links = [context(*(mrkdwn(f"<{escape(link)}>") for link in list(found)[:10]))] if found else []
+        drawn.append({"text": escape(piece), "blocks": [section(plain(piece)), *links], **AS_WRITTEN})
+    return drawn
 
 
 def metadata(message: Message) -> Json:

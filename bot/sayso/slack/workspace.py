@@ -117,8 +117,12 @@ class SlackWorkspace:
         digits = (message.ts or "").replace(".", "")
         return f"{self._identity['url']}archives/{message.channel}/p{digits}{thread}"
 
-    async def post(self, channel_id: str, text: str) -> None:
-        pieces = markdown.messages(text)
+    async def post(self, channel_id: str, text: str, *, as_typed: bool) -> None:
+        pieces = (
+            messages.as_typed(text.strip())
+            if as_typed
+            else list(map(messages.of_markdown, markdown.messages(text)))
+        )
         if not pieces:
             raise ToolError("There is no text to post.")
         for number, piece in enumerate(pieces):
@@ -148,8 +152,8 @@ class SlackWorkspace:
                 f"Slack did not give me that file ({error.code}). Upload it here again."
             ) from None
 
-    async def _post_piece(self, channel_id: str, piece: str) -> None:
-        content = {"channel": channel_id, **messages.of_markdown(piece), **messages.NO_UNFURLS}
+    async def _post_piece(self, channel_id: str, piece: Json) -> None:
+        content = {"channel": channel_id, **piece, **messages.NO_UNFURLS}
         retrying = AsyncRetrying(
             sleep=self._clock.sleep,
             retry=lambda state: 0 < _retry_after(state) <= _LONGEST_WAIT_TO_POST,

@@ -121,10 +121,13 @@ class Context:
         _, name = await self._workspace.find_channel(channel, self.user.id)
         return f"#{name}"
 
-    async def post(self, channel: str, text: str) -> None:
-        """Post Markdown to a channel, given by name, id or mention. It pings no channel or group."""
+    async def post(self, channel: str, text: str, *, as_typed: bool = False) -> None:
+        """Post Markdown to a channel, given by name, id or mention. It pings no channel or group.
+
+        With `as_typed`, it is no Markdown, and looks as it did on the card.
+        """
         if self._grant is None:
             raise ToolError("A read or a preview cannot post to Slack.")
         channel_id, _ = await self._workspace.find_channel(channel, self.user.id)
-        await self._workspace.post(channel_id, text)
+        await self._workspace.post(channel_id, text, as_typed=as_typed)
         self._grant.use()

@@ -20,7 +20,7 @@ class System(WritableSource):
 
     def export(self, today, folder):
         rows = [
-            {"id": f"L{at}", "employee_id": entry["of"], "type": "Annual", "status": entry["status"]}
+            {"request_id": f"L{at}", "employee_id": entry["of"], "type": "Annual", "status": entry["status"]}
             | {"start_date": entry["span"].start_date, "end_date": entry["span"].end_date}
             for at, entry in enumerate(self.entries)
         ]
