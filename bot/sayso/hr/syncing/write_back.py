@@ -7,8 +7,8 @@ due ──▶ sent ──▶ done       "sent" is committed before the one reque
 """
 
 from contextlib import closing, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from typing import Any
 
 from sqlalchemy import select, update
@@ -17,7 +17,8 @@ from sayso.approvals.clients import Clients, Submission
 from sayso.domain.errors import Refusal, SetupError
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
-from sayso.hr import leave_types, plans, tables
+from sayso.hr import current, leave_types, plans, spans, tables
+from sayso.hr import leave as leaves
 from sayso.hr.policy import HrPolicy
 from sayso.hr.sources.base import Entry, NotSent, Refused, SourceError, WritableSource
 from sayso.hr.sources.section import SourceSection
@@ -54,7 +55,8 @@ class _Job:
     """Of `write_backs`."""
     leave: Any
     person: Any
-    days: dict[Any, float]
+    span: Span
+    days: dict[date, float]
 
     @property
     def about(self) -> dict[str, str]:
@@ -114,17 +116,24 @@ class WriteBacks:
             (leave,) = view.rows(select(tables.leave).where(_leave.id == row.leave_id))
             person, span = view.employee(leave.person_id), Span.of(leave)
             assert person is not None
+            if span.is_half_day and not span.half:
+                # The HR system wants a half, so it gets one that an earlier booking has not taken.
+                entered = leaves.standing(view, person.id, current.leave.c.source_id.is_not(None))
+                others = [Span.of(other) for other in entered if other.id != leave.id]
+                span = spans.beside(span, [replace(other, half=other.half or "morning") for other in others])[
+                    0
+                ]
             days = {}
             for day in [] if row.is_cancellation else each_day(span.start_date, span.end_date):
                 days[day] = (span.shared_with(Span(day, day)) or span).days(view.calendar(person))
-            return _Job(row, leave, person, {day: length for day, length in days.items() if length})
+            return _Job(row, leave, person, span, {day: length for day, length in days.items() if length})
         return None
 
     async def _attempt(self, lane: Lane, source: WritableSource, job: _Job) -> None:
         row, leave = job.row, job.leave
         if job.person.id_made_up:
             raise Refused(f"{job.person.name} has no id of the HR system yet.")
-        entry = Entry(job.person.id, "", Span.of(leave), job.days, row.marker)
+        entry = Entry(job.person.id, "", job.span, job.days, row.marker)
         found = leave.source_id or await in_thread(lambda: source.find(entry))
         if row.is_cancellation:
             if found:
