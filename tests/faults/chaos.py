@@ -20,7 +20,8 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from faults.crowd import Crowd
-from faults.processes import Cluster, Sayso, settings, until
+from faults.processes import Cluster, Sayso, free_port, settings, until
+from faults.programs import POLICY, Programs
 from sayso.store import audit
 from sayso.store.db import Database
 from sayso.store.lanes import AUDIENCES
@@ -47,6 +48,7 @@ class Chaos:
         self._slack, self._model = FakeSlack(), ScriptedModel()
         self._slack.record = False
         self._crowd = Crowd(self._slack, requests, self._rng)
+        self._programs = Programs(self._slack, self._crowd, self._ports, self._rng)
         # Each fault of the plan comes after so many requests.
         rounds = max(1, requests // 100)
         plan = ["kill -9", *_FREEZES] * rounds + ["PostgreSQL restart"] * (
@@ -64,7 +66,7 @@ class Chaos:
             began = time.monotonic()
             try:
                 async with asyncio.timeout(self._patience):
-                    await asyncio.gather(self._crowd.talk(), self._wreak_havoc())
+                    await asyncio.gather(self._crowd.talk(), self._programs.work(), self._wreak_havoc())
                     await until(self._is_quiet)
             except TimeoutError:
                 self.faults.append(f"still unfinished after {self._patience} s")
@@ -76,6 +78,7 @@ class Chaos:
         stack = self._stack
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (self._folder / "ledger").touch()
+        (self._folder / "sayso.toml").write_text(f"[tools.pay]\nbatch = true\n{POLICY}")
         self._cluster = None if self._sqlite else stack.enter_context(Cluster())
         self._url = self._cluster.url if self._cluster else f"sqlite:///{self._folder / 'sayso.db'}"
         self._db = stack.enter_context(closing(Database(self._url)))
@@ -91,9 +94,14 @@ class Chaos:
     async def _spawn(self):
         environ = settings(self._slack, self._model, self._url)
         environ |= {"SAYSO_TOOLS": str(Path(__file__).parent / "tools"), "SAYSO_MODEL_TIMEOUT": "2s"}
-        process = self._stack.enter_context(Sayso(self._folder, environ))
+        port = free_port()
+        process = self._stack.enter_context(Sayso(self._folder, environ | {"PORT": str(port)}))
+        process.port = port
         await until(process.is_up)
         return process
+
+    def _ports(self):
+        return [process.port for process in self._processes if process.poll() is None]
 
     def _dice(self, name):
         def roll(_=None):
@@ -160,7 +168,7 @@ class Chaos:
             payments[int(invoice)].append(float(at))
         with self._db.reading() as tx:
             asked = tx.conn.execute(select(calls.c.id, calls.c.first_arguments))
-            invoices = {call_id: arguments["invoice"] for call_id, arguments in asked if arguments}
+            invoices = {call_id: arguments.get("invoice") for call_id, arguments in asked if arguments}
             rulings = Counter(
                 invoices.get(row["call_id"])
                 for row in audit.read(tx.conn)
@@ -168,12 +176,14 @@ class Chaos:
             )
             chain = audit.verify(tx.conn)
         faults, endings = self._crowd.judge(payments, rulings)
-        self.faults += [*faults, *self._model.faults, *filter(None, [chain.fault])]
+        self.faults += [*faults, *self._programs.judge(), *self._model.faults, *filter(None, [chain.fault])]
         self.faults += [f"a process exited with {p.poll()}" for p in self._processes if p.poll() is not None]
         logs = "".join(path.read_text() for path in self._folder.glob("*.log"))
         self.counts.update(endings)
         self.counts["payments"] = sum(map(len, payments.values()))
         self.counts["events and clicks sent again"] = self._crowd.resent
+        self.counts["grants"] = sum(len(deploy.grants) for deploy in self._programs.deploys)
+        self.counts["API calls sent again"] = self._programs.resent
         self.counts["workers fenced"] = logs.count("taken over a lane")
         if self._cluster:
             self.counts["errors in PostgreSQL's log"] = self._cluster.log.count("ERROR:")

@@ -1,21 +1,26 @@
-"""One request with an approval, cut short at each commit and each outgoing call in turn."""
+"""A request, a delegate's batch and a claim, each cut short at each commit and each outgoing call in turn."""
 
 import asyncio
 import itertools
 import threading
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 from aiohttp import web
 from sqlalchemy import func, select
 
+from api.served import POLICY, Api
 from sayso import tool
 from sayso.store import audit, tables
 from sayso.store.tables import calls
 from sayso.testing import call
-from sayso.testing.bot import APPROVER, ASKER, CHANNEL, Thread
+from sayso.testing.bot import APPROVER, ASKER, BYSTANDER, CHANNEL, Thread
+from sayso.toolkit.own_requests import delegate_approvals
 
 COMMITS = ("before commit", "after commit")
+# Only those commits that add to the record.
+MOVES = ("before a move", "after a move")
 
 
 class Dead(Exception):
@@ -46,13 +51,22 @@ class Life:
     def govern(self, bot):
         dialect = bot.db.engine.dialect
 
+        with bot.db.reading() as tx:
+            recorded = tx.conn.scalar(select(func.max(tables.audit.c.seq)))
+
         def commit(connection):
+            nonlocal recorded
             with self.lock:
-                if not self.survives("before commit"):
+                before, after = COMMITS
+                if self.fatal and self.fatal[0] in MOVES:
+                    [(last,)] = connection.execute(f"SELECT max(seq) FROM {tables.audit.name}")
+                    before, after = COMMITS if last == recorded else MOVES
+                    recorded = last
+                if not self.survives(before):
                     connection.rollback()
                     raise Dead
                 connection.commit()
-                self.reach("after commit")
+                self.reach(after)
 
         async def before(method, _):
             self.reach(f"before {method}", web.HTTPServiceUnavailable)
@@ -66,8 +80,8 @@ class Life:
 class Trial:
     """Plays Slack, the model, the people and whatever restarts a dead process."""
 
-    def __init__(self, start):
-        self.life = Life()
+    def __init__(self, start, policy=""):
+        self.life, self.scaled = Life(), Counter()
 
         @tool(risk="read")
         async def count(service: str) -> int:
@@ -80,10 +94,11 @@ class Trial:
             """Add a copy of a service."""
             self.life.reach("before the change")
             self.changes += 1
+            self.scaled[service] += 1
             self.life.reach("after the change")
             return "scaled"
 
-        self.bot = start([count, scale])
+        self.bot = start([count, scale, delegate_approvals], policy=policy)
         self.bot.model.otherwise, self.bot.slack.ack_timeout = self._think, 60
         self._services = (f"service-{number}" for number in itertools.count())
 
@@ -98,12 +113,20 @@ class Trial:
         self.thread = Thread(slack, CHANNEL, message.ts)
         self._until_acknowledged(lambda: slack.deliver(slack.event_for(message)))
         assert (len(self.thread.cards), self.changes) == (1, 0), fatal
-        click = slack.click_payload(APPROVER, self.thread.card, "Approve")
-        self._until_acknowledged(lambda: slack.interact(click))
+        self._click(APPROVER, self.thread.card, "Approve")
+        return self._finish()
+
+    def _click(self, who, card, label):
+        click = self.bot.slack.click_payload(who, card, label)
+        self._until_acknowledged(lambda: self.bot.slack.interact(click))
+
+    def _finish(self):
         with self.life.lock:
             self.life.fatal = None
         if self.life.is_over:
             self._restart()
+        # Slack's pacing may hold back the last message.
+        self.bot.settle()
         return self.died
 
     def _think(self, request):
@@ -167,6 +190,87 @@ class Trial:
             assert not card.buttons, fatal
 
 
+class BatchTrial(Trial):
+    """A batch waits. An approver names a delegate, who approves all of it."""
+
+    def play(self, fatal=None):
+        bot = self.bot
+        self._be_born(None)
+        # Past the last delegation.
+        bot.advance("1d")
+        self.services, self.changes, self.died = [next(self._services), next(self._services)], 0, False
+        self.today = str(datetime.fromtimestamp(bot.clock.now(), UTC).date())
+        self.thread = bot.ask("scale both")
+        dm = bot.ask("delegate", by=APPROVER, dm=True)
+        self._be_born(fatal)
+        self._click(APPROVER, dm.card, "Confirm")
+        self._click(BYSTANDER, self.thread.card, "Approve all")
+        return self._finish()
+
+    def _think(self, request):
+        if request.results:
+            return "Ok."
+        if "delegate" in request.question:
+            return call("delegate_approvals", to=f"<@{BYSTANDER}>", until=self.today)
+        return [call("scale", service=service) for service in self.services]
+
+    def check(self, fatal):
+        batch, *alone = self.thread.cards
+        unknown = [s for s in self.services if any(s in card.shown.split("\n") for card in alone)]
+        assert len(alone) == len(unknown) <= self.died, fatal
+        assert all("Outcome unknown" in card.shown for card in alone), fatal
+        for service in self.services:
+            assert self.scaled[service] in ((0, 1) if service in unknown else (1,)), fatal
+        assert batch.shown.count("Done") == 2 - len(unknown) and len(self.thread.answers) == 1, fatal
+        for who in (APPROVER, BYSTANDER):
+            assert f"until the end of {self.today}." in self.bot.dm(who).shown, fatal
+        # Left open, they would be readdressed at each later delegation, and the moves would never run out.
+        for card in alone:
+            self.bot.click(card, "It happened")
+
+
+class ClaimTrial(Trial):
+    """A client asks, two claimants try in turn, and the winner reports."""
+
+    def play(self, fatal=None):
+        self._be_born(None)
+        self.bot.advance("2h")
+        self.service, self.changes, self.died = next(self._services), 0, False
+        self.thread = Thread(self.bot.slack, CHANNEL, None)
+        self._be_born(fatal)
+        ask = {"key": self.service, "json": {"action": "deploy", "arguments": {"sha": self.service}}}
+        id = (self._post("", **ask) or self._post("", **ask)).body["id"]
+        self._click(APPROVER, self.thread.card, "Approve")
+        # The rival comes between a lost answer and its retry.
+        claims = [(c, self._post(f"/{id}/claim", json={"claim_id": c * 32})) for c in "abab"]
+        self.winners = {claimant for claimant, answer in claims if answer and answer.status == 200}
+        for winner in self.winners:
+            report = {"claim_id": winner * 32, "state": "done", "result": "Live."}
+            self._post(f"/{id}/outcome", json=report) or self._post(f"/{id}/outcome", json=report)
+        return self._finish()
+
+    def _post(self, path, **request):
+        """The answer, unless the process died before it could give one."""
+        life = self.life
+
+        async def send():
+            try:
+                answer = await Api(self.bot).send("POST", path, **request)
+            except ValueError:
+                # The bare 500 of a commit that raised.
+                assert life.is_over
+            return None if life.is_over else answer
+
+        answer = self.bot.run(send())
+        self._watch(self.bot.app.drain(), is_the_bots=True)
+        return answer
+
+    def check(self, fatal):
+        assert len(self.winners) == 1, fatal
+        cards = [card for card in self.thread.cards if self.service in card.shown.split("\n")]
+        assert ["Result: Live." in card.shown for card in cards] == [True], fatal
+
+
 async def _started(work):
     return asyncio.create_task(work)
 
@@ -194,3 +298,17 @@ def test_a_death_at_any_point_neither_repeats_nor_loses_anything(start):
     assert unknown[1], "No death fell between the change and its record."
     with trial.bot.db.reading() as tx:
         assert audit.verify(tx.conn).fault is None
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("kind", [BatchTrial, ClaimTrial], ids=["batch", "claim"])
+def test_a_death_neither_doubles_nor_loses_an_item_or_a_grant(start_on_sqlite, kind):
+    """Around each move. The other commits are of lanes and messages, which the test above covers."""
+    trial = kind(start_on_sqlite, f"[tools.scale]\nbatch = true\n{POLICY}")
+    for point in MOVES:
+        for number in itertools.count(1):
+            died = trial.play((point, number))
+            trial.check((point, number))
+            if not died:
+                assert number > 4, point
+                break
