@@ -44,7 +44,11 @@ def serving(environ):
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:
-        yield asyncio.run_coroutine_threadsafe(stack.enter_async_context(running(environ, 0)), loop).result()
+        yield (
+            asyncio.run_coroutine_threadsafe(stack.enter_async_context(running(environ, 0)), loop)
+            .result()
+            .address
+        )
     finally:
         asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
         loop.call_soon_threadsafe(loop.stop)

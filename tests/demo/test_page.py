@@ -1,5 +1,8 @@
 """The demo's page in a real browser, with the real bot behind it."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -86,6 +89,48 @@ def test_a_leave_request_reaches_the_manager_and_expires_as_the_clock_moves(visi
     for _ in range(3):
         visitor.press("+1 day")
     expect(visitor.card).to_contain_text("Expired")
+
+
+def test_the_command_on_the_page_runs_once_it_is_approved(visitor, tmp_path):
+    url, token, *words = visitor.page.locator("#request code").inner_text().split()
+    environ = os.environ | dict(setting.split("=") for setting in (url, token))
+    with subprocess.Popen(
+        [sys.executable, "-m", *words], cwd=tmp_path, env=environ, stdout=subprocess.PIPE
+    ) as asking:
+        try:
+            expect(visitor.panel).to_contain_text('Through the API: deploy {"sha": "abc123"}')
+            visitor.become("Daniel Reyes")
+            visitor.press("Approve")
+            expect(visitor.panel).to_contain_text("The program reports success")
+            assert (asking.stdout.read(), asking.wait()) == (b"deployed\n", 0)
+        finally:
+            asking.kill()
+
+
+def test_a_batch_a_delegate_an_absent_manager_and_a_reply_from_hr(visitor):
+    visitor.press("Three changes, one card")
+    visitor.press("Leave out")
+    expect(visitor.card).to_contain_text("2 of 3 waiting")
+    visitor.press("As Daniel: delegate")
+    visitor.press("Confirm")
+    expect(visitor.content).to_contain_text("now decides in the place of")
+    visitor.become("张伟")
+    visitor.go("general")
+    visitor.press("Approve all")
+    expect(visitor.panel).to_contain_text("in place of Daniel Reyes")
+    expect(visitor.content).to_contain_text("On track (was At risk)")
+
+    visitor.press("As Alex: manager away")
+    expect(visitor.content).to_contain_text("has also gone to @Grace Holloway")
+    visitor.press("Ask HR")
+    visitor.press("Confirm")
+    visitor.become("Hannah Berg")
+    visitor.press("Reply")
+    visitor.dialog.get_by_role("textbox").fill("Yes, by Friday.")
+    visitor.dialog.locator(".primary").click()
+    expect(visitor.card).to_contain_text("Yes, by Friday.")
+    visitor.page.get_by_title("Product Designer").click()
+    expect(visitor.content.get_by_text("Done. HR has replied", exact=True)).to_be_visible()
 
 
 def test_a_card_is_in_each_readers_own_language(visitor):

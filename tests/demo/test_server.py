@@ -78,7 +78,9 @@ def test_the_command_takes_only_the_model_from_the_visitors_settings_and_leaves_
     with command(tmp_path, "--port", "0") as process:
         try:
             address = process.stdout.readline().split()[-1]
-            assert json.loads(fetch(address, "/page/state", VISIT).text)["model"] == "theirs"
+            state = json.loads(fetch(address, "/page/state", VISIT).text)
+            assert state["model"] == "theirs"
+            assert state["request"] in [process.stdout.readline().strip() for _ in range(3)]
         finally:
             process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == ("", 0)

@@ -35,8 +35,12 @@ async def _serve(port: int, browser: bool) -> None:
     # Windows has no such handlers; Ctrl+C still unwinds there.
     with suppress(NotImplementedError):
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-    async with running(os.environ, port) as address:
-        typer.echo(f"The Sayso demo is at {address}\nNothing is kept. Press Ctrl+C to stop.")
+    async with running(os.environ, port) as (address, request):
+        typer.echo(
+            f"The Sayso demo is at {address}\n\n"
+            f"To ask for approval as a program would, run this in another terminal:\n  {request}\n\n"
+            "Nothing is kept. Press Ctrl+C to stop."
+        )
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         await stop.wait()

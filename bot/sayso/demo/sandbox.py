@@ -38,14 +38,17 @@ async def running(
             "slack_app_token": slack.app_token,
             "slack_api_url": slack.api_url,
             "database_url": f"sqlite:///{folder / 'sayso.db'}",
-            # The live bot may be listening on these.
-            "port": None,
+            # With clients in the policy, None would mean the live bot's own port, on every interface.
+            "port": 0,
+            "sayso_host": "127.0.0.1",
             "sayso_metrics_port": None,
             "sayso_requests_per_hour": 10**9,
             "sayso_daily_tokens": None,
         }
         bot = App(settings.model_copy(update=ours), clock, toolbox)
         stack.push_async_callback(bot.stop)
+        # Leave that is tried out here must never reach the real HR system.
+        bot.hr_policy = bot.hr_policy.model_copy(update={"source": None})
         fill(bot)
         await bot.start()
         await slack.connected()

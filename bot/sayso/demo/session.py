@@ -1,10 +1,12 @@
 """The demo: the real bot, wired to the stand-ins, with its state in a temporary folder."""
 
+import secrets
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from sayso.config import parse_settings
 from sayso.demo import company, sandbox
@@ -17,16 +19,36 @@ from sayso.toolkit.loader import load_tools
 
 # The visitor's own Slack, database and policy are never touched.
 _MODEL_SETTINGS = ("OPENAI_", "SAYSO_MODEL_", "SAYSO_REASONING_")
-_REMINDERS = "".join(
-    f'\n[tools.{name}]\nremind = "4h"\n' for name in ("update_project", "post_announcement", "request_leave")
-)
+_TERMS = """
+[tools]
+update_project = { remind = "4h", batch = true }
+post_announcement = { remind = "4h" }
+request_leave = { remind = "4h" }
+
+[actions.deploy]
+channel = "CGENERAL"
+description = "Deploy a commit to production."
+remind = "4h"
+
+[actions.deploy.schema]
+type = "object"
+properties.sha = { type = "string", pattern = "^[0-9a-f]{6,40}$" }
+required = ["sha"]
+additionalProperties = false
+"""
 # At midnight on every day, so that one is there whenever the demo starts.
 _DIGEST = f'\n[hr.digest]\nchannel = "CANNOUNCE"\nat = "00:00"\ndays = {list(WEEKDAYS)}\n'
 
 
+class Demo(NamedTuple):
+    address: str
+    request: str
+    """A shell command that asks as the sample client."""
+
+
 @asynccontextmanager
-async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
-    """Serve the demo, and give its address. Port 0 takes any that is free."""
+async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[Demo]:
+    """Serve the demo. Port 0 takes any that is free."""
     has_model = any(environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
     taken = ("SAYSO_TOOLS", *(_MODEL_SETTINGS if has_model else ()))
     given = {name: value for name, value in environ.items() if name.startswith(taken)}
@@ -53,10 +75,16 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[str]:
         address = f"http://127.0.0.1:{slack.port}/"
         matcher = {} if has_model else {"OPENAI_BASE_URL": f"{address}v1"}
         policy = folder / "sayso.toml"
-        policy.write_text(company.POLICY + _REMINDERS + _DIGEST, encoding="utf-8")
+        token = secrets.token_hex(16)
+        client = f'\n[clients.ci]\ntoken = "{token}"\nactions = ["deploy"]\n'
+        policy.write_text(company.POLICY + _TERMS + _DIGEST + client, encoding="utf-8")
         settings = parse_settings(given | matcher | {"SAYSO_CONFIG": str(policy)})
         bot = await stack.enter_async_context(
             sandbox.running(settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today()))
         )
-        page.db = bot.db
-        yield address
+        request = (
+            f"SAYSO_URL=http://127.0.0.1:{bot.ports['PORT']} SAYSO_TOKEN={token} "
+            "sayso request deploy sha=abc123 -- echo deployed"
+        )
+        page.db, page.request = bot.db, request
+        yield Demo(address, request)

@@ -8,6 +8,8 @@ from typing import Any
 def word(result: str) -> str:
     # The gate puts the outcome before the tool's own words, which say it better.
     result = result.removeprefix("Error: ")
+    # These last words are an instruction to a model.
+    result = result.removesuffix(", and the asker has been sent the reply. Say just that.")
     if result.endswith("NOT_IN_HANDBOOK"):
         # With no model to read the passages, the best one is quoted whole.
         best = re.match(r"\[.*\n((?s:.*?))\n\n(?:\[.*\].*\n|Answer in one)", result)

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.emoji import Emoji
 
+from sayso.domain.records import CLIENT
 from sayso.testing.slack import FakeSlack
 from sayso.testing.slack.blocks import unescape
 
@@ -48,7 +49,7 @@ class Reader:
         return datetime.fromtimestamp(seconds, ZoneInfo(self.slack.users[self.user].tz))
 
     def name(self, user_id: str) -> str:
-        return self.slack.users[user_id].name if user_id in self.slack.users else user_id
+        return self.slack.users[user_id].name if user_id in self.slack.users else user_id.removeprefix(CLIENT)
 
     def plain(self, text: str) -> str:
         """Text with its tokens spelled out."""

@@ -8,6 +8,7 @@ from sayso.store import calls, trace
 from sayso.store.db import Tx
 from sayso.store.trace import Moment
 from sayso.testing.slack.blocks import Json
+from sayso.toolkit.action import ACTION
 
 _RUNS = 8
 # The tone and the title of each event. Any other is shown under its own name.
@@ -15,6 +16,7 @@ _EVENTS = {
     "pending": ("wait", "Gate holds {tool}"),
     "voted": ("good", "{actor} approves"),
     "confirmed": ("good", "{actor} confirms"),
+    "replied": ("good", "{actor} replies"),
     "edited": ("wait", "{actor} edits the call"),
     "stale": ("wait", "Facts changed, so the gate asks again"),
     "reminded": ("wait", "Reminder sent"),
@@ -33,6 +35,12 @@ _EVENTS = {
     "click_refused": ("bad", "Click by {actor} is refused"),
     "unanswered": ("bad", "No answer"),
 }
+# A client does the work itself.
+_CLIENT_EVENTS = _EVENTS | {
+    "started": ("tool", "The program claims {tool}"),
+    "done": ("tool", "The program reports success"),
+    "failed": ("bad", "The program reports failure"),
+}
 # Each of these only repeats the line beside it.
 _QUIET = {"asked", "prompt", "approved", "answered"}
 
@@ -44,16 +52,21 @@ def runs(tx: Tx, reader: Reader) -> list[Json]:
 def _run(tx: Tx, reader: Reader, run: Run) -> Json:
     name = reader.name(run.requester)
     state: str = run.state
-    if state == "open":
-        waits = any(call.state == "pending" for call in calls.of_origin(tx, run.id))
-        state = "waiting" if waits else "working"
+    asked, text = calls.of_origin(tx, run.id), reader.plain(run.text)
+    if run.kind == "program":
+        [call] = asked
+        state = "waiting" if call.state == "pending" else call.state
+        arguments = json.dumps(call.snapshot.arguments, ensure_ascii=False)
+        text = f"Through the API: {call.tool.removeprefix(ACTION)} {arguments}"
+    elif state == "open":
+        state = "waiting" if any(call.state == "pending" for call in asked) else "working"
     head = {"id": run.id, "user": run.requester, "name": name, "state": state}
     is_open_to_reader = not run.by_dm and reader.user in reader.slack.channels[run.channel].members
     if run.requester != reader.user and not is_open_to_reader:
         # Even a tool's name would tell too much.
         return head | {"hidden": True, "text": f"Private. Only {name} sees these steps.", "events": []}
     moments = [moment for moment in trace.timeline(tx, run.id) if moment.event not in _QUIET]
-    return head | {"text": reader.plain(run.text), "events": [_event(reader, moment) for moment in moments]}
+    return head | {"text": text, "events": [_event(reader, moment) for moment in moments]}
 
 
 def _event(reader: Reader, moment: Moment) -> Json:
@@ -76,15 +89,20 @@ def _event(reader: Reader, moment: Moment) -> Json:
             "aside": aside,
             "detail": detail,
         }
-    tone, title = _EVENTS.get(moment.event, ("plain", moment.event.replace("_", " ").capitalize()))
+    tool = moment.tool or "the request"
+    events = _CLIENT_EVENTS if tool.startswith(ACTION) else _EVENTS
+    tone, title = events.get(moment.event, ("plain", moment.event.replace("_", " ").capitalize()))
     detail = values.get("reason") or values.get("result") or values.get("detail") or ""
     if moment.event == "edited":
         detail = json.dumps(values["arguments"], ensure_ascii=False)
     elif moment.event == "pending":
         aside, detail = f"{values['risk']} risk", _needs(reader, values)
+        detail = "needs a reply" if tool == "ask_hr" else detail
     elif moment.event == "started":
         aside = "a read" if values.get("risk") == "read" else "rechecked"
-    title = title.format(tool=moment.tool or "the request", actor=reader.name(moment.actor or ""))
+    elif giver := values.get("in_place_of"):
+        detail = f"in place of {reader.name(giver)}"
+    title = title.format(tool=tool.removeprefix(ACTION), actor=reader.name(moment.actor or ""))
     return {"tone": tone, "title": title, "aside": aside, "detail": detail}
 
 

@@ -67,7 +67,8 @@ class Page:
     """`model` names the real model, or is None when the matcher stands in for one."""
 
     db: Database
-    """Set once the bot exists, which is after the server has its port."""
+    request: str
+    """Both are set once the bot exists, which is after the server has its port."""
 
     def __init__(self, slack: FakeSlack, clock: MovableClock, model: str | None) -> None:
         self._slack, self._clock, self._model = slack, clock, model
@@ -112,6 +113,7 @@ class Page:
             "company": company.NAME,
             "fileLimit": _FILE_LIMIT,
             "model": self._model,
+            "request": self.request,
             "prompts": prompts.for_person(visit.user, reader.time(self._clock.now()).date()),
         }
 

@@ -62,6 +62,7 @@ function render(state) {
   sync($("heading"), [here], views.heading);
   sync($("prompts"), state.prompts, promptButton);
   sync($("runs"), state.runs.length ? state.runs : [null], views.run);
+  sync($("request"), [state.request], views.requestNote);
   sync($("model"), [state.model], views.modelNote);
   renderContent(state, here);
   renderDialog(state.dialog);
@@ -114,8 +115,15 @@ function say(text, file) {
   return act("say", { text, thread, file });
 }
 
-function promptButton({ label, text, kind }) {
-  return h(`button.${kind}`, { title: text, onclick: () => say(inChannel() ? MENTION + text : text) }, label);
+function promptButton({ label, text, kind, user }) {
+  async function onclick() {
+    if (user) {
+      visit.user = user;
+      await go(`D${user}`);
+    }
+    say(inChannel() ? MENTION + text : text);
+  }
+  return h(`button.${kind}`, { title: text, onclick }, label);
 }
 
 $("composer").addEventListener("submit", (event) => {

@@ -125,6 +125,10 @@ function event(each) {
   );
 }
 
+export function requestNote(command) {
+  return h("p", {}, h("strong", {}, "Ask as a program. "), "Run this in a terminal:", h("code", {}, command));
+}
+
 export function modelNote(model) {
   if (model) return h("p", {}, h("strong", {}, `Model: ${model}. `), "The bot, its tools and its gate are the real ones.");
   return h(
