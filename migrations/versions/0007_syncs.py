@@ -23,7 +23,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=True),
         sa.Column("call_id", sa.Text(), nullable=True),
-        sa.Column("people", sa.Integer(), nullable=True),
+        sa.Column("sizes", sa.JSON(), nullable=True),
         sa.Column("steps", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_syncs")),
     )

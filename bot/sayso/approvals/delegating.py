@@ -45,7 +45,8 @@ class Delegating:
 
         def write(tx: Tx) -> None:
             old = delegations.in_force(tx).get(giver)
-            delegations.replace(tx, giver, new.id if new else None, ends)
+            if not delegations.replace(tx, giver, new.id if new else None, ends):
+                return
             if old and (new is None or old != new.id):
                 _tell(tx, giver, old, "delegation.ended")
             if new:

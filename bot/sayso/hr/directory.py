@@ -339,7 +339,7 @@ class Directory:
 
         def is_as_approved(made: planning.SyncPlan) -> bool:
             if self._approved and any(line not in self._approved for line in once.preview(made)):
-                raise SourceError("Its data has changed since the approval, so nothing was done. Ask again.")
+                raise ToolError("Its data has changed since the approval, so nothing was done. Ask again.")
             self._on_write()
             return True
 

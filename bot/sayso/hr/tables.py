@@ -14,6 +14,7 @@ change by accident. An import compares the file with each open change (`settled`
 from datetime import date
 
 from sqlalchemy import (
+    JSON,
     Boolean,
     CheckConstraint,
     Column,
@@ -220,13 +221,13 @@ syncs = Table(
     Column("id", Integer, primary_key=True),
     Column("started_at", Double, nullable=False),
     Column("started_by", Text, nullable=False),
-    # "running", "done", "failed" or "held".
+    # "running", "done", "failed", "held" or "stale".
     Column("state", Text, nullable=False),
     Column("summary", Text),
     # The request by which people approved it, or are asked to.
     Column("call_id", Text),
-    # How many rows its roster had, once it is done.
-    Column("people", Integer),
+    # Once it is done, by kind: how many rows there were, and whether the last had no line break.
+    Column("sizes", JSON(none_as_null=True)),
     # Its transactions so far, by which any other import can tell that it has written.
     Column("steps", Integer, nullable=False),
 )

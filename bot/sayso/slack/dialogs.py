@@ -38,6 +38,7 @@ def reply(say: Words, call: Call, metadata: str) -> Json:
     element = {"type": "plain_text_input", "multiline": True, "max_length": 2500}
     blocks = [
         _about(say, call),
+        *(section(plain(line.text)) for line in display.lines(call.snapshot)),
         _input("reply", say("button.reply"), element, False, say("dialog.reply_hint")),
     ]
     return _modal(say, "reply", "button.send", blocks, metadata)

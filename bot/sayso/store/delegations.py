@@ -17,8 +17,11 @@ def in_force(tx: Tx) -> dict[str, str]:
     return {row["giver"]: row["delegate"] for row in _IN_FORCE.rows(tx.conn, now=tx.now)}
 
 
-def replace(tx: Tx, giver: str, delegate: str | None, until: float) -> None:
-    tx.conn.execute(delete(delegations).where(delegations.c.giver == giver))
+def replace(tx: Tx, giver: str, delegate: str | None, until: float) -> bool:
+    """False if that was so already."""
+    gone = delete(delegations).where(delegations.c.giver == giver).returning(*delegations.c)
+    old = tx.conn.execute(gone).first()
     if delegate:
         tx.conn.execute(insert(delegations).values(giver=giver, delegate=delegate, until=until))
     lanes.wake(tx, lanes.AUDIENCES)
+    return old != (giver, delegate, until)

@@ -48,7 +48,7 @@ def _shown(passage: Passage) -> str:
     examples=["ask HR: {question}", "问人事：{question}", "ask HR {question}"],
 )
 def ask_hr(question: Annotated[str, Field(min_length=1, max_length=2500)]) -> None:
-    """Send HR a question or a wish that no other tool serves. Only if the asker wants a person in HR."""
+    """Send a question or a request to a person in HR. Only if the asker wants that, or no tool serves."""
     raise ToolError("A question ends with its reply, and is never run.")
 
 

@@ -149,6 +149,12 @@ def test_a_sync_that_would_hit_many_people_waits_for_one_approval_by_hr(bot, peo
     assert "approved by <@UROB>: done" in ask(bot, "UHANA", "list_syncs").answer
 
 
+def test_a_file_that_is_cut_off_in_a_last_cell_waits_too(bot):
+    write(balances="employee_id,type,days\nmaya,Annual,1")
+    bot.advance("1h")
+    assert "may be cut off" in bot.dm("UROB").card.shown and directory(bot.db).balances("maya")[0].days == 8
+
+
 def test_an_approval_covers_only_those_people_and_a_mended_file_withdraws_the_card(bot):
     write(people=roster(leavers=3))
     bot.advance("1h")

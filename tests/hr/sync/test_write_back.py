@@ -9,6 +9,7 @@ from hr.acme import ROLES, approve, ask, directory, open_office
 from sayso.hr.sources.base import Export, NotSent, Refused, SourceError, WritableSource
 from sayso.hr.syncing import planning, write_back
 from sayso.scheduler.lane import Lane
+from sayso.testing import call
 
 POLICY = '[hr.source]\nkind = "bamboohr"\nurl = "http://127.0.0.1:9"\nkey = "k"\nwrite_back = true\n'
 WEEK = {"start_date": "2026-03-16", "end_date": "2026-03-20"}
@@ -188,5 +189,48 @@ def test_killing_the_process_at_each_point_never_gives_two_entries_or_loses_one(
             bot.click(card, "It did not happen", by="UROB")
             bot.advance("1m")
         assert system.held == [(1, "approved")] * number
+    for number, day in enumerate([1, 2, 3, 4], 1):
+        left[0] = number
+        died.clear()
+        bot.model.will(call("cancel_leave", start_date=f"2026-06-{day:02}"))
+        bot.ask("Cancel it.", by="UMAYA", dm=True, wait=False)
+        bot.until(died.is_set)
+        bot.restart()
+        an_hour_passes(bot)
+        assert system.held == [(1, "cancelled")] * number + [(1, "approved")] * (10 - number)
     # Only a death between recording the attempt and making it leaves nothing to find.
     assert asked == 1
+
+
+def fail(error):
+    def failing(*_):
+        raise error
+
+    return failing
+
+
+def test_what_replaces_a_leave_is_not_sent_while_that_cannot_be_cancelled(bot, system):
+    book(bot)
+    system.cancel = fail(Refused("The period is closed."))
+    ask(bot, "UMAYA", "cancel_leave", start_date="2026-03-18")
+    assert system.held == [(5, "approved")]
+    assert bot.dm("UROB").shown.count("so it was not sent") == 2
+
+
+def test_an_entry_that_cannot_be_completed_is_reported_and_holds_nothing_up(bot, system):
+    system.complete = fail(SourceError("No right."))
+    book(bot)
+    ask(bot, "UMAYA", "cancel_leave", **WEEK)
+    an_hour_passes(bot)
+    assert "do not enter it again" in bot.dm("UROB").shown and system.held == [(5, "cancelled")]
+
+
+def test_once_entered_the_hr_systems_word_counts_and_hr_hears_of_data_that_stops(bot, system):
+    book(bot)
+    system.entries[0]["status"] = "cancelled"
+    bot.restart(policy=f'{ROLES}\n{POLICY}every = "1h"')
+    assert (directory(bot.db).leave("maya"), directory(bot.db).balances("maya")[0].days) == ([], 10)
+    system.entries.clear()
+    for _ in range(2):
+        bot.advance("1h")
+    assert bot.dm("UROB").shown.count("no longer gives any leave") == 1

@@ -43,6 +43,7 @@ def prepare(
     progress: Progress = lambda *_: None,
     *,
     after: Plan | None = None,
+    entered: frozenset[str] = frozenset(),
 ) -> Plan:
     """Read a file and compare it with the database, which is not changed."""
     given = parse_maps(kind, options.map)
@@ -80,6 +81,6 @@ def prepare(
         raise SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
     progress("Comparing", 0, None)
     with db.reading() as tx:
-        plan = Plan(kind, table, options.prefer_file, stamp(tx, kind), maps, after=after)
+        plan = Plan(kind, table, options.prefer_file, stamp(tx, kind), maps, after=after, entered=entered)
         _PLANNERS[kind](tx, plan)
     return plan

@@ -17,6 +17,8 @@ _NO_LEAVE: Row = dict.fromkeys(tables.leave.c.keys()) | {"half_start": False, "h
 def plan_leave(tx: Tx, plan: Plan) -> None:
     requests = read_requests(tx, plan)
     changes = OpenChanges(tx, "leave")
+    for leave_id in plan.entered:
+        plan.settled |= {change.id: "caught_up" for change in changes.of(leave_id).pop("booked", [])}
     # Days that were booked, cancelled and booked again are matched to the booking that stands.
     rows = sorted(
         plan.stored(tx, tables.leave), key=lambda row: ("status" in changes.of(row["id"]), row["status"])

@@ -42,6 +42,8 @@ class Plan:
     """For people and leave: the stored rows that the file lacks."""
     after: "Plan | None" = None
     """A plan for people that is to be applied first."""
+    entered: frozenset[str] = frozenset()
+    """Leave that was booked here and is known to have reached the source, whose word on it now counts."""
     conflicts: list[Conflict] = field(default_factory=list)
     settled: dict[int, str] = field(default_factory=dict)
     """How each approved change ends, by its id."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from sayso.hr.spans import Span
 
 Row = Mapping[str, object]
-"""Values by the importer's field names. None empties a value. A key that any row lacks is a missing column."""
+"""Values by the importer's field names. None empties a value. What any row lacks is a missing column."""
 
 
 class SourceError(Exception):

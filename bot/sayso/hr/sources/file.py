@@ -1,16 +1,19 @@
 """Files at addresses or paths: a report, a published sheet or a drop folder."""
 
 import shutil
+import time
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 from sayso.hr.importing.limits import MAX_MEGABYTES
 from sayso.hr.sources import web
 from sayso.hr.sources.base import Export, Source, SourceError
 from sayso.hr.sources.section import KINDS, SourceSection
 
+_MINUTES = 10
 _PAGES = (b"<!doctype", b"<html", b"<?xml", b"<head", b"<script", b"<!--")
 
 
@@ -41,6 +44,8 @@ class Files(Source):
         place = self._places[kind]
         if place.startswith(("http://", "https://")):
             self._download(kind, place, copy)
+        elif "://" in place:
+            raise SourceError(f"hr.source.{kind} is neither a path nor an address that starts with http.")
         else:
             _copy(kind, Path(place).expanduser(), copy)
         with copy.open("rb") as file:
@@ -52,9 +57,13 @@ class Files(Source):
         return copy
 
     def _download(self, kind: str, url: str, copy: Path) -> None:
+        # The login is for one system, and the other files may be elsewhere.
+        first = next(place for place in self._places.values() if "://" in place)
+        sign_in = self._sign_in if urlsplit(url)[:2] == urlsplit(first)[:2] else {}
+        deadline = time.monotonic() + _MINUTES * 60
         with (
             web.reaching(f"The address of the {kind} file"),
-            web.client(url, follow_redirects=True, **self._sign_in) as client,
+            web.client(url, follow_redirects=True, **sign_in) as client,
             client.stream("GET", url) as answer,
             copy.open("wb") as file,
         ):
@@ -64,6 +73,8 @@ class Files(Source):
                 )
             for block in answer.iter_bytes():
                 file.write(block)
+                if time.monotonic() > deadline:
+                    raise SourceError(f"The {kind} file did not arrive within {_MINUTES} minutes.")
                 if file.tell() > MAX_MEGABYTES * 10**6:
                     raise SourceError(f"The {kind} file is over {MAX_MEGABYTES} MB, which is the limit.")
 

@@ -49,7 +49,9 @@ def apply(db: Database, made: SyncPlan, sync_id: int, call_id: str | None) -> No
             tx.conn.execute(delete(tables.holidays))
             for day, name in made.holidays.items():
                 tx.conn.execute(insert(tables.holidays).values(day=day, name=name))
-        log.end(tx, sync_id, "done", made.summary, people=made.people, call_id=call_id)
+        if gone := sorted(log.last_sizes(tx).keys() - made.sizes.keys()):
+            log.tell_hr(tx, Notice("sync.kinds_gone", kinds=", ".join(gone)))
+        log.end(tx, sync_id, "done", made.summary, sizes=made.sizes, call_id=call_id)
 
 
 def _finish(tx: Tx, made: SyncPlan, one: plans.Plan) -> None:

@@ -5,9 +5,12 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
+from sayso.domain.errors import SetupError, ToolError
 from sayso.domain.notice import Notice
 from sayso.domain.records import ROLE, Place
+from sayso.hr.sources.base import SourceError
 from sayso.hr.tables import syncs
+from sayso.logs import log_fault
 from sayso.store import calls, outbox
 from sayso.store.db import Tx
 
@@ -18,6 +21,7 @@ _ENDINGS = {
     "done": "done",
     "failed": "failed, and the last good data stays in force",
     "held": "held for HR's approval",
+    "stale": "not applied",
 }
 
 
@@ -41,6 +45,14 @@ def end(tx: Tx, /, sync_id: int, state: str, summary: str, **more: Any) -> None:
         tell_hr(tx, Notice("sync.recovered"))
 
 
+def cause_of(error: Exception) -> str:
+    """Only the text of these errors is known to hold no secret."""
+    if isinstance(error, SourceError | SetupError | ToolError):
+        return str(error)
+    log_fault("Work with the HR system failed", error)
+    return "Sayso hit an unexpected error, which is in its log."
+
+
 def tell_hr(tx: Tx, notice: Notice) -> None:
     outbox.queue(tx, "note", Place(f"{ROLE}hr", True), notice)
 
@@ -49,10 +61,9 @@ def latest(tx: Tx) -> Any:
     return tx.conn.execute(_LATEST_FIRST.limit(1)).first()
 
 
-def last_size(tx: Tx) -> int | None:
-    """How many people the last good sync listed."""
-    last = tx.conn.execute(_LATEST_FIRST.where(syncs.c.people.is_not(None)).limit(1)).first()
-    return last.people if last else None
+def last_sizes(tx: Tx) -> dict[str, Any]:
+    last = tx.conn.execute(_LATEST_FIRST.where(syncs.c.sizes.is_not(None)).limit(1)).first()
+    return last.sizes if last else {}
 
 
 def lines(tx: Tx, zone: tzinfo | None, count: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sayso.hr.sources.base import SourceError
+from sayso.domain.errors import ToolError
 from sayso.hr.sources.section import SourceSection
 from sayso.hr.syncing import applying, log, planning
 from sayso.hr.syncing.planning import SyncPlan
@@ -13,16 +13,16 @@ from sayso.toolkit.context import Change
 def run(
     db: Database, section: SourceSection, by: str, call_id: str | None, may_apply: Callable[[SyncPlan], bool]
 ) -> SyncPlan | None:
-    """None if `may_apply` has held it. Raises `SourceError`, and puts that on the list too."""
+    """None if `may_apply` has held it. What is raised goes on the list too."""
     with db.writing() as tx:
         sync_id = log.begin(tx, by, call_id)
     try:
         if may_apply(made := planning.plan(db, section)):
             applying.apply(db, made, sync_id, call_id)
             return made
-    except SourceError as error:
+    except Exception as error:
         with db.writing() as tx:
-            log.end(tx, sync_id, "failed", str(error))
+            log.end(tx, sync_id, "stale" if isinstance(error, ToolError) else "failed", log.cause_of(error))
         raise
     with db.writing() as tx:
         log.end(tx, sync_id, "held", "; ".join(made.doubts))

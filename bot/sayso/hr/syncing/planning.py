@@ -9,8 +9,10 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from sqlalchemy import select
+
 from sayso.domain.errors import SetupError
-from sayso.hr import importing
+from sayso.hr import importing, tables
 from sayso.hr.importing import report
 from sayso.hr.importing.finder import has_left
 from sayso.hr.importing.plan import OpenChanges, Plan, Row
@@ -32,10 +34,7 @@ class SyncPlan:
     counts_booked_leave: bool
     doubts: dict[str, object] = field(default_factory=dict)
     """Each reason why HR must approve it first, with whom or what it is about."""
-
-    @property
-    def people(self) -> int | None:
-        return next((plan.table.rows for plan in self.plans if plan.kind == "people"), None)
+    sizes: dict[str, tuple[int, bool]] = field(default_factory=dict)
 
     @property
     def summary(self) -> str:
@@ -46,6 +45,7 @@ class SyncPlan:
                 if plan.table.findings.faults
                 else ""
             )
+            + (f", {len(plan.conflicts):,} at odds with changes approved here" if plan.conflicts else "")
             for plan in self.plans
         )
         return "; ".join(parts)
@@ -79,6 +79,17 @@ class SyncPlan:
 def plan(db: Database, section: SourceSection) -> SyncPlan:
     """Raises `SourceError`."""
     today = datetime.fromtimestamp(db.clock.now(), UTC).date()
+    # Before the source is read, or an entry that is made meanwhile would seem to have been deleted.
+    with db.reading() as tx:
+        jobs = tables.write_backs.c
+        done = select(jobs.leave_id).where(jobs.state == "done", ~jobs.is_cancellation)
+        entered = frozenset(
+            tx.conn.scalars(
+                done.join(tables.leave, tables.leave.c.id == jobs.leave_id).where(
+                    tables.leave.c.source_id.is_not(None)
+                )
+            )
+        )
     with tempfile.TemporaryDirectory(prefix="sayso-") as name:
         folder = Path(name)
         try:
@@ -87,7 +98,7 @@ def plan(db: Database, section: SourceSection) -> SyncPlan:
                 files = {
                     k: t if isinstance(t, Path) else _saved(t, folder / k) for k, t in export.tables.items()
                 }
-            return _plan(db, section, export, {kind: path for kind, path in files.items() if path})
+            return _plan(db, section, export, {kind: path for kind, path in files.items() if path}, entered)
         except SetupError as error:
             raise SourceError(str(error).replace(f"{folder}/", "the source's ")) from None
 
@@ -104,7 +115,9 @@ def _saved(rows: Iterable[base.Row], path: Path) -> Path | None:
     return path
 
 
-def _plan(db: Database, section: SourceSection, export: Export, files: dict[str, Path]) -> SyncPlan:
+def _plan(
+    db: Database, section: SourceSection, export: Export, files: dict[str, Path], entered: frozenset[str]
+) -> SyncPlan:
     if not files:
         raise SourceError("The source gave no rows at all. `sayso doctor` checks what its key may read.")
     is_net = (
@@ -114,16 +127,26 @@ def _plan(db: Database, section: SourceSection, export: Export, files: dict[str,
     options = importing.Options(date_order=section.date_order, decimal=section.decimal)
     if section.kind != "file":
         options = importing.Options(encoding="utf-8", date_order="ymd", decimal="point")
-    people = None
+    with db.reading() as tx:
+        people, last = None, log.last_sizes(tx)
     for kind in filter(files.__contains__, KINDS):
-        one = importing.prepare(db, kind, files[kind], options, after=people)
+        one = importing.prepare(db, kind, files[kind], options, after=people, entered=entered)
         _check_whole(one, files[kind], section)
         made.plans.append(one)
+        size, is_unended = made.sizes[kind] = (
+            one.table.rows,
+            bool(one.table.layout.sheet.separator and _unended_line(files[kind])),
+        )
+        last_size, was_unended = last.get(kind, (None, True))
+        if is_unended and (not was_unended or size < (last_size or 0)):
+            made.doubts[
+                f"the {kind} file ends with no line break after {size:,} rows, so it may be cut off"
+            ] = None
         if kind == "people":
             people = one
-            with db.reading() as tx:
-                made.doubts |= _doubts(one, files[kind], section.max_share, log.last_size(tx))
-        elif kind == "leave" and export.all_leave_since:
+            made.doubts |= _doubts(one, section.max_share, last_size)
+        # A row that was skipped is not one that was deleted.
+        elif kind == "leave" and export.all_leave_since and not one.table.findings.faults:
             deleted = _cancel_deleted(db, one, export.all_leave_since)
             if len(deleted) > max(5, section.max_share * (one.table.rows + len(deleted))):
                 made.doubts[f"{len(deleted):,} bookings are gone from the source, and would be cancelled"] = (
@@ -157,7 +180,7 @@ def _unended_line(path: Path) -> str:
     return "" if line.count(b'"') % 2 else line.decode("latin-1").strip()
 
 
-def _doubts(people: Plan, path: Path, share: float, last_size: int | None) -> dict[str, object]:
+def _doubts(people: Plan, share: float, last_size: int | None) -> dict[str, object]:
     today, size = people.table.today.isoformat(), people.table.rows
     known = len(people.changed) + people.unchanged + people.absent
     # One person is never a mass exit, however small the company.
@@ -168,11 +191,9 @@ def _doubts(people: Plan, path: Path, share: float, last_size: int | None) -> di
     doubts: dict[str, object] = {}
     if len(hit) > most:
         doubts[f"{len(hit):,} of {known:,} people would get a last day or lose a value"] = hit
-    lacking = (
-        sum(not has_left(row, today) for row in people.missing) if last_size is None else last_size - size
-    )
-    if lacking > most or (lacking > 0 and people.table.layout.sheet.separator and _unended_line(path)):
-        doubts[f"the source lacks {lacking:,} people, so it may be cut off"] = None
+    missing = sorted(row["id"] for row in people.missing if not has_left(row, today))
+    if (lacking := len(missing) if last_size is None else last_size - size) > most:
+        doubts[f"the source lacks {lacking:,} people, so it may be cut off"] = missing
     return doubts
 
 
@@ -186,7 +207,9 @@ def _cancel_deleted(db: Database, leave: Plan, since: date) -> list[str]:
         changes, deleted = OpenChanges(tx, "leave"), []
     for row in leave.missing:
         # An open booking may have been written back since the source was read.
-        is_settled = row["source_id"] and "booked" not in changes.of(row["id"])
+        is_settled = row["source_id"] and (
+            row["id"] in leave.entered or "booked" not in changes.of(row["id"])
+        )
         if is_settled and row["status"] in ("approved", "pending") and row["end_date"] >= since.isoformat():
             leave.put(row, row | {"status": "cancelled"})
             leave.settled |= {change.id: "caught_up" for change in changes.of(row["id"]).get("status", [])}

@@ -12,7 +12,6 @@ from sayso.hr.sources.base import SourceError
 from sayso.hr.sources.section import SourceSection
 from sayso.hr.syncing import applying, log, planning, write_back
 from sayso.hr.syncing.planning import SyncPlan
-from sayso.logs import log_fault
 from sayso.scheduler.lane import Lane
 from sayso.store import calls
 from sayso.store.db import UNAVAILABLE, Database, Tx
@@ -81,10 +80,7 @@ class Schedule:
         except UNAVAILABLE:
             raise
         except Exception as error:
-            cause = str(error)
-            if not isinstance(error, SourceError):
-                log_fault("A sync failed", error)
-                cause = "Sayso hit an unexpected error, which is in its log."
+            cause = log.cause_of(error)
             await self._db.write(log.end, sync_id, "failed", cause)
             outcome = Outcome("failed", reason=verbatim(cause))
         if call:

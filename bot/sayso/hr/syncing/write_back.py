@@ -1,9 +1,10 @@
-"""Entering leave in the HR system at most once.
+"""Entering leave in the HR system at most once. A job is in one of these states:
 
-due ──▶ sent ──▶ done       "sent" is committed before the one request that makes the leave.
- ▲        ├────▶ refused    From there, only the marker is looked for.
- ├────────┤                 It goes back only if the request certainly had no effect,
- └─── unknown ─▶ done       or if a person says that the leave is not there.
+due         Nothing has been made yet, or the entry's id is known. So what is left is safe to repeat.
+sent        Committed before the one request that makes the entry. From here, only its marker is looked for.
+unknown     That did not find it, and a person is asked. If they say that it is not there, it is due again.
+seen        They say that it is there.
+done, refused, unfinished    The ends. The last is for an entry that is there but could not be completed.
 """
 
 from contextlib import closing, suppress
@@ -14,7 +15,7 @@ from typing import Any
 from sqlalchemy import select, update
 
 from sayso.approvals.clients import Clients, Submission
-from sayso.domain.errors import Refusal, SetupError
+from sayso.domain.errors import Refusal
 from sayso.domain.notice import Notice
 from sayso.domain.people import User
 from sayso.hr import current, leave_types, plans, spans, tables
@@ -27,7 +28,6 @@ from sayso.hr.syncing import log
 from sayso.hr.syncing.opening import open_source
 from sayso.hr.view import View
 from sayso.hr.workdays import each_day
-from sayso.logs import log_fault
 from sayso.scheduler.lane import Fenced, Lane
 from sayso.store import calls
 from sayso.store.db import UNAVAILABLE, Database, Tx
@@ -40,7 +40,7 @@ _jobs, _leave = tables.write_backs.c, tables.leave.c
 _OPEN = (
     select(tables.write_backs, _leave.person_id)
     .join(tables.leave, _leave.id == _jobs.leave_id)
-    .where(_jobs.state.in_(["due", "sent", "unknown"]))
+    .where(_jobs.state.in_(["due", "sent", "unknown", "seen"]))
     .order_by(_jobs.id)
 )
 # With pauses that double from a minute, a quarter of an hour.
@@ -82,9 +82,6 @@ class WriteBacks:
             except (Fenced, *UNAVAILABLE):
                 raise
             except Exception as error:
-                if not isinstance(error, SourceError | SetupError):
-                    log_fault("A write-back failed", error)
-                    error = SourceError("Sayso hit an unexpected error, which is in its log.")
                 await lane.write(self._failed, job, error)
 
     def next_time(self, tx: Tx) -> float | None:
@@ -101,7 +98,7 @@ class WriteBacks:
                 continue
             call = calls.get(tx, row.call_id) if row.call_id else None
             if row.state == "unknown" and call:
-                state = {"done": "done", "failed": "due"}.get(call.state, "unknown")
+                state = {"done": "seen", "failed": "due"}.get(call.state, "unknown")
                 wait = _LOOK_SECONDS if state == "unknown" else 0
                 _set(tx, row, state=state, tries=0, retry_at=tx.now + wait)
                 continue
@@ -112,22 +109,23 @@ class WriteBacks:
                 tries=row.tries + 1,
                 retry_at=tx.now + min(60 * 2 ** min(row.tries, 9), _LONGEST_PAUSE),
             )
-            view = self._view(tx)
-            (leave,) = view.rows(select(tables.leave).where(_leave.id == row.leave_id))
-            person, span = view.employee(leave.person_id), Span.of(leave)
-            assert person is not None
-            if span.is_half_day and not span.half:
-                # The HR system wants a half, so it gets one that an earlier booking has not taken.
-                entered = leaves.standing(view, person.id, current.leave.c.source_id.is_not(None))
-                others = [Span.of(other) for other in entered if other.id != leave.id]
-                span = spans.beside(span, [replace(other, half=other.half or "morning") for other in others])[
-                    0
-                ]
-            days = {}
-            for day in [] if row.is_cancellation else each_day(span.start_date, span.end_date):
-                days[day] = (span.shared_with(Span(day, day)) or span).days(view.calendar(person))
-            return _Job(row, leave, person, span, {day: length for day, length in days.items() if length})
+            return self._job(tx, row)
         return None
+
+    def _job(self, tx: Tx, row: Any) -> _Job:
+        view = self._view(tx)
+        (leave,) = view.rows(select(tables.leave).where(_leave.id == row.leave_id))
+        person, span = view.employee(leave.person_id), Span.of(leave)
+        assert person is not None
+        if span.is_half_day and not span.half:
+            # The HR system wants a half, so it gets one that an earlier booking has not taken.
+            entered = leaves.standing(view, person.id, current.leave.c.source_id.is_not(None))
+            others = [Span.of(other) for other in entered if other.id != leave.id]
+            span = spans.beside(span, [replace(other, half=other.half or "morning") for other in others])[0]
+        days = {}
+        for day in [] if row.is_cancellation else each_day(span.start_date, span.end_date):
+            days[day] = (span.shared_with(Span(day, day)) or span).days(view.calendar(person))
+        return _Job(row, leave, person, span, {day: length for day, length in days.items() if length})
 
     async def _attempt(self, lane: Lane, source: WritableSource, job: _Job) -> None:
         row, leave = job.row, job.leave
@@ -147,6 +145,9 @@ class WriteBacks:
         if len(fitting) != 1:
             raise Refused(f"No one type of leave there fits. It has: {', '.join(types)}.")
         entry = Entry(job.person.id, types[fitting[0]], entry.span, job.days, row.marker)
+        if not found and row.state == "seen":
+            await lane.write(self._ended_unfinished, job, "I cannot find it myself.")
+            return
         if not found and row.state == "sent":
             raise SourceError("It gave no clear answer, and the entry is not to be found.")
         if not found:
@@ -163,13 +164,36 @@ class WriteBacks:
 
     def _failed(self, tx: Tx, job: _Job, error: Exception) -> None:
         state, tries = tx.conn.execute(select(_jobs.state, _jobs.tries).where(_jobs.id == job.row.id)).one()
+        is_linked = tx.conn.scalar(select(_leave.source_id).where(_leave.id == job.leave.id))
+        cause = log.cause_of(error)
         if isinstance(error, Refused) and state == "due":
-            self._ended(tx, job, "refused", cause=str(error))
-        elif state == "sent" and tries >= _TRIES:
+            self._ended(tx, job, "refused", cause=cause)
+            if job.row.is_cancellation:
+                self._refuse_replacements(tx, job)
+        elif tries < _TRIES:
+            return
+        elif state == "sent":
             _set(tx, job.row, state="unknown", retry_at=tx.now)
-            _record(tx, job, "unknown", str(error))
+            _record(tx, job, "unknown", cause)
+        elif state == "seen" or (is_linked and not job.row.is_cancellation):
+            self._ended_unfinished(tx, job, cause)
         elif tries == _TRIES:
-            log.tell_hr(tx, Notice("write_back.late", cause=str(error), **job.about))
+            log.tell_hr(tx, Notice("write_back.late", cause=cause, **job.about))
+
+    def _refuse_replacements(self, tx: Tx, cancellation: _Job) -> None:
+        """While the old leave stands there, what was to take its place would be taken twice."""
+        changes = tables.changes.c
+        by = select(changes.call_id).where(
+            changes.entity_id == cancellation.leave.id, changes.field == "status"
+        )
+        for row in tx.conn.execute(_OPEN.where(~_jobs.is_cancellation, _leave.call_id.in_(by))).all():
+            cause = "It takes the place of leave that could not be cancelled there, so it was not sent."
+            self._ended(tx, self._job(tx, row), "refused", cause=cause)
+
+    def _ended_unfinished(self, tx: Tx, job: _Job, cause: str) -> None:
+        _set(tx, job.row, state="unfinished")
+        _record(tx, job, "unfinished", cause)
+        log.tell_hr(tx, Notice("write_back.unfinished", cause=cause, **job.about))
 
     def _ended(
         self, tx: Tx, job: _Job, state: str, days: float | None = None, cause: str | None = None
