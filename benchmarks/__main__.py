@@ -9,20 +9,31 @@ import time
 
 from benchmarks import report
 from benchmarks.contender import PEERS, PEERS_PYTHON
-from benchmarks.measures import burst, cpu, limited, loaded, reads, soak
+from benchmarks.measures import burst, cpu, limited, loaded, polls, reads, soak, sync
 from benchmarks.stage import Failed
 
-MEASURES = {"cpu": cpu, "soak": soak, "loaded": loaded, "burst": burst, "reads": reads, "limited": limited}
+MEASURES = {
+    "cpu": cpu,
+    "soak": soak,
+    "loaded": loaded,
+    "burst": burst,
+    "reads": reads,
+    "limited": limited,
+    "polls": polls,
+    "sync": sync,
+}
 # Each size: its full value, its value with --quick, and its meaning.
 _SIZES = {
     "rounds": (15, 3, "cpu, loaded: batches for each contender"),
     "batch": (20, 10, "cpu, loaded: requests in a batch"),
     "requests": (10_000, 200, "soak: approved requests"),
     "waiting": (100_000, 2000, "loaded: waiting approvals, with ten audit rows each"),
-    "idle": (20, 3, "loaded: seconds of doing nothing"),
+    "idle": (20, 3, "loaded, polls: seconds of doing nothing"),
     "mentions": (1000, 100, "burst: mentions, at 100 a second"),
     "minute": (60, 10, "limited: seconds for which each kind of request is counted"),
     "pairs": (5, 2, "reads: times that each is measured"),
+    "people": (100_000, 10_000, "sync: the larger roster; the smaller is a tenth of it"),
+    "polls": (1000, 100, "polls: waiting long polls"),
 }
 
 

@@ -63,6 +63,22 @@ def test_a_long_poll_returns_at_the_click(api):
     assert api.bot.run(poll_and_click()).body["state"] == "approved"
 
 
+def test_a_repeated_poll_sees_a_click_made_in_between_and_is_only_for_its_client(api):
+    other, id = api.ask(), api.ask()
+
+    async def poll_again():
+        # It keeps the watcher going, as other clients' polls would.
+        waiting = asyncio.create_task(api.send("GET", f"/{other}?wait=25"))
+        await api.send("GET", f"/{id}?wait=0.05")
+        stranger = await api.send("GET", f"/{id}?wait=25", token="other-token")
+        await api.bot.slack.click(APPROVER, api.card, "Approve")
+        again = await api.send("GET", f"/{id}?wait=25")
+        await api.send("POST", f"/{other}/withdraw")
+        return stranger.status, again.body["state"], (await waiting).body["state"]
+
+    assert api.bot.run(poll_again()) == (404, "approved", "withdrawn")
+
+
 def test_bad_requests_get_a_problem_and_no_token_is_logged(api, caplog):
     caplog.set_level(logging.DEBUG)
     id, deploy = api.ask(), {"action": "deploy"}

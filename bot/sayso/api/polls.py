@@ -9,8 +9,7 @@ from sayso.domain.records import CLIENT, Call
 from sayso.store.db import UNAVAILABLE, Database, Tx
 from sayso.store.tables import audit
 
-# Each look costs as much as a poll or two, and a click is to be answered within a second.
-_SECONDS = 0.5
+_SECONDS = 0.2
 
 
 class Polls:

@@ -13,8 +13,8 @@ from typing import Any, Self
 from sayso.client.connection import Connection, log
 from sayso.client.errors import ApprovalError, Conflict, Expired, Rejected
 
-# Some proxies give up after 15 s.
-_POLL_SECONDS = 10
+# The most that Sayso allows. Each new poll costs it more than the waiting does.
+POLL_SECONDS = 25
 # GitHub Actions kills a cancelled step ten seconds after its first signal.
 _WITHDRAW_SECONDS = 2
 # More than Sayso keeps, and within its limit on a body however the text is escaped.
@@ -125,7 +125,7 @@ class Approval:
                     return
             elif time.monotonic() >= ends_at:
                 raise Expired(f"Nobody decided within {self._timeout:g} s.")
-            request = send(f"/{self.id}", None, left(self._retry_for), wait=left(_POLL_SECONDS))
+            request = send(f"/{self.id}", None, left(self._retry_for), wait=left(POLL_SECONDS))
         raise _ending(request)
 
     def _abandon(self, cause: BaseException) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import random
 import re
@@ -20,6 +21,8 @@ log = logging.getLogger("sayso.client")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
 # For each answer, beyond what a long poll was asked to wait.
 _SHORTEST_PATIENCE, _LONGEST_PATIENCE = 2.0, 15.0
+# Some proxies give up after 15 s. Once a poll has been cut off, the rest stay under that.
+_SAFE_WAIT = 10.0
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -46,6 +49,7 @@ class Connection:
         if not re.fullmatch(r"[ -~]+", self._token):
             raise ApprovalError("Set SAYSO_TOKEN to this client's token, which is one line of ASCII.")
         self._opener = urllib.request.build_opener(_NoRedirects)
+        self._longest_wait = math.inf
         self.stop_retrying = threading.Event()
         self.may_have_arrived = False
         """Whether anything has got as far as a server."""
@@ -60,15 +64,21 @@ class Connection:
             "User-Agent": "sayso-client",
             **({"Idempotency-Key": key} if key else {}),
         }
-        url = f"{self._url}/api/v1/requests{path}" + (f"?wait={wait:.3f}" if body is None else "")
-        request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
-        patience = wait + min(max(seconds, _SHORTEST_PATIENCE), _LONGEST_PATIENCE)
+        url, data = f"{self._url}/api/v1/requests{path}", None if body is None else json.dumps(body).encode()
+        patience = min(max(seconds, _SHORTEST_PATIENCE), _LONGEST_PATIENCE)
         ends_at, pause = time.monotonic() + seconds, _FIRST_PAUSE
         while True:
+            wait = min(wait, self._longest_wait)
+            request = urllib.request.Request(url if data else f"{url}?wait={wait:.3f}", data, headers)
+            began = time.monotonic()
             try:
-                return self._try(request, patience)
+                return self._try(request, wait + patience)
             except _TryAgain as fault:
+                if wait and time.monotonic() - began > _SAFE_WAIT:
+                    self._longest_wait = _SAFE_WAIT
                 left = ends_at - time.monotonic()
+                # Or the next try could overrun the caller's time limit.
+                wait = max(0, min(wait, left))
                 if left > 0 and pause == _FIRST_PAUSE:
                     log.warning("No answer from Sayso at %s (%s). Trying again.", self._url, fault)
                 # At random, or every waiting client would come back at one moment after a restart.
