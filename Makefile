@@ -56,7 +56,6 @@ fuzz: .venv/.dev .venv-fuzz/.done
 .PHONY: check-bamboohr
 check-bamboohr: .venv/.dev  ## Our requests and the stand-in's replies, against BambooHR's API description
 	@test -f "$(SPEC)" || { echo "Name BambooHR's OpenAPI file: make check-bamboohr SPEC=path"; exit 2; }
-	$(INSTALL) pyyaml
 	$(BIN)/python tests/hr/sync/check_bamboo.py "$(SPEC)"
 
 .PHONY: test-odoo

@@ -9,8 +9,8 @@ from xmlrpc.client import ServerProxy
 import pytest
 
 from sayso.config import is_loopback
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources.odoo import Odoo
-from sayso.hr.sources.section import SourceSection
 
 NEEDED = ("ODOO_URL", "ODOO_DATABASE", "ODOO_LOGIN", "ODOO_API_KEY")
 

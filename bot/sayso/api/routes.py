@@ -119,14 +119,8 @@ class Api:
 
     async def _report(self, request: web.Request, client: str) -> BaseModel:
         body = await _read(request, bodies.Report)
-        result = body.result
-        text = cut(
-            result
-            if isinstance(result, str)
-            else ""
-            if result is None
-            else json.dumps(result, ensure_ascii=False)
-        )
+        is_text = isinstance(body.result, str | None)
+        text = cut(body.result or "" if is_text else json.dumps(body.result, ensure_ascii=False))
         failure = Outcome("failed", reason=verbatim(text) if text else Notice("ended.no_reason"))
         outcome = Outcome("done", text) if body.state == "done" else failure
         return bodies.Request.of(await self._clients.report(client, _id(request), body.claim_id, outcome))

@@ -79,6 +79,7 @@ class Approval:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        error = None if isinstance(error, SystemExit) and not error.code else error
         # An exception's own text may hold a secret, and a whole channel reads the card.
         result = type(error).__name__ if error is not None and self.result is None else self.result
         try:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from sayso.approvals.policy import Section
 from sayso.hr import countries
-from sayso.hr.sources.section import SourceSection
+from sayso.hr.source_section import SourceSection
 
 Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)

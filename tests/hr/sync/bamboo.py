@@ -9,9 +9,9 @@ from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources.bamboohr import BambooHr
 from sayso.hr.sources.base import Entry
-from sayso.hr.sources.section import SourceSection
 from sayso.hr.spans import Span
 
 KEY = "stand-in-key"

@@ -8,9 +8,9 @@ import httpx2
 import pytest
 
 from hr.sync.odoo_stand_in import KEY, FakeOdoo, error, leave
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources import odoo, web
 from sayso.hr.sources.base import Entry, NotSent, Refused, SourceError
-from sayso.hr.sources.section import SourceSection
 from sayso.hr.spans import Span
 from sayso.hr.syncing import planning
 from sayso.store.schema import open_database

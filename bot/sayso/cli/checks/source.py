@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from sayso.cli.checks.finding import Finding
 from sayso.domain.errors import SetupError
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources.base import SourceError
-from sayso.hr.sources.section import SourceSection
 from sayso.hr.syncing.opening import open_source
 
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import httpx2
 
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources import web
 from sayso.hr.sources.base import Entry, Export, NotSent, Refused, Row, SourceError, WritableSource
-from sayso.hr.sources.section import SourceSection
 
 _ALWAYS_SENT = {"nickname": "preferredName", "title": "jobTitleName", "status": "status"}
 _ASKED_FOR = {

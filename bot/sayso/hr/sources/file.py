@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from sayso.hr.importing.limits import MAX_MEGABYTES
+from sayso.hr.source_section import KINDS, SourceSection
 from sayso.hr.sources import web
 from sayso.hr.sources.base import Export, Source, SourceError
-from sayso.hr.sources.section import KINDS, SourceSection
 
 _MINUTES = 10
 _PAGES = (b"<!doctype", b"<html", b"<?xml", b"<head", b"<script", b"<!--")

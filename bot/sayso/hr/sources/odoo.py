@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources import web
 from sayso.hr.sources.base import Entry, Export, NotSent, Refused, Row, SourceError, WritableSource
-from sayso.hr.sources.section import SourceSection
 
 Record = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sayso.domain.errors import ToolError
-from sayso.hr.sources.section import SourceSection
+from sayso.hr.source_section import SourceSection
 from sayso.hr.syncing import applying, log, planning
 from sayso.hr.syncing.planning import SyncPlan
 from sayso.store.db import Database

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources.base import Source
-from sayso.hr.sources.section import SourceSection
 
 
 def open_source(section: SourceSection) -> Source:

@@ -16,9 +16,9 @@ from sayso.hr import importing, tables
 from sayso.hr.importing import report
 from sayso.hr.importing.finder import has_left
 from sayso.hr.importing.plan import OpenChanges, Plan, Row
+from sayso.hr.source_section import KINDS, SourceSection
 from sayso.hr.sources import base
 from sayso.hr.sources.base import Export, SourceError
-from sayso.hr.sources.section import KINDS, SourceSection
 from sayso.hr.syncing import log
 from sayso.hr.syncing.opening import open_source
 from sayso.spreadsheet import safe_cell

@@ -8,8 +8,8 @@ from sayso.domain.moves import Outcome
 from sayso.domain.notice import verbatim
 from sayso.domain.records import Call
 from sayso.hr.policy import HrPolicy
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources.base import SourceError
-from sayso.hr.sources.section import SourceSection
 from sayso.hr.syncing import applying, log, planning, write_back
 from sayso.hr.syncing.planning import SyncPlan
 from sayso.scheduler.lane import Lane

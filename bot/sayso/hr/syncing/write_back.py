@@ -21,8 +21,8 @@ from sayso.domain.people import User
 from sayso.hr import current, leave_types, plans, spans, tables
 from sayso.hr import leave as leaves
 from sayso.hr.policy import HrPolicy
+from sayso.hr.source_section import SourceSection
 from sayso.hr.sources.base import Entry, NotSent, Refused, SourceError, WritableSource
-from sayso.hr.sources.section import SourceSection
 from sayso.hr.spans import Span
 from sayso.hr.syncing import log
 from sayso.hr.syncing.opening import open_source
