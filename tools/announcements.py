@@ -9,16 +9,7 @@ from sayso import Change, Context, ToolError, tool
 
 @tool(
     risk="high",
-    examples=[
-        "announce in {channel}: {text}",
-        "在{channel}发公告：{text}",
-        "post in {channel}: {text}",
-        "post to {channel}: {text}",
-        "announce in {channel} that {text}",
-        "post an announcement in {channel}: {text}",
-        "post an announcement to {channel}: {text}",
-        "在{channel}发布公告：{text}",
-    ],
+    examples=["announce in {channel}: {text}", "在{channel}发公告：{text}"],
 )
 async def post_announcement(
     ctx: Context,

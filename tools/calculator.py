@@ -13,16 +13,7 @@ Number = Annotated[int | float, WithJsonSchema({"type": "number"})]
 
 @tool(
     risk="read",
-    examples=[
-        "what is {a} times {b}",
-        "{a}乘以{b}",
-        "multiply {a} by {b}",
-        "multiply {a} and {b}",
-        "what is {a} * {b}",
-        "what is {a} x {b}",
-        "{a}乘以{b}等于多少",
-        "{a}乘{b}是多少",
-    ],
+    examples=["what is {a} times {b}", "{a}乘以{b}"],
 )
 def multiply(a: Number, b: Number) -> str:
     """Multiply two numbers. Not for other arithmetic."""

@@ -20,18 +20,7 @@ Effective = Annotated[date | None, Field(description="Omit for at once")]
     or_manager=True,
     idempotent=True,
     needs="people",
-    examples=[
-        "promote {employee_name} to {title}",
-        "把{employee_name}调到{department}",
-        "change {employee_name}'s title to {title}",
-        "promote {employee_name} to {title} from {effective_date}",
-        "move {employee_name} to {department}",
-        "move {employee_name} to {department} from {effective_date}",
-        "make {manager} the manager of {employee_name}",
-        "change {employee_name}'s manager to {manager}",
-        "把{employee_name}的职位改为{title}",
-        "把{employee_name}的经理改为{manager}",
-    ],
+    examples=["promote {employee_name} to {title}", "把{employee_name}调到{department}"],
 )
 def change_job(
     ctx: Context,
@@ -78,17 +67,7 @@ def _(
     private=True,
     idempotent=True,
     needs="pay",
-    examples=[
-        "set {employee_name}'s salary to {salary}",
-        "给{employee_name}调薪至{salary}",
-        "change {employee_name}'s salary to {salary}",
-        "raise {employee_name}'s salary to {salary}",
-        "set {employee_name}'s salary to {salary} from {effective_date}",
-        "change {employee_name}'s salary to {salary} from {effective_date}",
-        "raise {employee_name}'s salary to {salary} from {effective_date}",
-        "把{employee_name}的工资改为{salary}",
-        "把{employee_name}的工资调整为{salary}",
-    ],
+    examples=["set {employee_name}'s salary to {salary}", "给{employee_name}调薪至{salary}"],
 )
 def change_salary(ctx: Context, employee_name: str, salary: float, effective_date: Effective = None) -> str:
     """Set someone's salary, in its present currency and period. Not bonuses."""
@@ -111,14 +90,7 @@ def _(ctx: Context, employee_name: str, salary: float, effective_date: date | No
     private=True,
     idempotent=True,
     needs="people",
-    examples=[
-        "offboard {employee_name} on {last_day}",
-        "{employee_name}于{last_day}离职",
-        "offboard {employee_name}, last day {last_day}",
-        "{employee_name} is leaving on {last_day}",
-        "{employee_name}'s last day is {last_day}",
-        "为{employee_name}办理离职，最后一天是{last_day}",
-    ],
+    examples=["offboard {employee_name} on {last_day}", "{employee_name}于{last_day}离职"],
 )
 def offboard(
     ctx: Context,
@@ -145,7 +117,6 @@ def _(ctx: Context, employee_name: str, last_day: date, reports_go_to: str | Non
     examples=[
         "add {name} ({email}) as {title} from {start_date}",
         "新员工{name}（{email}）于{start_date}入职",
-        "add {name} ({email}) as {title} in {department} from {start_date}",
     ],
 )
 def add_hire(

@@ -18,26 +18,7 @@ _SOON = timedelta(days=14)
 @tool(
     risk="read",
     needs="people",
-    examples=[
-        "is {employee_name} off today",
-        "who is off from {start_date} to {end_date}",
-        "when is {employee_name} back",
-        "今天谁休假",
-        "who is out",
-        "who is out today",
-        "who's out today",
-        "who is away today",
-        "who is out on {start_date}",
-        "who is out from {start_date} to {end_date}",
-        "who is out in {department}",
-        "is {employee_name} out today",
-        "when is the next public holiday",
-        "which holidays are left this year",
-        "今天谁请假",
-        "今天谁不在",
-        "{start_date}谁休假",
-        "{employee_name}什么时候回来",
-    ],
+    examples=["is {employee_name} off today", "who is off from {start_date} to {end_date}"],
 )
 def who_is_out(
     ctx: Context,
@@ -83,22 +64,7 @@ def who_is_out(
     risk="read",
     private=True,
     needs="people",
-    examples=[
-        "my leave balance",
-        "我还有几天年假",
-        "what is my leave balance",
-        "what's my leave balance",
-        "how much leave do I have",
-        "how much leave do I have left",
-        "how many vacation days do I have left",
-        "what leave have I booked",
-        "how much leave does {employee_name} have",
-        "how much leave does {employee_name} have left",
-        "what is {employee_name}'s leave balance",
-        "{employee_name}还有几天年假",
-        "{employee_name}还有多少天假",
-        "{employee_name}的假期余额",
-    ],
+    examples=["my leave balance", "我还有几天年假"],
 )
 def get_leave(ctx: Context, employee_name: Name = "me") -> str:
     """Someone's leave balance and bookings. Not who is out."""
@@ -134,26 +100,7 @@ def _risk_of_leave(ctx: Context, leave_type: str, employee_name: str | None) -> 
     private=True,
     idempotent=True,
     needs="people",
-    examples=[
-        "book {start_date} off",
-        "book leave from {start_date} to {end_date}",
-        "我{start_date}请假",
-        "request leave from {start_date} to {end_date}",
-        "book {leave_type} leave from {start_date} to {end_date}",
-        "request {leave_type} leave from {start_date} to {end_date}",
-        "I'd like to take leave from {start_date} to {end_date}",
-        "I want to take {start_date} to {end_date} off",
-        "book {start_date} to {end_date} off",
-        "request leave on {start_date}",
-        "book the {half} of {start_date} off",
-        "book {leave_type} leave on {start_date}",
-        "I am {leave_type} {start_date}",
-        "move my leave on {instead_of} to {start_date}",
-        "log {leave_type} leave for {employee_name} on {start_date}",
-        "我想从{start_date}到{end_date}请假",
-        "我要请假，从{start_date}到{end_date}",
-        "我想从{start_date}到{end_date}请{leave_type}",
-    ],
+    examples=["book {start_date} off", "book leave from {start_date} to {end_date}"],
 )
 def request_leave(
     ctx: Context,
@@ -196,13 +143,7 @@ def _book(
     private=True,
     idempotent=True,
     needs="people",
-    examples=[
-        "cancel my leave on {start_date}",
-        "取消{start_date}的假",
-        "cancel my leave from {start_date} to {end_date}",
-        "取消我{start_date}的假",
-        "取消我{start_date}的休假",
-    ],
+    examples=["cancel my leave on {start_date}", "取消{start_date}的假"],
 )
 def cancel_leave(ctx: Context, start_date: date, end_date: date | None = None) -> str:
     """Cancel leave that the person asking has booked. Only the days given. Not for pending requests."""

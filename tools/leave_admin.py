@@ -40,11 +40,7 @@ def _(ctx: Context, employee_name: str, days: float, reason: str, leave_type: st
     allow="hr",
     private=True,
     needs="people",
-    examples=[
-        "last month's leave for payroll",
-        "上个月的休假报表",
-        "leave report from {start_date} to {end_date}",
-    ],
+    examples=["last month's leave for payroll", "上个月的休假报表"],
 )
 def leave_report(ctx: Context, start_date: date | None = None, end_date: date | None = None) -> str:
     """Send everyone's leave as a file, by default last month's."""

@@ -14,20 +14,7 @@ from ._wording import Name, answer, whole
 @tool(
     risk="read",
     needs="people",
-    examples=[
-        "who is {employee_name}",
-        "how long has {employee_name} been here",
-        "when did {employee_name} start or join",
-        "{employee_name}是谁",
-        "who manages {employee_name}",
-        "who is {employee_name}'s manager",
-        "who does {employee_name} report to",
-        "what is {employee_name}'s email",
-        "what does {employee_name} do",
-        "tell me about {employee_name}",
-        "{employee_name}的经理是谁",
-        "{employee_name}在哪个部门",
-    ],
+    examples=["who is {employee_name}", "how long has {employee_name} been here"],
 )
 def get_person(ctx: Context, employee_name: Name) -> str:
     """A named person's title, team, email, manager, start date and years here. Not pay or leave."""
@@ -42,22 +29,7 @@ def get_person(ctx: Context, employee_name: Name) -> str:
 @tool(
     risk="read",
     needs="people",
-    examples=[
-        "who is in {department}",
-        "who reports to {manager}",
-        "{department}有多少人",
-        "who works in {department}",
-        "who is on the {department} team",
-        "how many people are in {department}",
-        "how many people work here",
-        "who is based in {location}",
-        "who joined since {joined_since}",
-        "who has joined since {joined_since}",
-        "who has the title {title}",
-        "{department}有哪些人",
-        "谁向{manager}汇报",
-        "公司有多少人",
-    ],
+    examples=["who is in {department}", "who reports to {manager}"],
 )
 def list_people(
     ctx: Context,
@@ -86,16 +58,7 @@ def list_people(
     risk="read",
     needs="people",
     covered_by="get_person",
-    examples=[
-        "when did {employee_name} start",
-        "{employee_name}何时入职",
-        "when did {employee_name} join",
-        "when was {employee_name} hired",
-        "what is {employee_name}'s start date",
-        "{employee_name}什么时候入职",
-        "{employee_name}是什么时候入职的",
-        "{employee_name}的入职日期",
-    ],
+    examples=["when did {employee_name} start", "{employee_name}何时入职"],
 )
 def get_onboard_date(ctx: Context, employee_name: Name) -> str:
     """The date someone started. Not how long ago."""
@@ -119,17 +82,7 @@ def get_onboard_date(ctx: Context, employee_name: Name) -> str:
     risk="read",
     needs="people",
     covered_by="get_person",
-    examples=[
-        "how long has {employee_name} worked here",
-        "{employee_name}的司龄",
-        "how long have {employee_name} worked here",
-        "how long have {employee_name} been here",
-        "how many years has {employee_name} worked here",
-        "years of service of {employee_name}",
-        "{employee_name}入职多久了",
-        "{employee_name}入职几年了",
-        "{employee_name}在公司工作多久了",
-    ],
+    examples=["how long has {employee_name} worked here", "{employee_name}的司龄"],
 )
 def calculate_years_of_service(ctx: Context, employee_name: Name) -> str:
     """How long someone has worked here. Not for the start date."""
@@ -154,17 +107,7 @@ def calculate_years_of_service(ctx: Context, employee_name: Name) -> str:
     risk="read",
     private=True,
     needs="pay",
-    examples=[
-        "what is {employee_name}'s salary",
-        "我的工资",
-        "what is my salary",
-        "what's my salary",
-        "how much does {employee_name} earn",
-        "how much is {employee_name} paid",
-        "how much am I paid",
-        "{employee_name}的工资是多少",
-        "{employee_name}的薪水是多少",
-    ],
+    examples=["what is {employee_name}'s salary", "我的工资"],
 )
 def get_pay(ctx: Context, employee_name: Name = "me") -> str:
     """Someone's salary. Not for changing it."""
@@ -180,7 +123,7 @@ def get_pay(ctx: Context, employee_name: Name = "me") -> str:
     allow="hr",
     private=True,
     needs="people",
-    examples=["who is leaving", "谁即将入职", "who is joining soon", "who is leaving soon", "谁即将离职"],
+    examples=["who is leaving", "谁即将入职"],
 )
 def list_joiners_and_leavers(ctx: Context) -> str:
     """Future hires and planned exits, which other tools hide. Not past ones."""
@@ -199,7 +142,7 @@ def list_joiners_and_leavers(ctx: Context) -> str:
     allow="hr",
     private=True,
     needs="people",
-    examples=["history of {employee_name}", "{employee_name}的变动记录", "show {employee_name}'s history"],
+    examples=["history of {employee_name}", "{employee_name}的变动记录"],
 )
 def get_history(ctx: Context, employee_name: Name) -> str:
     """Someone's past and approved future changes of job, pay and balance."""

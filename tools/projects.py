@@ -11,23 +11,7 @@ from ._wording import done
 @tool(
     risk="read",
     needs="projects",
-    examples=[
-        "how is the {project_name} project going",
-        "{project_name}项目进展",
-        "who owns {project_name}",
-        "what is the status of {project_name}",
-        "what's the status of {project_name}",
-        "status of {project_name}",
-        "how is {project_name} going",
-        "when is {project_name} due",
-        "list the projects",
-        "what projects are there",
-        "{project_name}项目进展如何",
-        "{project_name}项目怎么样了",
-        "{project_name}项目的状态是什么",
-        "谁负责{project_name}项目",
-        "有哪些项目",
-    ],
+    examples=["how is the {project_name} project going", "{project_name}项目进展"],
 )
 def get_project_status(ctx: Context, project_name: str | None = None) -> str:
     """Any question on a project: status, problems, owner, due date. Omit name for all. Not for changes."""
@@ -45,21 +29,7 @@ def get_project_status(ctx: Context, project_name: str | None = None) -> str:
     risk="high",
     idempotent=True,
     needs="projects",
-    examples=[
-        "mark {project_name} as {status}",
-        "把{project_name}改为{status}",
-        "set {project_name} to {status}",
-        "set the status of {project_name} to {status}",
-        "change the status of {project_name} to {status}",
-        "update {project_name} to {status}",
-        "make {owner} the owner of {project_name}",
-        "move the due date of {project_name} to {due_date}",
-        "set the summary of {project_name} to {summary}",
-        "把{project_name}项目的状态改为{status}",
-        "把{project_name}项目标记为{status}",
-        "把{project_name}项目的负责人改为{owner}",
-        "把{project_name}项目的截止日期改为{due_date}",
-    ],
+    examples=["mark {project_name} as {status}", "把{project_name}改为{status}"],
 )
 def update_project(
     ctx: Context,

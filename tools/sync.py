@@ -10,7 +10,7 @@ from sayso import Change, Context, tool
     private=True,
     timeout="30m",
     needs="source",
-    examples=["sync with the HR system", "与人事系统同步", "sync now"],
+    examples=["sync with the HR system", "与人事系统同步"],
 )
 def sync_hr_system(ctx: Context) -> str:
     """Bring in the HR system's data now."""

@@ -40,17 +40,7 @@ _SKIES = {
 @tool(
     risk="read",
     external=True,
-    examples=[
-        "weather in {city}",
-        "{city}天气",
-        "what's the weather in {city}",
-        "what is the weather like in {city}",
-        "is it raining in {city}",
-        "what's the weather",
-        "{city}天气怎么样",
-        "{city}今天天气怎么样",
-        "今天天气怎么样",
-    ],
+    examples=["weather in {city}", "{city}天气"],
 )
 async def get_weather(city: str | None = None) -> str:
     """Weather now and for 3 days, not the past. Omit city if none is named."""

@@ -92,6 +92,7 @@ _PROJECTS = (
     ("Driftwood", "Priya Nair", "Done", -12, "Move the London office to the new building."),
     ("灯塔", "王芳", "On track", 60, "面向中国客户的数据平台。"),
 )
+PROJECTS = tuple(name for name, *_ in _PROJECTS)
 _LEAVE = (
     ("sofia", "Annual", -2, 6),
     ("jing", "Sick", -1, 2),
@@ -120,7 +121,7 @@ def populate(slack: FakeSlack) -> None:
     slack.add_user(GUEST, "Sam Porter", "sam@freelance.example", guest=True)
     slack.add_user(OUTSIDER, "Nora Lind", "nora@harbour.example", external=True)
     staff = [person.slack_id for person in PEOPLE]
-    slack.add_channel("CGENERAL", "general", [*staff, GUEST])
+    slack.add_channel("CGENERAL", "general", staff)
     slack.add_channel("CANNOUNCE", "announcements", staff)
     slack.add_channel("CDESIGN", "design", ["USOFIA", "UALEXK", "UMAYA", GUEST], private=True)
     slack.add_channel("CPARTNERS", "partners", [*staff, OUTSIDER], shared=True)

@@ -13,22 +13,14 @@ from sayso.toolkit.tool import tool
 @tool(
     risk="read",
     private=True,
-    examples=[
-        "did my leave get approved",
-        "what is waiting for me",
-        "has my request been approved",
-        "我的申请批了吗",
-        "has my manager approved it yet",
-        "what are my requests",
-        "list my requests",
-    ],
+    examples=["did my leave get approved", "what is waiting for me"],
 )
 async def list_requests(ctx: Context) -> str:
     """The asker's own requests for approval, and those that wait for them to approve or reject."""
     return await ctx._requests.describe()
 
 
-@tool(risk="low", examples=["withdraw my request", "撤回我的申请", "withdraw my {request} request"])
+@tool(risk="low", examples=["withdraw my request", "撤回我的申请"])
 async def withdraw_request(
     ctx: Context,
     request: Annotated[str | None, Field(description="A word of it, if there are several")] = None,
@@ -47,12 +39,7 @@ async def _(ctx: Context, request: str | None) -> list[Change]:
     risk="low",
     private=True,
     idempotent=True,
-    examples=[
-        "let {to} approve for me until {until}",
-        "请{to}代我审批到{until}",
-        "delegate my approvals to {to} until {until}",
-        "delegate my approvals to {to}",
-    ],
+    examples=["let {to} approve for me until {until}", "请{to}代我审批到{until}"],
 )
 async def delegate_approvals(
     ctx: Context,

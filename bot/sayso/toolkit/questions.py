@@ -15,13 +15,7 @@ from sayso.toolkit.tool import tool
 @tool(
     risk="read",
     needs="handbook",
-    examples=[
-        "do I get {query}",
-        "what is the policy on {query}",
-        "what does the handbook say about {query}",
-        "search the handbook for {query}",
-        "手册里关于{query}怎么说",
-    ],
+    examples=["do I get {query}", "what is the policy on {query}"],
 )
 async def search_handbook(
     ctx: Context,
@@ -45,7 +39,7 @@ def _shown(passage: Passage) -> str:
     approvers="hr",
     private=True,
     remind="1d",
-    examples=["ask HR: {question}", "问人事：{question}", "ask HR {question}"],
+    examples=["ask HR: {question}", "问人事：{question}"],
 )
 def ask_hr(question: Annotated[str, Field(min_length=1, max_length=2500)]) -> None:
     """Send a question or a request to a person in HR. Only if the asker wants that, or no tool serves."""

@@ -50,10 +50,10 @@ def _choose(words: str, choices: dict[str, Any]) -> Any:
 
 
 def _number(words: str) -> int | float:
-    match = re.fullmatch(r"[$£€¥]?(-?[0-9][0-9,]*(\.[0-9]+)?)", words)
+    match = re.fullmatch(r"[$£€¥]?(-?[0-9][0-9,]*(\.[0-9]+)?)(k)?", words)
     if match is None:
         raise ValueError(words)
-    return (float if match[2] else int)(match[1].replace(",", ""))
+    return (float if match[2] else int)(match[1].replace(",", "")) * (1000 if match[3] else 1)
 
 
 def _date(words: str, today: date) -> date:
