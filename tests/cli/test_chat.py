@@ -86,7 +86,7 @@ def test_as_switches_person_and_each_has_a_conversation_of_their_own(chat, monke
         model.will("Noted.", "Yes.", "Hello.", "Afresh.")
         output = chat(
             *("remember <kiwi> & fig", "still?", "/as alex", "/as nobody", "/as 李娜", "hi", "/as maya"),
-            *("/new", "and now?", "/as", "/frob", "/quit", "never read"),
+            *("/new", "start again", "/as", "/frob", "/quit", "never read"),
         )
     first, second, as_hr, afresh = model.requests
     assert first.question == "remember <kiwi> & fig"
@@ -134,3 +134,11 @@ def test_a_faulty_start_is_one_plain_message(capsys):
 def test_a_card_in_another_language_can_be_answered(chat):
     Path("sayso.toml").write_text('[roles]\napprovers = ["fang@lanternfish.example"]')
     assert "(was On track)" in chat("mark Atlas as Done", "y")
+
+
+def test_a_question_for_hr_is_replied_to_and_a_batch_is_decided_item_by_item(chat):
+    Path("sayso.toml").write_text("[tools.update_project]\nbatch = true")
+    output = chat(
+        "ask HR: a letter?", "y", "By Friday.", "mark Atlas as Done and mark Beacon as Done", "y", "n"
+    )
+    in_order(output, "has replied to your question", "By Friday.", "Atlas status: Done", "rejected")

@@ -17,7 +17,7 @@ SCALE = call("scale", service="web", replicas=5)
 def test_a_private_tool_moves_the_whole_step_to_dms(bot, office):
     bot.model.will([call("get_secret"), SCALE], echo, "Nothing much.")
     thread = bot.ask("both")
-    assert bot.dm(ASKER).card.buttons == ["Edit", "Withdraw"]
+    assert bot.dm(ASKER).card.buttons == ["Edit", "Withdraw", "Remind"]
     assert bot.dm(SECOND_APPROVER).card.buttons == ["Approve", "Reject", "Edit"]
     bot.click(bot.dm(APPROVER).card, "Approve")
     assert "SECRET-4417" in bot.dm(ASKER).answer

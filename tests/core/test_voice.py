@@ -124,8 +124,10 @@ def test_a_chinese_company_has_chinese_channels_and_an_english_reader_english_no
 
 def test_chinese_has_every_sentence_and_every_offered_tool():
     english, chinese = wording._load("en"), wording._load("zh")
-    # These go to the model, which answers in the asker's language.
-    assert {key for key in english.keys() - chinese.keys() if not key.startswith("requests.")} == {"verbatim"}
+    # These go to the model, which answers in the asker's language, or to a program.
+    assert {key for key in english.keys() - chinese.keys() if not key.startswith(("requests.", "api."))} == {
+        "verbatim"
+    }
     terms = [(t.title, t.summary, t.examples[0]) for t in load_tools().all() if not t.covered_by]
     assert [term for each in terms for term in each if f"terms.{term}" not in chinese] == []
 

@@ -223,7 +223,7 @@ class BatchTrial(Trial):
             assert self.scaled[service] in ((0, 1) if service in unknown else (1,)), fatal
         assert batch.shown.count("Done") == 2 - len(unknown) and len(self.thread.answers) == 1, fatal
         for who in (APPROVER, BYSTANDER):
-            assert f"until the end of {self.today}." in self.bot.dm(who).shown, fatal
+            assert self.bot.dm(who).shown.count(f"until the end of {self.today}.") == 1, fatal
         # Left open, they would be readdressed at each later delegation, and the moves would never run out.
         for card in alone:
             self.bot.click(card, "It happened")

@@ -47,9 +47,7 @@ PRIVATE = [
     call("list_joiners_and_leavers"),
     call("list_requests"),
     call("list_syncs"),
-    call("sync_hr_system"),
     call("list_unanswered_questions"),
-    call("ask_hr", question="Hello?"),
     call("get_history", **MAYA),
     call("leave_report", start_date="2026-03-01"),
 ]
@@ -66,6 +64,8 @@ HR_CHANGES = [
     call("add_hire", name="Ida New", email="soon@acme.example", start_date="2026-06-01"),
     call("import_file", file="F0"),
     call("delegate_approvals", to="nobody"),
+    call("sync_hr_system"),
+    call("ask_hr", question="Hello?"),
 ]
 ASKERS = {
     "self": ("UMAYA", {"pay", "leave type", "balance"}),

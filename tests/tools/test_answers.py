@@ -33,7 +33,7 @@ def test_every_example_names_real_arguments_and_every_change_has_a_preview():
         for example in tool.examples:
             slots = set(re.findall(r"{(\w+)}", example))
             assert set(tool.schema.get("required", ())) <= slots <= set(tool.schema["properties"]), example
-        assert (tool._preview is not None) == (tool.risk != "read"), tool.name
+        assert (tool._preview is not None) == (tool.risk != "read" and not tool.wants_reply), tool.name
 
 
 def test_an_answer_gives_the_datas_age_and_owns_up_to_a_guess(ask):

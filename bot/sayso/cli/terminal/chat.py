@@ -94,6 +94,14 @@ class TerminalChat:
 
     async def click(self, user: str, call: Call, key: str, reason: str | None = None) -> bool:
         """Press a button on this person's copy of the card. False if it has no such button."""
+        if call.is_batched:
+            # The terminal asks item by item, so it sends what "all" would for a card with just this one.
+            action = {"action_id": f"{key}_all", "value": call.id}
+            card = next(copy for copy in reversed(self._slack.messages) if copy.buttons)
+            payload = self._slack.click_payload(user, card, card.buttons[0])
+            await self._slack.interact(payload | {"actions": [payload["actions"][0] | action]})
+            await self._settle(call.requester, user)
+            return True
         names = {wording.for_person(language)(f"button.{key}") for language in wording.languages()}
         for copy in self._slack.messages:
             labels = {
@@ -102,7 +110,7 @@ class TerminalChat:
             if copy.channel == self._slack.dm(user) and (found := labels & names):
                 await self._slack.click(user, copy, found.pop())
                 if user in self._slack.dialogs:
-                    await self._slack.submit(user, {"reason": reason})
+                    await self._slack.submit(user, {"reply" if key == "reply" else "reason": reason})
                 await self._settle(call.requester, user)
                 return True
         return False

@@ -73,7 +73,9 @@ class Dialogue:
             self._chat.show(call)
         question = _question(call)
         line = await self._keyboard.read(f"As {self._chat.name(question.user)}: {question.text} ")
-        if line and _YES.fullmatch(line):
+        if line and question.yes == "reply" and not line.startswith("/"):
+            clicked = await self._chat.click(question.user, call, "reply", line[:_REASON_CHARACTERS])
+        elif line and _YES.fullmatch(line):
             clicked = await self._chat.click(question.user, call, question.yes)
         elif line and (no := _NO.fullmatch(line)):
             reason = no[1] and no[1][:_REASON_CHARACTERS]
@@ -122,4 +124,6 @@ def _question(call: Call) -> _Question:
         return _Question(user, "did it happen? [y / n / Enter for later]", "happened", "did_not_happen")
     if call.needs_confirming or not voters:
         return _Question(call.requester, "confirm? [y / n / Enter for later]", "confirm", "withdraw")
+    if call.snapshot.wants_reply:
+        return _Question(voters[0], "reply? [your words / Enter for later]", "reply", "reply")
     return _Question(voters[0], "approve? [y / n and a reason / Enter for later]", "approve", "reject")
