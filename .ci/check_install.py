@@ -12,6 +12,7 @@ from pathlib import Path
 import aiohttp
 
 import sayso
+from sayso import wording
 from sayso.testing import call
 from sayso.testing.model import ScriptedModel
 from sayso.testing.slack import FakeSlack
@@ -74,6 +75,8 @@ async def check_run():
 
 async def main():
     assert Path(sayso.__file__).is_relative_to(sys.prefix), "This is the checkout, not an installed copy."
+    assert wording.for_person("zh")("button.approve") == "批准"
+    assert list(Path(sayso.__file__).parent.glob("demo/handbook/*.md")), "The sample handbook is missing."
     async with asyncio.timeout(180):
         await check_demo()
         await check_run()

@@ -12,7 +12,8 @@ from sayso.agent.loop import Conversations
 from sayso.agent.model import Model
 from sayso.agent.prompt import Prompts
 from sayso.agent.step import ModelSteps
-from sayso.approvals.policy import checked, client_tokens, load_policy, read_policy_file
+from sayso.approvals.policy import client_tokens, load_policy
+from sayso.approvals.policy_file import checked, read_policy_file
 from sayso.approvals.service import Approvals
 from sayso.config import Settings, load_settings
 from sayso.domain.clock import Clock

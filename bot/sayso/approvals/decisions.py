@@ -1,8 +1,6 @@
 """What people decide. A click only proposes; this rules on it, and records the ruling either way."""
 
 import asyncio
-import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +8,12 @@ from typing import Any
 from sayso.approvals import notifications, transitions
 from sayso.approvals.audiences import Audiences
 from sayso.approvals.gate import REFUSALS, Gate, reason_for
+from sayso.approvals.objections import Standing, not_allowed, too_late
 from sayso.approvals.permissions import Permissions
-from sayso.domain import limits, moves, rules
+from sayso.domain import moves, rules
 from sayso.domain.errors import LookupFailed, Refusal, ToolError
 from sayso.domain.notice import Notice, verbatim
-from sayso.domain.people import User
-from sayso.domain.records import Action, Call, CallState, Click, Origin, Place, Snapshot
+from sayso.domain.records import Action, Call, Click, Origin, Place, Snapshot
 from sayso.scheduler.lane import Lane
 from sayso.store import calls, clicks, lanes, origins, outbox
 from sayso.store.db import Database, Tx
@@ -27,30 +25,6 @@ _LOOKUP_SECONDS = 2
 _EDIT_SECONDS = 2.5
 _AGAIN_AFTER = 15
 _RISKS = ("read", "low", "high")
-_OPEN_TO: dict[Action, tuple[CallState, ...]] = {
-    "approve": moves.Vote.starts_from,
-    "reply": moves.Reply.starts_from,
-    "reject": moves.Reject.starts_from,
-    "edit": moves.Edit.starts_from,
-    "confirm": moves.Confirm.starts_from,
-    "withdraw": moves.Withdraw.starts_from,
-    "remind": moves.Nudge.starts_from,
-    "stop": moves.Stop.starts_from,
-    "happened": moves.RecordOutcome.starts_from,
-    "did_not_happen": moves.RecordOutcome.starts_from,
-}
-
-
-@dataclass(frozen=True)
-class _Standing:
-    """With what right someone clicks, whatever state the call is in."""
-
-    objection: Notice | None = None
-    givers: Sequence[str] = ()
-    """If it is only as a delegate: in whose place."""
-
-    def giver_for(self, call: Call) -> str | None:
-        return next((giver for giver in self.givers if giver not in call.counted), None)
 
 
 @dataclass(frozen=True)
@@ -59,7 +33,7 @@ class _Revision:
 
     move: moves.Edit
     places: list[Place]
-    standing: _Standing
+    standing: Standing
     """The editor's, as a voter on the new revision."""
 
 
@@ -124,7 +98,7 @@ class Decisions:
             if click.action == "edit":
                 raise
             # Any other dialog shows nothing new, and what it sends can be kept.
-            standing = _Standing()
+            standing = Standing()
         found = await self._db.write(self._take, click, standing)
         return found and found[1]
 
@@ -151,16 +125,16 @@ class Decisions:
         await self._db.write(_record_refusal, click, reason)
         return faults
 
-    async def _standing(self, click: Click) -> _Standing:
+    async def _standing(self, click: Click) -> Standing:
         """Raises a passing `LookupFailed`."""
         call = await self._db.read(calls.get, click.call_id)
         if call is None or call.stored_snapshot is None:
-            return _Standing(Notice("click.gone"))
+            return Standing(Notice("click.gone"))
         if click.action in ("confirm", "withdraw", "remind") and click.user_id != call.requester:
-            return _Standing(Notice(f"click.{click.action}", requester=call.requester))
+            return Standing(Notice(f"click.{click.action}", requester=call.requester))
         if click.action in ("withdraw", "remind"):
             # A withdrawal must never wait for a look-up, or the change could start meanwhile.
-            return _Standing()
+            return Standing()
         try:
             async with asyncio.timeout(_LOOKUP_SECONDS):
                 return await self._standing_on(
@@ -171,30 +145,30 @@ class Decisions:
         except LookupFailed as error:
             if not error.lasting:
                 raise
-            return _Standing(Notice("click.unknown_person"))
+            return Standing(Notice("click.unknown_person"))
 
-    async def _standing_on(self, action: Action, user_id: str, call: Call, today: Snapshot) -> _Standing:
+    async def _standing_on(self, action: Action, user_id: str, call: Call, today: Snapshot) -> Standing:
         user = await self._audiences.person(user_id, call, today)
         if user is None:
-            return _Standing(Notice("click.not_a_member"))
+            return Standing(Notice("click.not_a_member"))
         if action == "confirm":
-            return _Standing()
+            return Standing()
         if (action == "reply") != today.wants_reply and not (action == "edit" and user.id == call.requester):
-            return _Standing(Notice("click.changed"))
+            return Standing(Notice("click.changed"))
         if rules.may_vote(user, call, today):
-            return _Standing()
+            return Standing()
         if givers := await self._audiences.givers(user, call, today):
-            return _Standing(givers=givers)
-        return _Standing(_not_allowed(action, user, call, today))
+            return Standing(givers=givers)
+        return Standing(not_allowed(action, user, call, today))
 
-    def _take(self, tx: Tx, click: Click, standing: _Standing) -> tuple[Origin, Call] | None:
+    def _take(self, tx: Tx, click: Click, standing: Standing) -> tuple[Origin, Call] | None:
         found = self._open_to(tx, click, standing)
         if isinstance(found, Notice):
             _decline(tx, click, found)
             return None
         return found
 
-    def _open_to(self, tx: Tx, click: Click, standing: _Standing) -> tuple[Origin, Call] | Notice:
+    def _open_to(self, tx: Tx, click: Click, standing: Standing) -> tuple[Origin, Call] | Notice:
         call = calls.get(tx, click.call_id)
         if call is None or call.stored_snapshot is None:
             return Notice("click.gone")
@@ -204,9 +178,9 @@ class Decisions:
             origin = notifications.make_private(tx, origin)
         if rules.is_overdue(call, tx.now):
             call = transitions.apply(tx, origin, call, moves.Expire())
-        return standing.objection or _too_late(click, call, standing, tx.now) or (origin, call)
+        return standing.objection or too_late(click, call, standing, tx.now) or (origin, call)
 
-    def _decide_all(self, tx: Tx, batch: list[Click], standings: list[_Standing]) -> None:
+    def _decide_all(self, tx: Tx, batch: list[Click], standings: list[Standing]) -> None:
         skipped: dict[str, tuple[Notice, list[str]]] = {}
         for click, standing in zip(batch, standings, strict=True):
             found = self._open_to(tx, click, standing)
@@ -219,18 +193,18 @@ class Decisions:
             notice = Notice("batch.skipped", items=", ".join(numbers), why=why.to_json())
             outbox.queue(tx, "note", batch[0].place, notice, user_id=batch[0].user_id)
 
-    def _decide_in_turn(self, tx: Tx, click: Click, standing: _Standing) -> None:
+    def _decide_in_turn(self, tx: Tx, click: Click, standing: Standing) -> None:
         # Or an approval could overtake a rejection that has been acknowledged.
         if standing.objection is None and click.action != "withdraw" and clicks.first(tx, click.call_id):
             _keep(tx, click)
         else:
             self._decide(tx, click, standing)
 
-    def _decide_kept(self, tx: Tx, number: int, click: Click, standing: _Standing) -> None:
+    def _decide_kept(self, tx: Tx, number: int, click: Click, standing: Standing) -> None:
         clicks.remove(tx, number)
         self._decide(tx, click, standing)
 
-    def _decide(self, tx: Tx, click: Click, standing: _Standing) -> None:
+    def _decide(self, tx: Tx, click: Click, standing: Standing) -> None:
         if found := self._take(tx, click, standing):
             origin, call = found
             call = transitions.apply(tx, origin, call, _move_for(click, origin, standing.giver_for(call)))
@@ -265,9 +239,9 @@ class Decisions:
         places = await self._audiences.places(origin, new.voters)
         return _Revision(move, places, await self._standing_on("approve", editor, call, new))
 
-    def _revise(self, tx: Tx, click: Click, standing: _Standing, revision: _Revision) -> None:
+    def _revise(self, tx: Tx, click: Click, standing: Standing, revision: _Revision) -> None:
         if clicks.first(tx, click.call_id):
-            standing = _Standing(standing.objection or Notice("click.behind_others"))
+            standing = Standing(standing.objection or Notice("click.behind_others"))
         if not (found := self._take(tx, click, standing)):
             return
         (origin, call), edit = found, revision.move
@@ -307,45 +281,6 @@ def _move_for(click: Click, origin: Origin, giver: str | None) -> moves.Move:
         case "happened" | "did_not_happen":
             return moves.RecordOutcome(click.user_id, click.action == "happened")
     raise ValueError("an edit needs its arguments")
-
-
-def _not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Notice | None:
-    if user.id == call.requester:
-        # With no approvers, the requester is the one who can say how it ended.
-        is_theirs = action in ("edit", "stop") or (
-            today.quorum == 0 and action in ("happened", "did_not_happen")
-        )
-        return None if is_theirs else Notice("click.own_request")
-    if today.approvers is None:
-        return Notice("click.only_requester", requester=call.requester)
-    if rules.is_barred(user, call.requester, today):
-        return Notice("click.about_you")
-    if today.approvers.startswith("@"):
-        return Notice("click.only_person", person=today.approvers[1:])
-    return Notice("click.only_role", role=today.approvers)
-
-
-def _too_late(click: Click, call: Call, standing: _Standing, now: float) -> Notice | None:
-    if call.state not in _OPEN_TO[click.action]:
-        return Notice(f"too_late.{call.state}")
-    if click.revision != call.revision and click.action != "withdraw":
-        return Notice("click.changed")
-    if click.action == "approve" and click.user_id in call.votes:
-        return Notice("click.voted")
-    is_counted = click.user_id in call.counted or (standing.givers and not standing.giver_for(call))
-    if click.action == "approve" and is_counted:
-        return Notice("click.counted")
-    if click.action == "edit" and not call.snapshot.can_edit:
-        return Notice("click.nothing_to_edit")
-    if click.action == "remind" and now < (call.nudged_at or -math.inf) + limits.REMIND_EVERY_HOURS * 3600:
-        return Notice("click.reminded", hours=limits.REMIND_EVERY_HOURS)
-    if click.action == "approve" and call.snapshot.awaits_preview:
-        return Notice("click.awaits_preview", requester=call.requester)
-    if click.action == "stop" and (call.stopped_by or not call.snapshot.can_stop):
-        return Notice("click.cannot_stop")
-    if click.action == "confirm" and not call.needs_confirming:
-        return Notice("click.confirmed")
-    return None
 
 
 def _keep(tx: Tx, *batch: Click) -> None:

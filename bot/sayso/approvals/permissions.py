@@ -1,7 +1,8 @@
 """Who may ask for which tool."""
 
 from sayso.approvals.members import Members
-from sayso.approvals.policy import RELATIONS, Policy, Rule
+from sayso.approvals.policy import Policy, Rule
+from sayso.approvals.policy_file import RELATIONS
 from sayso.domain.errors import LookupFailed, PolicyRefusal, Refusal
 from sayso.domain.notice import Notice
 from sayso.domain.people import User

@@ -1,98 +1,19 @@
-"""The policy file, and the rule that it leaves in force for each tool."""
+"""The rule that the policy file leaves in force for each tool and action."""
 
-import difflib
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-
-from sayso import wording
-from sayso.config import Duration, Member, Settings, explain, from_environment, read_toml
-from sayso.domain.errors import SetupError
+from sayso.approvals import policy_faults
+from sayso.approvals.policy_file import EXPIRES, Escalation, PolicyFile, Terms, mend, read_policy_file
+from sayso.config import Settings, from_environment
 from sayso.domain.moves import Timing
 from sayso.toolkit.action import ACTION, Action
-from sayso.toolkit.base import NAME, Risk, Tool
+from sayso.toolkit.base import Risk, Tool
 from sayso.toolkit.loader import Toolbox
-from sayso.toolkit.mcp.section import McpServer
 
-RELATIONS = ("requester", "manager")
 _REPORT_WITHIN = 3600
-_CHANNEL = r"[CG][A-Z0-9]+"
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-
-class Escalation(Section):
-    after: Duration
-    to: str
-
-
-class _Terms(Section):
-    """What tools and actions share."""
-
-    approvers: str | None = None
-    quorum: Annotated[int, Field(ge=1)] | None = None
-    private: bool | None = None
-    delegate_outside_role: bool | None = None
-    timeout: Duration | None = None
-    expires: Duration | None = None
-    remind: Duration | None = None
-    escalate: Escalation | None = None
-
-
-class _ToolSection(_Terms):
-    enabled: bool | None = None
-    risk: Risk | None = None
-    allow: str | None = None
-    or_manager: bool | None = None
-    self_approval: bool | None = None
-    batch: bool | None = None
-
-
-class _ActionSection(_Terms):
-    channel: str | None = None
-    description: Annotated[str, Field(max_length=300)] = ""
-    arguments: dict[str, Any] | None = Field(None, alias="schema")
-
-
-class Client(Section):
-    token: Annotated[str, Field(min_length=1, repr=False)]
-    actions: list[str]
-
-
-_Instructions = Annotated[str, Field(max_length=4000)]
-
-
-class Agent(Section):
-    instructions: _Instructions = ""
-    language: Annotated[str, AfterValidator(wording.check_language)] = "en"
-    follow_ups: bool = False
-
-
-class Channel(Section):
-    instructions: _Instructions = ""
-    tools: list[str] | None = None
-
-
-class _File(Section):
-    agent: Agent = Agent()
-    channels: dict[str, Channel] = {}
-    roles: dict[str, list[Member]] = {}
-    tools: dict[str, _ToolSection] = {}
-    mcp: dict[str, McpServer] = {}
-    clients: dict[str, Client] = {}
-    actions: dict[str, _ActionSection] = {}
-    hr: dict[str, Any] = {}
-    """The pack checks its own section, through `checked`."""
-
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -110,7 +31,7 @@ class Rule:
     batch: bool = False
     delegate_outside_role: bool = False
     timeout: float = 60
-    expires: float = 3 * 86400
+    expires: float = EXPIRES
     remind: float | None = None
     escalate: Escalation | None = None
 
@@ -122,7 +43,7 @@ class Rule:
 class Policy:
     """The roles, and what the operator has said about tools."""
 
-    def __init__(self, file: _File, approvers: Iterable[str]) -> None:
+    def __init__(self, file: PolicyFile, approvers: Iterable[str]) -> None:
         self.roles = {"approvers": [], **file.roles}
         self.roles["approvers"] = list(dict.fromkeys([*approvers, *self.roles["approvers"]]))
         self.mcp = file.mcp
@@ -140,7 +61,7 @@ class Policy:
         self.actions: dict[str, Tool] = {}
         self.action_channels = {ACTION + name: action.channel or "" for name, action in file.actions.items()}
         for name, action in file.actions.items():
-            terms = {key: value for key, value in action if key in _Terms.model_fields and value is not None}
+            terms = {key: value for key, value in action if key in Terms.model_fields and value is not None}
             self._overrides[ACTION + name] = {"timeout": _REPORT_WITHIN, **terms}
 
     def rule(self, tool: Tool) -> Rule:
@@ -181,14 +102,14 @@ class Policy:
 def load_policy(settings: Settings, toolbox: Toolbox) -> Policy:
     file = read_policy_file(settings)
     policy = Policy(file, settings.sayso_approvers)
-    faults = [*_name_faults(file), *_tool_faults(file, policy, toolbox), *_channel_faults(file, toolbox)]
+    faults = policy_faults.find(file, toolbox)
     for name, action in file.actions.items():
         try:
             policy.actions[ACTION + name] = Action.of(name, action.description, action.arguments)
         except (ValueError, TypeError) as error:
             faults.append(f"actions.{name}.schema: {error}.")
-    if faults := [*faults, *_client_faults(file, policy)]:
-        raise _mend(settings, faults)
+    if faults:
+        raise mend(settings, faults)
     return policy
 
 
@@ -196,120 +117,5 @@ def client_tokens(settings: Settings, policy: Policy) -> dict[str, str]:
     """By the client's name. They are read apart, since most commands do not need them."""
     tokens = {name: from_environment(c.token, f"clients.{name}.token") for name, c in policy.clients.items()}
     if len(set(tokens.values())) < len(tokens):
-        raise _mend(settings, ["clients: two have the same token. Give each its own."])
+        raise mend(settings, ["clients: two have the same token. Give each its own."])
     return tokens
-
-
-def read_policy_file(settings: Settings) -> _File:
-    """Checked in itself, and not yet against the tools."""
-    path = _path(settings)
-    if settings.sayso_config and not path.exists():
-        raise SetupError(f"SAYSO_CONFIG names {path}, which does not exist. Create it, or unset the setting.")
-    return checked(settings, _File, read_toml(path) if path.exists() else {})
-
-
-def checked(settings: Settings, model: type[Model], data: dict[str, Any], *section: str) -> Model:
-    """The policy file, or a section of it. Raises `SetupError` with every fault."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise _mend(settings, [_describe(fault, model, section) for fault in error.errors()]) from None
-
-
-def _path(settings: Settings) -> Path:
-    return settings.sayso_config or Path("sayso.toml")
-
-
-def _mend(settings: Settings, faults: list[str]) -> SetupError:
-    return SetupError(f"Mend {_path(settings)}:\n" + "\n".join(f"  - {fault}" for fault in faults))
-
-
-def _describe(fault: Mapping[str, Any], model: type[BaseModel], section: tuple[str, ...]) -> str:
-    place = [str(part) for part in fault["loc"] if not isinstance(part, int)]
-    where = ".".join([*section, *place])
-    if fault["type"] != "extra_forbidden":
-        return f"{where}: {explain(fault)}."
-    for name in place[:-1]:
-        if field := model.model_fields.get(name):
-            kinds = (field.annotation, *get_args(field.annotation))
-            model = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), model)
-    return (
-        f"{where}: unknown key. {_suggest(place[-1], [f.alias or n for n, f in model.model_fields.items()])}"
-    )
-
-
-def _suggest(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(sorted(known))}."
-
-
-def _name_faults(file: _File) -> Iterator[str]:
-    for role in file.roles:
-        if role in RELATIONS:
-            yield f"roles.{role}: {role} has a meaning of its own. Choose another name."
-        elif not re.fullmatch(r"\w[\w-]{0,63}", role):
-            yield f"roles.{role}: a role's name is up to 64 letters, digits, - and _."
-    for server in file.mcp:
-        if not re.fullmatch(r"[a-zA-Z0-9-]+(_[a-zA-Z0-9-]+)*", server):
-            yield f"mcp.{server}: a server's name is ASCII letters, digits, - and single underscores."
-
-
-def _channel_faults(file: _File, toolbox: Toolbox) -> Iterator[str]:
-    for channel, section in file.channels.items():
-        if not re.fullmatch(_CHANNEL, channel):
-            yield f"channels.{channel}: write the channel's id, such as C0123OPS. Its About tab has it."
-        for name in section.tools or []:
-            if toolbox.get(name) is None and name.partition("__")[0] not in file.mcp:
-                hint = _suggest(name, [tool.name for tool in toolbox.all()])
-                yield f"channels.{channel}.tools: unknown tool {name!r}. {hint}"
-
-
-def _tool_faults(file: _File, policy: Policy, toolbox: Toolbox) -> Iterator[str]:
-    for name, section in file.tools.items():
-        tool = toolbox.get(name)
-        # A server's tools are not known until it answers, and one that is down must not stop the start.
-        server, _, remote = name.partition("__")
-        if tool is None and not (remote and server in file.mcp):
-            yield f"tools.{name}: unknown tool. {_suggest(name, [tool.name for tool in toolbox.all()])}"
-            continue
-        is_read = tool.risk == "read" if tool else remote in file.mcp[server].read
-        if section.risk == "read" and not is_read:
-            yield f'tools.{name}.risk: a change cannot be made a read. Use "low" to waive approval.'
-        if section.or_manager and not (tool and tool.subject):
-            yield f"tools.{name}.or_manager: this tool is not about a person. Remove the key."
-        if section.allow is not None and section.allow not in policy.roles:
-            yield _unknown_role(f"tools.{name}.allow", section.allow, policy)
-        yield from _term_faults(f"tools.{name}", section, policy)
-
-
-def _client_faults(file: _File, policy: Policy) -> Iterator[str]:
-    for kind, names in (("clients", file.clients), ("actions", file.actions)):
-        for name in names:
-            if not NAME.fullmatch(name):
-                yield f"{kind}.{name}: a name is up to 64 ASCII letters, digits, - and _."
-    for name, client in file.clients.items():
-        for action in set(client.actions) - file.actions.keys():
-            yield f"clients.{name}.actions: unknown action {action!r}. Add [actions.{action}]."
-    for name, section in file.actions.items():
-        if not section.private and not re.fullmatch(_CHANNEL, section.channel or ""):
-            yield f"actions.{name}.channel: write a channel's id, such as C0123OPS, or private = true."
-        if section.approvers in RELATIONS:
-            yield f"actions.{name}.approvers: a client is no person and has no manager. Name a role."
-        yield from _term_faults(f"actions.{name}", section, policy)
-
-
-def _term_faults(place: str, section: _Terms, policy: Policy) -> Iterator[str]:
-    named = {
-        "approvers": None if section.approvers in RELATIONS else section.approvers,
-        "escalate.to": section.escalate.to if section.escalate else None,
-    }
-    for key, role in named.items():
-        if role is not None and role not in policy.roles:
-            yield _unknown_role(f"{place}.{key}", role, policy)
-    for key, delay in (("remind", section.remind), ("escalate", section.escalate and section.escalate.after)):
-        if delay and delay >= (section.expires or Rule.expires):
-            yield f"{place}.{key}: the request would expire first. Shorten it, or raise expires."
-
-
-def _unknown_role(place: str, role: str, policy: Policy) -> str:
-    return f"{place}: unknown role {role!r}. Add it under [roles]. {_suggest(role, policy.roles)}"

@@ -9,7 +9,8 @@ import typer
 from pydantic import ValidationError
 
 from sayso.app import check_needs, needs_model
-from sayso.approvals.policy import checked, client_tokens, load_policy
+from sayso.approvals.policy import client_tokens, load_policy
+from sayso.approvals.policy_file import checked
 from sayso.cli import output
 from sayso.cli.checks import database, mcp, model, slack, source
 from sayso.cli.checks.finding import Finding

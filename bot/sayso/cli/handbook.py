@@ -7,7 +7,8 @@ from pathlib import Path
 import holidays
 import typer
 
-from sayso.approvals.policy import Policy, read_policy_file
+from sayso.approvals.policy import Policy
+from sayso.approvals.policy_file import read_policy_file
 from sayso.config import Settings, load_settings
 from sayso.domain.errors import SetupError
 from sayso.handbook import importing

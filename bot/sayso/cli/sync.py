@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.approvals.policy import checked, read_policy_file
+from sayso.approvals.policy_file import checked, read_policy_file
 from sayso.cli import output
 from sayso.config import load_settings
 from sayso.domain.errors import SetupError

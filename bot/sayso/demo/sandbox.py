@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from sayso.app import App
-from sayso.approvals.policy import RELATIONS
+from sayso.approvals.policy_file import RELATIONS
 from sayso.config import Settings
 from sayso.demo import company
 from sayso.domain.clock import Clock

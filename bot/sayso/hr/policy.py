@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sayso.approvals.policy import Section
+from sayso.approvals.policy_file import Section
 from sayso.hr import countries
 from sayso.hr.source_section import SourceSection
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sayso.approvals.policy import Section
+from sayso.approvals.policy_file import Section
 from sayso.config import Duration, from_environment
 
 KINDS = ("people", "leave", "balances", "projects")

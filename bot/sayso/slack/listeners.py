@@ -13,7 +13,7 @@ from slack_bolt.authorization import AuthorizeResult
 from sayso.agent import intake
 from sayso.approvals.decisions import Decisions
 from sayso.approvals.permissions import Permissions
-from sayso.approvals.policy import Agent
+from sayso.approvals.policy_file import Agent
 from sayso.config import Settings
 from sayso.domain.errors import LookupFailed
 from sayso.domain.notice import Notice

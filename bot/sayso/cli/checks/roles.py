@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 
-from sayso.approvals.policy import RELATIONS, Policy, Rule
+from sayso.approvals.policy import Policy, Rule
+from sayso.approvals.policy_file import RELATIONS
 from sayso.cli import output
 from sayso.cli.checks.finding import Finding
 from sayso.domain import limits

@@ -1,0 +1,74 @@
+"""Why a click changes nothing: because of who made it, or of when."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sayso.domain import limits, moves, rules
+from sayso.domain.notice import Notice
+from sayso.domain.people import User
+from sayso.domain.records import Action, Call, CallState, Click, Snapshot
+
+_OPEN_TO: dict[Action, tuple[CallState, ...]] = {
+    "approve": moves.Vote.starts_from,
+    "reply": moves.Reply.starts_from,
+    "reject": moves.Reject.starts_from,
+    "edit": moves.Edit.starts_from,
+    "confirm": moves.Confirm.starts_from,
+    "withdraw": moves.Withdraw.starts_from,
+    "remind": moves.Nudge.starts_from,
+    "stop": moves.Stop.starts_from,
+    "happened": moves.RecordOutcome.starts_from,
+    "did_not_happen": moves.RecordOutcome.starts_from,
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """With what right someone clicks, whatever state the call is in."""
+
+    objection: Notice | None = None
+    givers: Sequence[str] = ()
+    """If it is only as a delegate: in whose place."""
+
+    def giver_for(self, call: Call) -> str | None:
+        return next((giver for giver in self.givers if giver not in call.counted), None)
+
+
+def not_allowed(action: Action, user: User, call: Call, today: Snapshot) -> Notice | None:
+    if user.id == call.requester:
+        # With no approvers, the requester is the one who can say how it ended.
+        is_theirs = action in ("edit", "stop") or (
+            today.quorum == 0 and action in ("happened", "did_not_happen")
+        )
+        return None if is_theirs else Notice("click.own_request")
+    if today.approvers is None:
+        return Notice("click.only_requester", requester=call.requester)
+    if rules.is_barred(user, call.requester, today):
+        return Notice("click.about_you")
+    if today.approvers.startswith("@"):
+        return Notice("click.only_person", person=today.approvers[1:])
+    return Notice("click.only_role", role=today.approvers)
+
+
+def too_late(click: Click, call: Call, standing: Standing, now: float) -> Notice | None:
+    if call.state not in _OPEN_TO[click.action]:
+        return Notice(f"too_late.{call.state}")
+    if click.revision != call.revision and click.action != "withdraw":
+        return Notice("click.changed")
+    if click.action == "approve" and click.user_id in call.votes:
+        return Notice("click.voted")
+    is_counted = click.user_id in call.counted or (standing.givers and not standing.giver_for(call))
+    if click.action == "approve" and is_counted:
+        return Notice("click.counted")
+    if click.action == "edit" and not call.snapshot.can_edit:
+        return Notice("click.nothing_to_edit")
+    if click.action == "remind" and now < (call.nudged_at or -math.inf) + limits.REMIND_EVERY_HOURS * 3600:
+        return Notice("click.reminded", hours=limits.REMIND_EVERY_HOURS)
+    if click.action == "approve" and call.snapshot.awaits_preview:
+        return Notice("click.awaits_preview", requester=call.requester)
+    if click.action == "stop" and (call.stopped_by or not call.snapshot.can_stop):
+        return Notice("click.cannot_stop")
+    if click.action == "confirm" and not call.needs_confirming:
+        return Notice("click.confirmed")
+    return None

@@ -1,0 +1,92 @@
+"""What a policy file can get wrong about tools, roles, channels and clients."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from sayso.approvals.policy_file import EXPIRES, RELATIONS, PolicyFile, Terms, suggest
+from sayso.toolkit.base import NAME
+from sayso.toolkit.loader import Toolbox
+
+_CHANNEL = r"[CG][A-Z0-9]+"
+
+
+def find(file: PolicyFile, toolbox: Toolbox) -> list[str]:
+    roles = {"approvers", *file.roles}
+    return [
+        *_name_faults(file),
+        *_tool_faults(file, roles, toolbox),
+        *_channel_faults(file, toolbox),
+        *_client_faults(file, roles),
+    ]
+
+
+def _name_faults(file: PolicyFile) -> Iterator[str]:
+    for role in file.roles:
+        if role in RELATIONS:
+            yield f"roles.{role}: {role} has a meaning of its own. Choose another name."
+        elif not re.fullmatch(r"\w[\w-]{0,63}", role):
+            yield f"roles.{role}: a role's name is up to 64 letters, digits, - and _."
+    for server in file.mcp:
+        if not re.fullmatch(r"[a-zA-Z0-9-]+(_[a-zA-Z0-9-]+)*", server):
+            yield f"mcp.{server}: a server's name is ASCII letters, digits, - and single underscores."
+
+
+def _channel_faults(file: PolicyFile, toolbox: Toolbox) -> Iterator[str]:
+    for channel, section in file.channels.items():
+        if not re.fullmatch(_CHANNEL, channel):
+            yield f"channels.{channel}: write the channel's id, such as C0123OPS. Its About tab has it."
+        for name in section.tools or []:
+            if toolbox.get(name) is None and name.partition("__")[0] not in file.mcp:
+                hint = suggest(name, [tool.name for tool in toolbox.all()])
+                yield f"channels.{channel}.tools: unknown tool {name!r}. {hint}"
+
+
+def _tool_faults(file: PolicyFile, roles: Collection[str], toolbox: Toolbox) -> Iterator[str]:
+    for name, section in file.tools.items():
+        tool = toolbox.get(name)
+        # A server's tools are not known until it answers, and one that is down must not stop the start.
+        server, _, remote = name.partition("__")
+        if tool is None and not (remote and server in file.mcp):
+            yield f"tools.{name}: unknown tool. {suggest(name, [tool.name for tool in toolbox.all()])}"
+            continue
+        is_read = tool.risk == "read" if tool else remote in file.mcp[server].read
+        if section.risk == "read" and not is_read:
+            yield f'tools.{name}.risk: a change cannot be made a read. Use "low" to waive approval.'
+        if section.or_manager and not (tool and tool.subject):
+            yield f"tools.{name}.or_manager: this tool is not about a person. Remove the key."
+        if section.allow is not None and section.allow not in roles:
+            yield _unknown_role(f"tools.{name}.allow", section.allow, roles)
+        yield from _term_faults(f"tools.{name}", section, roles)
+
+
+def _client_faults(file: PolicyFile, roles: Collection[str]) -> Iterator[str]:
+    for kind, names in (("clients", file.clients), ("actions", file.actions)):
+        for name in names:
+            if not NAME.fullmatch(name):
+                yield f"{kind}.{name}: a name is up to 64 ASCII letters, digits, - and _."
+    for name, client in file.clients.items():
+        for action in set(client.actions) - file.actions.keys():
+            yield f"clients.{name}.actions: unknown action {action!r}. Add [actions.{action}]."
+    for name, section in file.actions.items():
+        if not section.private and not re.fullmatch(_CHANNEL, section.channel or ""):
+            yield f"actions.{name}.channel: write a channel's id, such as C0123OPS, or private = true."
+        if section.approvers in RELATIONS:
+            yield f"actions.{name}.approvers: a client is no person and has no manager. Name a role."
+        yield from _term_faults(f"actions.{name}", section, roles)
+
+
+def _term_faults(place: str, section: Terms, roles: Collection[str]) -> Iterator[str]:
+    named = {
+        "approvers": None if section.approvers in RELATIONS else section.approvers,
+        "escalate.to": section.escalate.to if section.escalate else None,
+    }
+    for key, role in named.items():
+        if role is not None and role not in roles:
+            yield _unknown_role(f"{place}.{key}", role, roles)
+    for key, delay in (("remind", section.remind), ("escalate", section.escalate and section.escalate.after)):
+        if delay and delay >= (section.expires or EXPIRES):
+            yield f"{place}.{key}: the request would expire first. Shorten it, or raise expires."
+
+
+def _unknown_role(place: str, role: str, roles: Collection[str]) -> str:
+    return f"{place}: unknown role {role!r}. Add it under [roles]. {suggest(role, roles)}"
