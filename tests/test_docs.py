@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 
 from sayso.approvals.policy import load_policy
 from sayso.cli import _MODULES
-from sayso.config import parse_settings
+from sayso.config import Settings, parse_settings
+from sayso.domain import limits
 from sayso.hr.policy import HrPolicy
 from sayso.toolkit.base import Tool
 from sayso.toolkit.loader import Toolbox, load_tools
@@ -104,3 +105,33 @@ def test_links_and_images_resolve(page):
 def test_every_command_is_in_the_table():
     text = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `sayso (\w+)", text, re.MULTILINE)) == set(_MODULES)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {(ROOT / urlsplit(target).path).resolve() for target in targets(PAGES[0])}
+    assert [page.name for page in PAGES[1:] if page not in linked] == []
+
+
+@pytest.mark.parametrize("name", [".env.example", "docs/configuration.md"])
+def test_every_setting_is_listed(name):
+    listed = set(re.findall(r"[A-Z_]+", (ROOT / name).read_text(encoding="utf-8")))
+    assert {field.upper() for field in Settings.model_fields} - listed == set()
+
+
+def test_the_table_of_limits_has_the_codes_values():
+    rows = {
+        "A message": f"{limits.REQUEST_CHARACTERS:,} characters",
+        "Open requests by one person": f"{limits.OPEN_REQUESTS_PER_PERSON} |",
+        "A call's arguments": f"{limits.ARGUMENT_CHARACTERS:,} characters, {limits.ARGUMENT_DEPTH} deep",
+        "A card, with its preview": f"{limits.CARD_CHARACTERS:,} characters",
+        "Calls in one model step": f"{limits.CALLS_PER_STEP}, or {limits.CALLS_PER_STEP_IN_BATCHES} ",
+        "Model steps in one run": f"{limits.STEPS_PER_RUN} |",
+        "or the database fail": f"{limits.ATTEMPTS_PER_STEP} |",
+        "A tool's result": f"{limits.RESULT_CHARACTERS:,} characters",
+        "given to the model": f"{limits.CONTEXT_CHARACTERS:,} characters",
+        "shared in Slack": f"{limits.FILE_MEGABYTES} MB",
+        "for one user group": f"{limits.PEOPLE_OF_A_GROUP} |",
+        "on one request": f"Once in {limits.REMIND_EVERY_HOURS} hours",
+    }
+    text = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
+    assert [name for name, value in rows.items() if f"{name} | {value}" not in text] == []

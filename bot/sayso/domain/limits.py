@@ -1,4 +1,4 @@
-"""The fixed limits. `docs/operations.md` lists them for operators."""
+"""The fixed limits. `docs/limits.md` and `docs/api.md` list them."""
 
 REQUEST_CHARACTERS = 12_000
 ARGUMENT_CHARACTERS = 20_000
