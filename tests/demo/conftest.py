@@ -1,40 +1,16 @@
-"""The demo in a thread of its own, and a visitor with a real browser."""
+"""The demo in a thread of its own, and a browser to visit it with."""
 
 import asyncio
 import shutil
 import threading
 from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from demo.visitor import DESKTOP, Visitor
 from sayso.demo.session import running
-
-
-class Visitor:
-    def __init__(self, page):
-        self.page = page
-        self.content = page.locator("#content")
-        self.panel = page.locator("#runs")
-        self.dialog = page.get_by_role("dialog")
-        self.card = page.locator(".card").last
-
-    def become(self, name):
-        self._choose(self.page.locator("#people").get_by_role("button", name=name))
-
-    def go(self, place):
-        self._choose(self.page.locator("#places").get_by_role("button", name=place))
-
-    def say(self, text):
-        self.page.get_by_label("Message", exact=True).fill(text)
-        self.page.keyboard.press("Enter")
-
-    def press(self, label):
-        self.page.get_by_role("button", name=label, exact=True).last.click()
-
-    def _choose(self, button):
-        button.click()
-        expect(button).to_have_attribute("aria-current", "true")
 
 
 @contextmanager
@@ -56,16 +32,13 @@ def serving(environ):
         loop.close()
 
 
-@pytest.fixture
-def environ():
-    return {}
-
-
-@pytest.fixture
-def demo(environ, monkeypatch):
-    monkeypatch.setenv("OPEN_METEO_URL", "http://127.0.0.1:1")
-    with serving(environ) as address:
-        yield address
+@pytest.fixture(scope="module")
+def demo():
+    """One for a module, since its bot is a process. So each test keeps to requests of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPEN_METEO_URL", "http://127.0.0.1:1")
+        with serving({"SAYSO_TOOLS": str(Path(__file__).with_name("own_tools"))}) as address:
+            yield address
 
 
 @pytest.fixture(scope="module")
@@ -79,13 +52,22 @@ def browser():
 
 
 @pytest.fixture
-def visitor(browser, demo):
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
-    faults = []
+def visit(browser, demo):
+    page, faults = browser.new_page(), []
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.goto(demo)
-    expect(page.locator("#live")).to_have_text("Live")
-    yield Visitor(page)
+
+    def visit(size=DESKTOP):
+        page.set_viewport_size(size)
+        page.goto(demo)
+        expect(page.locator("#live")).to_have_text("Live")
+        return Visitor(page)
+
+    yield visit
     page.close()
     assert faults == []
+
+
+@pytest.fixture
+def visitor(visit):
+    return visit()

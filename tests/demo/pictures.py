@@ -2,11 +2,16 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from conftest import Visitor, serving
+# As pytest has it.
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from demo.conftest import serving
+from demo.visitor import DESKTOP, PHONE, Visitor, take_the_tour
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
@@ -72,14 +77,28 @@ def states(visitor):
     shoot(visitor, "card-states.png", visitor.page.locator("#sheet"))
 
 
+def tour(visitor):
+    for stop in take_the_tour(visitor):
+        if stop == "crash":
+            shoot(visitor, "tour.png", visitor.page)
+
+
+def phone(visitor):
+    visitor.page.set_viewport_size(PHONE)
+    for stop in take_the_tour(visitor):
+        if stop == "changed":
+            shoot(visitor, "phone.png", visitor.page)
+            return
+
+
 if __name__ == "__main__":
     os.environ["OPEN_METEO_URL"] = "http://127.0.0.1:1"
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for scene in (main_path, home_and_edit, states):
+        for scene in (main_path, home_and_edit, states, tour, phone):
             with serving({}) as address:
-                page = browser.new_page(viewport={"width": 1400, "height": 860}, device_scale_factor=1.5)
+                page = browser.new_page(viewport=DESKTOP, device_scale_factor=1.5)
                 page.goto(address)
                 expect(page.locator("#live")).to_have_text("Live")
                 scene(Visitor(page))

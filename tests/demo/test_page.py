@@ -1,6 +1,7 @@
 """The demo's page in a real browser, with the real bot behind it."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,87 +9,80 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-OWN_TOOLS = {"SAYSO_TOOLS": str(Path(__file__).with_name("own_tools"))}
+from demo.visitor import DESKTOP, PHONE, take_the_tour
 
 
-def test_a_lookup_is_answered_and_a_change_waits_for_an_approver(visitor):
-    expect(visitor.page.locator("#model")).to_contain_text("A pattern matcher")
-    visitor.press("Status of Atlas")
-    expect(visitor.content).to_contain_text("owner Maya Okafor")
-    visitor.press("Mark Atlas at risk")
-    expect(visitor.card).to_contain_text("On track → At risk")
-    visitor.press("Approve")
-    expect(visitor.content).to_contain_text("Only visible to you")
-    expect(visitor.card).to_contain_text("Waiting for approval")
-
-    visitor.become("Daniel Reyes")
-    expect(visitor.content).not_to_contain_text("Only visible to you")
-    visitor.press("Approve")
-    expect(visitor.card).to_contain_text("Done")
-    expect(visitor.content).to_contain_text("At risk (was On track)")
-    expect(visitor.panel).to_contain_text("Daniel Reyes approves")
+@pytest.mark.parametrize(("size", "by_keyboard"), [(DESKTOP, False), (PHONE, True)], ids=["desktop", "phone"])
+def test_the_tour(visit, size, by_keyboard):
+    visitor = visit(size)
+    visitor.by_keyboard = by_keyboard
+    for _ in take_the_tour(visitor, is_contrary=not by_keyboard):
+        assert visitor.too_wide() == []
+        assert visitor.page.evaluate("document.activeElement !== document.body")
+        if killed := re.search(r"Process (\d+) was killed", visitor.tour.inner_text()):
+            with pytest.raises(ProcessLookupError):
+                os.kill(int(killed[1]), 0)
 
 
-@pytest.mark.parametrize("environ", [OWN_TOOLS])
-def test_an_edit_shows_its_errors_and_needs_the_requesters_confirmation(visitor):
+def test_an_edit_on_a_phone_shows_its_errors_keeps_the_focus_and_needs_confirming(visit):
+    visitor = visit(PHONE)
     visitor.say("@Sayso scale api to 10 in Europe until 2040-01-01")
-    expect(visitor.card).to_contain_text("Waiting for approval")
-    visitor.become("Priya Nair")
+    visitor.waiting.get_by_role("button", name="Priya Nair").click()
+    expect(visitor.content.locator(".message:focus")).to_contain_text("Waiting for approval")
+    visitor.by_keyboard = True
     visitor.press("Edit")
+    expect(visitor.dialog.get_by_label("Service")).to_be_focused()
     visitor.dialog.get_by_label("Replicas").fill("5")
     visitor.dialog.get_by_label("Region").select_option(label="asia")
     visitor.dialog.get_by_label("Until").fill("2040-02-02")
-    visitor.dialog.locator(".primary").click()
+    visitor.dialog.locator(".primary").press("Enter")
     expect(visitor.dialog.locator(".input", has_text="Replicas")).to_contain_text("multiple of 2")
+    expect(visitor.dialog.get_by_label("Replicas")).to_be_focused()
+    assert visitor.too_wide() == []
     visitor.dialog.get_by_label("Replicas").fill("4")
-    visitor.dialog.locator(".primary").click()
+    visitor.page.keyboard.press("Enter")
     expect(visitor.card).to_contain_text("must confirm")
+    expect(visitor.content.locator(":focus")).to_have_count(1)
 
+    visitor.by_keyboard = False
     visitor.become("Maya Okafor")
     visitor.press("Confirm")
     expect(visitor.content).to_contain_text("api runs 4 copies in asia until 2040-02-02.")
+    visitor.press("Behind the scenes")
+    expect(visitor.panel.get_by_text("Priya Nair edits the call")).to_be_visible()
+    assert visitor.too_wide() == []
 
 
 def test_an_approver_rejects_from_app_home_with_a_reason(visitor):
-    visitor.press("Post an announcement")
-    expect(visitor.card).to_contain_text("Waiting for approval")
+    visitor.suggest("Cake at 3pm")
+    expect(visitor.card).to_contain_text("Cake at 3pm")
     visitor.become("Daniel Reyes")
     visitor.go("Home")
-    expect(visitor.content).to_contain_text("The office closes at 3pm")
     visitor.press("Reject")
-    visitor.dialog.get_by_role("textbox").fill("It closes at 4pm.")
+    visitor.dialog.get_by_role("textbox").fill("It is at 4pm.")
     visitor.dialog.locator(".primary").click()
     expect(visitor.content).to_contain_text("Rejected: Post announcement")
-    visitor.go("general")
-    expect(visitor.card).to_contain_text("Reason: It closes at 4pm.")
 
 
-def test_a_salary_question_moves_to_a_dm(visitor):
+def test_a_private_suggestion_opens_the_dm_and_others_see_none_of_it(visitor):
     visitor.press("My salary")
-    expect(visitor.page.locator("#places .im .badge")).to_have_text("1")
-    expect(visitor.content.locator(".message")).to_have_count(2)
-    expect(visitor.content).not_to_contain_text("84,500")
-    visitor.go("Messages")
     expect(visitor.content).to_contain_text("84,500")
-    expect(visitor.panel).to_contain_text("84,500")
-
-    visitor.become("Daniel Reyes")
+    expect(visitor.page.locator("#heading")).to_contain_text("Only you and Sayso")
+    visitor.become("Priya Nair")
+    visitor.go("general")
     expect(visitor.panel).to_contain_text("Only Maya Okafor sees")
+    expect(visitor.content).not_to_contain_text("salary")
     assert "84,500" not in visitor.page.content()
     assert "get_pay" not in visitor.page.content()
 
 
-def test_a_leave_request_reaches_the_manager_and_expires_as_the_clock_moves(visitor):
-    visitor.press("Book leave")
-    expect(visitor.page.locator("#people button", has=visitor.page.locator(".badge"))).to_contain_text(
-        ["Maya Okafor", "Daniel Reyes"]
-    )
-    visitor.become("Daniel Reyes")
-    expect(visitor.card).to_contain_text("Request leave")
-    expect(visitor.card.get_by_role("button", name="Approve")).to_be_visible()
-    for _ in range(3):
-        visitor.press("+1 day")
-    expect(visitor.card).to_contain_text("Expired")
+def test_a_namesake_and_the_nearest_request_are_chosen_with_a_click(visitor):
+    visitor.press("Who is Alex Kim?")
+    visitor.press("Who is Alex Kim (Sales)?")
+    expect(visitor.content).to_contain_text("Account Executive")
+    visitor.say("@Sayso anything on that Atlas thing?")
+    visitor.content.get_by_role("button", name="Status of Atlas").click()
+    expect(visitor.content).to_contain_text("owner Maya Okafor")
 
 
 def test_the_command_on_the_page_runs_once_it_is_approved(visitor, tmp_path):
@@ -99,7 +93,8 @@ def test_the_command_on_the_page_runs_once_it_is_approved(visitor, tmp_path):
     ) as asking:
         try:
             expect(visitor.panel).to_contain_text('Through the API: deploy {"sha": "abc123"}')
-            visitor.become("Daniel Reyes")
+            visitor.waiting.get_by_role("button", name="Daniel Reyes").click()
+            expect(visitor.card).to_contain_text("abc123")
             visitor.press("Approve")
             expect(visitor.panel).to_contain_text("The program reports success")
             assert (asking.stdout.read(), asking.wait()) == (b"deployed\n", 0)
@@ -107,57 +102,28 @@ def test_the_command_on_the_page_runs_once_it_is_approved(visitor, tmp_path):
             asking.kill()
 
 
-def test_a_batch_a_delegate_an_absent_manager_and_a_reply_from_hr(visitor):
-    visitor.press("Three changes, one card")
-    visitor.press("Leave out")
-    expect(visitor.card).to_contain_text("2 of 3 waiting")
-    visitor.press("As Daniel: delegate")
-    visitor.press("Confirm")
-    expect(visitor.content).to_contain_text("now decides in the place of")
-    visitor.become("张伟")
-    visitor.go("general")
-    visitor.press("Approve all")
-    expect(visitor.panel).to_contain_text("in place of Daniel Reyes")
-    expect(visitor.content).to_contain_text("On track (was At risk)")
-
-    visitor.press("As Alex: manager away")
+def test_a_suggestion_for_one_person_becomes_them_first(visitor):
+    visitor.suggest("as Alex")
     expect(visitor.content).to_contain_text("has also gone to @Grace Holloway")
-    visitor.press("Ask HR")
-    visitor.press("Confirm")
-    visitor.become("Hannah Berg")
-    visitor.press("Reply")
-    visitor.dialog.get_by_role("textbox").fill("Yes, by Friday.")
-    visitor.dialog.locator(".primary").click()
-    expect(visitor.card).to_contain_text("Yes, by Friday.")
-    visitor.page.get_by_title("Product Designer").click()
-    expect(visitor.content.get_by_text("Done. HR has replied", exact=True)).to_be_visible()
-
-
-def test_a_card_is_in_each_readers_own_language(visitor):
-    visitor.become("王芳")
-    visitor.go("Messages")
-    visitor.say("mark Atlas as At risk")
-    expect(visitor.card).to_contain_text("撤回")
-    visitor.become("Daniel Reyes")
-    visitor.go("Messages")
-    expect(visitor.card.get_by_role("button", name="Approve")).to_be_visible()
 
 
 def test_a_reply_is_answered_in_its_thread(visitor):
+    visitor.go("announcements")
     visitor.say("No mention here")
     expect(visitor.page.get_by_role("status")).to_contain_text("only when you mention")
     visitor.press("Reply in thread")
     visitor.say("@Sayso what is 6 times 7?")
-    expect(visitor.content.locator(".replies")).to_contain_text("= 42")
+    expect(visitor.content.locator(".replies").last).to_contain_text("= 42")
 
 
-def test_a_file_is_attached_shown_by_name_and_downloaded(visitor):
+def test_a_file_is_attached_shown_by_name_and_downloaded(visitor, tmp_path):
     page, name = visitor.page, "<b>名单.csv"
 
     def attach(content):
+        (tmp_path / name).write_bytes(content)
         with page.expect_file_chooser() as chooser:
             visitor.press("Attach a file")
-        chooser.value.set_files({"name": name, "mimeType": "text/csv", "buffer": content})
+        chooser.value.set_files(tmp_path / name)
 
     visitor.go("Messages")
     attach(b"x" * (10 * 2**20 + 1))
@@ -180,8 +146,23 @@ def test_markup_is_shown_as_text(visitor):
     markup = "<img src=x onerror=alert(1)> <b>bold</b> <!channel> [here](javascript:alert(1))"
     visitor.say(f"@Sayso announce in #general: {markup}")
     expect(visitor.card).to_contain_text(markup)
-    expect(visitor.content.locator(".message").first).to_contain_text(markup)
-    visitor.become("Daniel Reyes")
+    visitor.become("Priya Nair")
+    visitor.go("general")
     visitor.press("Approve")
-    expect(visitor.content.locator(".thread").nth(1)).to_contain_text("<b>bold</b>")
-    expect(visitor.page.locator("img:not(.avatar), b, a")).to_have_count(0)
+    posted = visitor.content.locator(".thread:not(:has(.replies))").last
+    expect(posted.locator(".blocks")).to_have_text(markup)
+    expect(posted.locator("header strong")).to_have_text("Sayso")
+    expect(visitor.content.locator("img:not(.avatar), b, a")).to_have_count(0)
+
+
+def test_a_card_in_a_managers_dm_is_one_click_away_in_his_language_and_expires(visitor):
+    # Last, since the clock stays where this leaves it.
+    visitor.become("王芳")
+    visitor.suggest(" off")
+    expect(visitor.card).to_contain_text("撤回")
+    visitor.waiting.get_by_role("button", name="Daniel Reyes").click()
+    expect(visitor.card).to_contain_text("Request leave")
+    expect(visitor.card.get_by_role("button", name="Approve")).to_be_in_viewport()
+    for _ in range(3):
+        visitor.press("+1 day")
+    expect(visitor.card).to_contain_text("Expired")

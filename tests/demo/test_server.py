@@ -13,8 +13,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from sayso.demo.page.markup import Reader
 from sayso.demo.session import running
 from sayso.domain.errors import SetupError
+from sayso.testing.slack import FakeSlack
 
 VISIT = json.dumps({"user": "UMAYA", "place": "CGENERAL"})
 
@@ -28,15 +30,29 @@ def fetch(address, path, body=None, **headers):
     return response
 
 
-def command(folder, *arguments):
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    """`sayso demo`, in a folder with settings and a policy that it must not take."""
+    folder = tmp_path_factory.mktemp("visitor")
+    (folder / "sayso.toml").write_text("not toml")
+    theirs = "SLACK_BOT_TOKEN=wrong\nDATABASE_URL=sqlite:///live.db\nSAYSO_APPROVERS=?\n"
+    (folder / ".env").write_text(f"{theirs}OPENAI_BASE_URL=http://127.0.0.1:1/v1\nOPENAI_MODEL=theirs\n")
     environ = {
         name: value for name, value in os.environ.items() if not name.startswith(("OPENAI_", "SAYSO_"))
     }
     environ |= {"OPEN_METEO_URL": "http://127.0.0.1:1", "TMPDIR": str(folder)}
-    words = [sys.executable, "-m", "sayso", "demo", "--no-open", *arguments]
-    return subprocess.Popen(
+    words = [sys.executable, "-m", "sayso", "demo", "--no-open", "--port", "0"]
+    with subprocess.Popen(
         words, cwd=folder, env=environ, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
+    ) as process:
+        process.folder, process.address = folder, process.stdout.readline().split()[-1]
+        yield process
+        process.terminate()
+
+
+@pytest.fixture
+def demo(command):
+    return command.address
 
 
 def test_only_the_demos_own_page_is_served(demo):
@@ -46,6 +62,18 @@ def test_only_the_demos_own_page_is_served(demo):
     assert fetch(demo, "/page/state", VISIT, Origin="http://elsewhere.example").status == 403
     assert fetch(demo, "/api/auth.test", **{"Sec-Fetch-Site": "cross-site"}).status == 403
     assert fetch(demo, "/page/state", "{").status == 400
+
+
+def test_a_guest_reads_only_their_own_channel(demo):
+    state = json.loads(fetch(demo, "/page/state", json.dumps({"user": "USAM", "place": "CGENERAL"})).text)
+    assert (state["place"], [each["id"] for each in state["channels"]]) == ("CDESIGN", ["CDESIGN", "DUSAM"])
+
+
+@pytest.mark.parametrize("piece", ["*a ", "_a *b ~c ", "<a"])
+def test_marks_that_never_close_stay_text_however_many(piece):
+    # In quadratic time, this would not end.
+    text = piece * 50_000
+    assert Reader(FakeSlack(), "UBOT").mrkdwn(text) == [text]
 
 
 def attach(demo, name, content):
@@ -71,20 +99,15 @@ def test_a_file_is_an_attachment_for_those_who_see_its_message_and_has_a_limit(d
     assert fetch(demo, file["url"].replace("UMAYA", state["people"][1]["id"])).status == 404
 
 
-def test_the_command_takes_only_the_model_from_the_visitors_settings_and_leaves_nothing(tmp_path):
-    (tmp_path / "sayso.toml").write_text("not toml")
-    theirs = "SLACK_BOT_TOKEN=wrong\nDATABASE_URL=sqlite:///live.db\nSAYSO_APPROVERS=?\n"
-    (tmp_path / ".env").write_text(f"{theirs}OPENAI_BASE_URL=http://127.0.0.1:1/v1\nOPENAI_MODEL=theirs\n")
-    with command(tmp_path, "--port", "0") as process:
-        try:
-            address = process.stdout.readline().split()[-1]
-            state = json.loads(fetch(address, "/page/state", VISIT).text)
-            assert state["model"] == "theirs"
-            assert state["request"] in [process.stdout.readline().strip() for _ in range(3)]
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert (process.stderr.read(), process.wait()) == ("", 0)
-    assert sorted(path.name for path in tmp_path.iterdir()) == [".env", "sayso.toml"]
+def test_the_command_takes_only_the_model_from_the_visitors_settings_and_leaves_nothing(command):
+    # The last to use the command, since it stops it.
+    state = json.loads(fetch(command.address, "/page/state", VISIT).text)
+    assert state["model"] == "theirs"
+    assert state["request"] in [command.stdout.readline().strip() for _ in range(3)]
+    command.send_signal(signal.SIGINT)
+    # The bot's process shares this pipe, so its end shows that the bot is gone too.
+    assert (command.stderr.read(), command.wait()) == ("", 0)
+    assert sorted(path.name for path in command.folder.iterdir()) == [".env", "sayso.toml"]
 
 
 def test_a_port_in_use_is_a_plain_error():

@@ -32,13 +32,16 @@ def chat(who: Annotated[str, typer.Option("--as", help="Who you are at first.")]
 
 async def _chat(settings: Settings, keyboard: Keyboard, person: company.Person) -> None:
     has_model = bool(settings.openai_api_key or settings.openai_base_url)
+    if not has_model:
+        # The matcher invents nothing, and the check would take the requests that it offers for claims.
+        settings = settings.model_copy(update={"sayso_check_answers": False})
     async with open_chat(settings, has_model) as terminal:
         screen.note(f"Sayso, at the fictional {company.NAME}. Your Slack and your database are not touched.")
         if has_model:
             screen.note(f"Model: {settings.openai_model} ({settings.model_api} API).")
         else:
             screen.note(
-                "No model is set: a pattern matcher over the tools' examples stands in for one.\n"
+                "No model is set: a pattern matcher stands in for one. It goes by your tools' examples.\n"
                 "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a model."
             )
         screen.note("Tools run for real: what you approve here in a tool of your own does happen.")

@@ -8,11 +8,11 @@ from sayso.domain.clock import Clock
 
 class MovableClock(Clock):
     def __init__(self) -> None:
-        self._ahead = 0.0
+        self.ahead = 0.0
         self._moved = asyncio.Event()
 
     def now(self) -> float:
-        return super().now() + self._ahead
+        return super().now() + self.ahead
 
     async def sleep(self, seconds: float) -> None:
         until = self.now() + seconds
@@ -23,6 +23,6 @@ class MovableClock(Clock):
                     await self._moved.wait()
 
     def advance(self, seconds: float) -> None:
-        self._ahead += seconds
+        self.ahead += seconds
         self._moved.set()
         self._moved.clear()

@@ -1,6 +1,7 @@
 """The demo: the real bot, wired to the stand-ins, with its state in a temporary folder."""
 
 import secrets
+import socket
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,12 +11,17 @@ from typing import NamedTuple
 
 from sayso.config import parse_settings
 from sayso.demo import company, sandbox
+from sayso.demo.bank import Bank
 from sayso.demo.clock import MovableClock
 from sayso.demo.matcher import Matcher
 from sayso.demo.page.routes import Page
+from sayso.demo.process import BotProcess
+from sayso.demo.tour import Tour
 from sayso.domain.errors import SetupError
 from sayso.hr.policy import WEEKDAYS
-from sayso.toolkit.loader import load_tools
+from sayso.store.schema import open_database
+from sayso.testing.slack import FakeSlack
+from sayso.toolkit.loader import Toolbox, load_tools
 
 # The visitor's own Slack, database and policy are never touched.
 _MODEL_SETTINGS = ("OPENAI_", "SAYSO_MODEL_", "SAYSO_REASONING_")
@@ -60,31 +66,53 @@ async def running(environ: Mapping[str, str], port: int) -> AsyncIterator[Demo]:
 
     slack = sandbox.stand_in(clock)
     company.populate(slack)
-    page = Page(slack, clock, theirs.openai_model if has_model else None)
-    toolbox = load_tools(theirs.sayso_tools)
-    if not has_model:
-        Matcher(toolbox.all(), today).mount(slack.web_app)
+    page = Page(slack, theirs.openai_model if has_model else None)
 
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayso-demo-")))
+        bank = Bank(folder)
+        toolbox = Toolbox([*load_tools(theirs.sayso_tools).all(), bank.as_tool()])
+        if not has_model:
+            Matcher(toolbox.all(), today).mount(slack.web_app)
         try:
             await slack.start(port)
         except OSError:
             raise SetupError(f"Cannot listen on port {port}. Choose another with --port.") from None
         stack.push_async_callback(slack.stop)
-        address = f"http://127.0.0.1:{slack.port}/"
-        matcher = {} if has_model else {"OPENAI_BASE_URL": f"{address}v1"}
-        policy = folder / "sayso.toml"
-        token = secrets.token_hex(16)
-        client = f'\n[clients.ci]\ntoken = "{token}"\nactions = ["deploy"]\n'
-        policy.write_text(company.POLICY + _TERMS + _DIGEST + client, encoding="utf-8")
-        settings = parse_settings(given | matcher | {"SAYSO_CONFIG": str(policy)})
-        bot = await stack.enter_async_context(
-            sandbox.running(settings, slack, clock, toolbox, lambda bot: company.load_data(bot.db, today()))
-        )
+        address, token = f"http://127.0.0.1:{slack.port}/", secrets.token_hex(16)
+        settings = given | _settings(slack, folder, token)
+        if not has_model:
+            # The matcher invents nothing, and the check would take the requests that it offers for claims.
+            settings |= {"OPENAI_BASE_URL": f"{address}v1", "SAYSO_CHECK_ANSWERS": "false"}
+        db = open_database(settings["DATABASE_URL"], clock)
+        stack.callback(db.close)
+        company.load_data(db, today())
+        bot = BotProcess(slack, clock, settings, folder)
+        stack.push_async_callback(bot.kill)
+        await bot.start()
         request = (
-            f"SAYSO_URL=http://127.0.0.1:{bot.ports['PORT']} SAYSO_TOKEN={token} "
+            f"SAYSO_URL=http://127.0.0.1:{settings['PORT']} SAYSO_TOKEN={token} "
             "sayso request deploy sha=abc123 -- echo deployed"
         )
-        page.db, page.request = bot.db, request
+        page.db, page.bot, page.tour, page.request = db, bot, Tour(slack, db, bot, bank), request
         yield Demo(address, request)
+
+
+def _settings(slack: FakeSlack, folder: Path, token: str) -> dict[str, str]:
+    """Write the policy, and name it. `token` is the sample client's."""
+    policy = folder / "sayso.toml"
+    client = f'\n[clients.ci]\ntoken = "{token}"\nactions = ["deploy"]\n'
+    policy.write_text(company.POLICY + _TERMS + _DIGEST + client, encoding="utf-8")
+    # Chosen here, so that the command on the page still works after a crash.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    return {
+        "SLACK_BOT_TOKEN": slack.bot_token,
+        "SLACK_APP_TOKEN": slack.app_token,
+        "SLACK_API_URL": slack.api_url,
+        "DATABASE_URL": f"sqlite:///{folder / 'sayso.db'}",
+        "PORT": str(port),
+        "SAYSO_HOST": "127.0.0.1",
+        "SAYSO_CONFIG": str(policy),
+        "SAYSO_REQUESTS_PER_HOUR": str(10**9),
+    }

@@ -85,6 +85,9 @@ def _arguments(request: str, tool: Tool, phrase: str, today: date) -> dict[str, 
         is_quoted = name in _FREE_TEXT or re.search(rf"[:：] ?\{{{name}\}}$", phrase)
         if is_change and not is_quoted and _HEDGE.search(words):
             raise ValueError(words)
+        if is_quoted:
+            # The prompt spells a mention as "Maya Okafor (<@UMAYA>)", which would name her twice.
+            words = re.sub(r" \(<@\w+>\)|<(#)\w+\|([^<>]+)>", r"\1\2", words)
         if phrases.is_built_in(tool):
             words = vocabulary.read(name, words, is_change=is_change)
         if name in properties:

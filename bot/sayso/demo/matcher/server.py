@@ -10,11 +10,14 @@ from typing import Any
 from aiohttp import web
 
 from sayso.agent.transcript import request_in
+from sayso.demo.matcher import handbook, offers
 from sayso.demo.matcher.patterns import Match, find_calls
 from sayso.demo.matcher.wording import word
 from sayso.toolkit.base import Tool
 
 Json = dict[str, Any]
+
+_MENTION = re.compile(r"^\s*(?:<@\w+>|@sayso\b)", re.IGNORECASE)
 
 
 class Matcher:
@@ -29,17 +32,20 @@ class Matcher:
         """The assistant's next message."""
         messages = request["messages"]
         asked_at = max(position for position, message in enumerate(messages) if message["role"] == "user")
+        text = _MENTION.sub("", request_in(messages[asked_at]["content"])).strip()
         if results := [message["content"] for message in messages[asked_at:] if message["role"] == "tool"]:
-            return {"content": "\n\n".join(map(word, results))}
+            return {"content": "\n\n".join(_answer(text, result) for result in results)}
         names = {tool["function"]["name"] for tool in request.get("tools") or []}
         offered = [tool for tool in self._tools if {tool.name, tool.covered_by} & names]
         # Against every tool, or a request for a withheld one would fall to whichever is nearest.
-        calls = find_calls(request_in(messages[asked_at]["content"]), self._tools, self._today())
+        calls = find_calls(text, self._tools, self._today())
+        if not calls and handbook.is_about_policy(text):
+            calls = [Match(tool, {"query": text}, 0) for tool in offered if tool.name == "search_handbook"]
         if withheld := [call.tool.name for call in calls if call.tool not in offered]:
             return {"content": f"That takes `{withheld[0]}`, which is not offered to you."}
         if calls:
             return {"content": None, "tool_calls": [_call(match) for match in calls]}
-        return {"content": _help(offered)}
+        return {"content": offers.nearest(text, offered, self._today())}
 
     async def _serve(self, request: web.Request) -> web.Response:
         message = {"role": "assistant", **self.reply(await request.json())}
@@ -61,13 +67,7 @@ def _call(match: Match) -> Json:
     return {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
 
 
-def _help(tools: Sequence[Tool]) -> str:
-    examples = [
-        re.sub(r"\{(\w+)\}", r"`\1`", tool.examples[0])
-        for tool in tools
-        if tool.examples and not tool.covered_by
-    ]
-    opening = (
-        "No model is set, and the pattern matcher that stands in for one knows only requests like these:"
-    )
-    return "\n".join([opening, "", *(f"- {example}" for example in examples)])
+def _answer(request: str, result: str) -> str:
+    if result.endswith("NOT_IN_HANDBOOK"):
+        return handbook.quote(request, result)
+    return offers.namesakes(request, result) or word(result)

@@ -10,10 +10,6 @@ def word(result: str) -> str:
     result = result.removeprefix("Error: ")
     # These last words are an instruction to a model.
     result = result.removesuffix(", and the asker has been sent the reply. Say just that.")
-    if result.endswith("NOT_IN_HANDBOOK"):
-        # With no model to read the passages, the best one is quoted whole.
-        best = re.match(r"\[.*\n((?s:.*?))\n\n(?:\[.*\].*\n|Answer in one)", result)
-        return best[1] if best else "NOT_IN_HANDBOOK"
     try:
         value = json.loads(result)
     except ValueError:

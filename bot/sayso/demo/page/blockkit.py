@@ -1,7 +1,8 @@
 """Block Kit as trees of elements."""
 
+from sayso.demo.matcher import offers
 from sayso.demo.page.markup import Node, Reader, emojify, node
-from sayso.testing.slack.blocks import Json, block_id
+from sayso.testing.slack.blocks import Json, block_id, unescape
 
 _INPUT_TYPES = {"datepicker": "date", "timepicker": "time", "number_input": "number"}
 _INITIAL = ("initial_value", "initial_date", "initial_time", "initial_user")
@@ -22,11 +23,19 @@ def _block(reader: Reader, block: Json, id: str) -> Node:
         case "actions":
             return node("div.actions", *map(_button, block["elements"]))
         case "markdown":
-            return node("div.markdown", *reader.markdown(block["text"]))
+            return _markdown(reader, block["text"])
         case "input":
             return _input(block, id)
         case _:
             return node("hr")
+
+
+def _markdown(reader: Reader, text: str) -> Node:
+    words, requests = offers.split(text)
+    if not requests:
+        return node("div.markdown", *reader.markdown(text))
+    buttons = (node("button.button.offer", reader.plain(unescape(each)), type="button") for each in requests)
+    return node("div.markdown", *reader.markdown(words), node("div.actions", *buttons))
 
 
 def _section(reader: Reader, block: Json) -> Node:

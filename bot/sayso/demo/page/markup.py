@@ -23,9 +23,11 @@ Node = str | dict[str, Any]
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _TOKEN = re.compile(r"<([@#!][^<>]+)>")
 _STYLES = {"*": "strong", "_": "em", "~": "s"}
+# A style ends before the next mark that could open one. Looking further would take quadratic time.
 _INLINE = re.compile(
     r"`(?P<code>[^`\n]+)`|<(?P<token>[^<>\n]+)>"
-    r"|(?<![\w\\])(?P<mark>[*_~])(?P<styled>\S(?:[^\n]*?\S)??)(?P=mark)(?!\w)"
+    r"|(?<![\w\\])(?P<mark>[*_~])"
+    r"(?P<styled>\S(?:(?:(?!(?<![\w\\])(?P=mark)\S)[^\n])*?\S)??)(?P=mark)(?!\w)"
 )
 
 

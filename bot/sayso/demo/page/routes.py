@@ -4,18 +4,19 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import quote
 
 from aiohttp import web
 from pydantic import Base64Bytes, BaseModel, Field, ValidationError
 
-from sayso.demo import company
-from sayso.demo.clock import MovableClock
-from sayso.demo.page import panel, prompts
+from sayso.demo import company, suggestions
+from sayso.demo.page import panel, waiting
 from sayso.demo.page.guard import guard
 from sayso.demo.page.markup import Reader
 from sayso.demo.page.screen import HOME, Screens
+from sayso.demo.process import BotProcess
+from sayso.demo.tour import Tour
 from sayso.store.db import Database
 from sayso.testing.slack import FakeSlack, Message, Reply
 from sayso.testing.slack.blocks import Json, escape
@@ -60,6 +61,10 @@ class _Skip(_Visit):
     hours: Annotated[float, Field(gt=0, le=24 * 30)]
 
 
+class _TourMove(_Visit):
+    move: Literal["begin", "act", "end"]
+
+
 V = TypeVar("V", bound=_Visit)
 
 
@@ -67,11 +72,13 @@ class Page:
     """`model` names the real model, or is None when the matcher stands in for one."""
 
     db: Database
+    bot: BotProcess
+    tour: Tour
     request: str
-    """Both are set once the bot exists, which is after the server has its port."""
+    """These are set once the bot exists, which is after the server has its port."""
 
-    def __init__(self, slack: FakeSlack, clock: MovableClock, model: str | None) -> None:
-        self._slack, self._clock, self._model = slack, clock, model
+    def __init__(self, slack: FakeSlack, model: str | None) -> None:
+        self._slack, self._model = slack, model
         self._screens = Screens(slack)
         app = slack.web_app
         app.middlewares.append(guard)
@@ -88,6 +95,7 @@ class Page:
         self._route("cancel", _Visit, self._cancel)
         self._route("home", _Visit, self._home)
         self._route("skip", _Skip, self._skip)
+        self._route("tour", _TourMove, self._move_tour)
 
     def _route(self, name: str, shape: type[V], act: Callable[[V], Awaitable[Json]]) -> None:
         async def handle(request: web.Request) -> web.Response:
@@ -107,14 +115,18 @@ class Page:
 
     async def _state(self, visit: _Visit) -> Json:
         reader = Reader(self._slack, visit.user)
+        today = reader.time(self._slack.now()).date()
         return {
+            "tour": await self.tour.view(),
+            "waiting": await self.db.read(lambda tx: waiting.people(tx, self._slack, visit.place)),
+            "isUp": self._slack.sockets.any_open.is_set(),
             "runs": await self.db.read(lambda tx: panel.runs(tx, reader)),
             **self._screens.show(visit.user, visit.place),
             "company": company.NAME,
             "fileLimit": _FILE_LIMIT,
             "model": self._model,
             "request": self.request,
-            "prompts": prompts.for_person(visit.user, reader.time(self._clock.now()).date()),
+            "prompts": [each._asdict() for each in suggestions.for_person(visit.user, today)],
         }
 
     async def _say(self, say: _Say) -> Json:
@@ -168,7 +180,16 @@ class Page:
         return _outcome(await self._slack.open_home(visit.user))
 
     async def _skip(self, skip: _Skip) -> Json:
-        self._clock.advance(skip.hours * 3600)
+        self.bot.skip(skip.hours * 3600)
+        return {}
+
+    async def _move_tour(self, visit: _TourMove) -> Json:
+        if visit.move == "act":
+            await self.tour.act()
+        elif visit.move == "begin":
+            self.tour.begin()
+        else:
+            self.tour.end()
         return {}
 
     def _message(self, click: _Click) -> Message:

@@ -16,6 +16,9 @@ _ROLES = {
     **dict.fromkeys(company.HR, "HR"),
     company.GUEST: "guest",
     company.OUTSIDER: "outsider",
+    # Two people are called Alex Kim.
+    "UALEXK": "Design",
+    "UAKIM": "Sales",
 }
 # The people whom the suggested prompts involve come first.
 _LEADS = ("UMAYA", *company.APPROVERS, *company.HR)

@@ -1,7 +1,7 @@
 // Who and where the visitor is, what they do, and the poll that keeps the page current.
 
 import * as attachment from "./attachment.js";
-import { build, h, sync } from "./dom.js";
+import { build, h, keepingFocus, sync } from "./dom.js";
 import * as views from "./views.js";
 
 const POLL_MS = 300;
@@ -12,9 +12,12 @@ const visit = { user: "UMAYA", place: "CGENERAL", ...Object.fromEntries(new URLS
 let thread = null;
 let asked = 0;
 let noticeTimer;
-let fileLimit;
+let latest;
+let opener;
 
 const inChannel = () => visit.place.startsWith("C");
+const isAtEnd = () => $("scroller").scrollHeight - $("scroller").scrollTop - $("scroller").clientHeight < 60;
+const toEnd = () => ($("scroller").scrollTop = $("scroller").scrollHeight);
 
 async function post(action, fields = {}) {
   const response = await fetch(`/page/${action}`, { method: "POST", body: JSON.stringify({ ...visit, ...fields }) });
@@ -35,13 +38,18 @@ function notify(text) {
   noticeTimer = setTimeout(() => ($("notice").hidden = true), 5000);
 }
 
+/** Returns whether the server answered. */
 async function refresh() {
   const mine = ++asked;
   const state = await post("state").catch(() => null);
   // An answer that was overtaken may be for the person or the place before a switch.
-  if (mine !== asked) return;
-  Object.assign($("live"), { textContent: state ? "Live" : "Not connected", className: state ? "on" : "" });
-  if (state) render(state);
+  if (mine !== asked) return Boolean(state);
+  Object.assign($("live"), {
+    textContent: state ? (state.isUp ? "Live" : "The bot is down") : "Not connected",
+    className: state?.isUp ? "on" : "",
+  });
+  if (state) keepingFocus(() => render(state));
+  return Boolean(state);
 }
 
 function render(state) {
@@ -53,7 +61,8 @@ function render(state) {
   const here = places.find((place) => place.id === state.place);
   const marked = (items, id) => items.map((item) => ({ ...item, current: item.id === id }));
 
-  fileLimit = state.fileLimit;
+  latest = state;
+  $("me").textContent = state.people.find((person) => person.id === state.user).name;
   $("company").textContent = state.company;
   $("now").textContent = state.now;
   $("compose").hidden = here === home;
@@ -64,43 +73,111 @@ function render(state) {
   sync($("runs"), state.runs.length ? state.runs : [null], views.run);
   sync($("request"), [state.request], views.requestNote);
   sync($("model"), [state.model], views.modelNote);
-  renderContent(state, here);
+  renderContent(state, here, () => renderGuides(state, marked(state.waiting, state.user)));
   renderDialog(state.dialog);
 }
 
-function renderContent(state, here) {
-  const scroller = $("scroller");
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+function renderGuides({ tour, user, place }, waiting) {
+  const steps = tour ? [{ ...tour, isThere: tour.user === user && tour.place === place }] : [];
+  sync($("tour"), steps, (step) => views.tour(step, tourActions(step)));
+  // The tour says whose turn it is, and what to ask.
+  const people = tour || waiting.length === 0 ? [] : [{ heading: "Waiting for" }, ...waiting];
+  sync($("waiting"), people, (person) => views.waiting(person, showCard));
+  $("suggestions").hidden = $("begin").hidden = Boolean(tour);
+}
+
+function tourActions(step) {
+  const arrive = () => (step.isThere ? null : go(step.place, step.user));
+  return {
+    end: () => act("tour", { move: "end" }),
+    async act() {
+      if (step.isBusy) return;
+      await arrive();
+      toEnd();
+      act("tour", { move: "act" });
+    },
+    async arrive() {
+      await arrive();
+      reveal([...$("content").querySelectorAll(".message:has(.card)")].pop());
+    },
+  };
+}
+
+async function beginTour() {
+  await post("tour", { move: "begin" }).catch((error) => notify(error.message));
+  await go("CGENERAL", "UMAYA");
+  $("tour").querySelector(".start")?.focus();
+}
+
+async function showCard({ id, place, ts }) {
+  await go(place, id);
+  reveal($("content").querySelector(`[data-ts="${ts}"]`));
+}
+
+/** The focus goes to the message, so that Tab reaches its buttons and a stray Enter decides nothing. */
+function reveal(message) {
+  message?.focus({ preventScroll: true });
+  message?.scrollIntoView({ block: "end" });
+  message?.animate({ background: ["#fdf0c9", "transparent"] }, 1500);
+}
+
+function showPane(name) {
+  document.body.dataset.pane = name;
+  for (const button of $("panes").children) button.ariaCurrent = button.dataset.pane === name;
+}
+
+/** `renderAround` may change the conversation's height, so it runs once the reader's place is noted. */
+function renderContent(state, here, renderAround) {
+  const wasAtEnd = isAtEnd();
+  const count = () => $("content").querySelectorAll(".message").length;
+  const [known, height] = [count(), $("scroller").clientHeight];
+  renderAround();
   if (here.kind === "home") {
     sync($("content"), [{ home: state.home }], ({ home }) => h("div.blocks.home", {}, home.map(build)));
   } else if (state.threads.length === 0) {
-    sync($("content"), [here.kind], views.welcome);
-  } else if (sync($("content"), state.threads, (messages) => views.thread(messages, replyIn)) && atEnd) {
-    scroller.scrollTop = scroller.scrollHeight;
+    sync($("content"), [[here.kind, !state.tour]], ([kind, offer]) => views.welcome(kind, offer && beginTour));
+  } else {
+    const changed = sync($("content"), state.threads, (messages) => views.thread(messages, replyIn));
+    if (known === 0 || (wasAtEnd && (changed || height !== $("scroller").clientHeight))) toEnd();
+    else if (count() > known && !isAtEnd()) $("below").hidden = false;
   }
 }
 
 function renderDialog(view) {
   sync($("form"), view ? [view] : [], (each) => views.dialog(each, () => act("cancel")));
-  if (!view) $("dialog").close();
-  else if (!$("dialog").open) $("dialog").showModal();
+  if (view && !$("dialog").open) {
+    opener = document.activeElement.closest("[data-ts]")?.dataset.ts;
+    $("dialog").showModal();
+    $("form").querySelector("[name]")?.focus();
+  } else if (!view && $("dialog").open) {
+    $("dialog").close();
+    // The browser gives the focus back to the button, unless its card has been redrawn since.
+    if (!$("scroller").contains(document.activeElement)) {
+      ($("content").querySelector(`[data-ts="${opener}"]`) ?? $("scroller")).focus({ preventScroll: true });
+    }
+  }
 }
 
-function go(place) {
-  visit.place = place;
+async function go(place, user = visit.user) {
+  Object.assign(visit, { place, user });
   asked++;
   history.replaceState(null, "", `#${new URLSearchParams(visit)}`);
-  $("content").replaceChildren();
+  keepingFocus(() => $("content").replaceChildren());
+  $("below").hidden = true;
   $("text").value = inChannel() ? MENTION : "";
   replyIn(null);
   attachment.take();
-  return place === "home" ? act("home") : refresh();
+  const cameFromMenu = document.body.dataset.pane === "menu";
+  showPane("chat");
+  if (cameFromMenu) $("scroller").focus();
+  await (place === "home" ? act("home") : refresh());
+  // A poll may have overtaken that, and callers go on to use what is drawn.
+  while (latest && (latest.user !== visit.user || latest.place !== visit.place) && (await refresh()));
 }
 
 function become(person) {
-  visit.user = person.id;
   const stay = visit.place.startsWith("D") ? `D${person.id}` : visit.place;
-  go(visit.place === "home" ? "home" : (person.newsIn ?? stay));
+  go(visit.place === "home" ? "home" : (person.newsIn ?? stay), person.id);
 }
 
 function replyIn(ts) {
@@ -111,19 +188,38 @@ function replyIn(ts) {
 }
 
 function say(text, file) {
-  if (!thread) $("scroller").scrollTop = $("scroller").scrollHeight;
+  if (!thread) toEnd();
   return act("say", { text, thread, file });
 }
 
-function promptButton({ label, text, kind, user }) {
-  async function onclick() {
-    if (user) {
-      visit.user = user;
-      await go(`D${user}`);
-    }
-    say(inChannel() ? MENTION + text : text);
-  }
-  return h(`button.${kind}`, { title: text, onclick }, label);
+async function suggest({ text, kind, user }) {
+  const asker = user ?? visit.user;
+  if (kind === "private" && visit.place !== `D${asker}`) await go(`D${asker}`, asker);
+  showMore(false);
+  say(inChannel() ? MENTION + text : text);
+}
+
+function promptButton(prompt) {
+  const name = prompt.user && latest.people.find((person) => person.id === prompt.user).name.split(" ")[0];
+  const title = prompt.kind === "private" ? "Sent in your DM with Sayso" : "";
+  const as = name && h("small", {}, ` as ${name}`);
+  return h(`button.${prompt.kind}`, { title, "data-key": prompt.text, onclick: () => suggest(prompt) }, prompt.text, as);
+}
+
+function showMore(isOpen) {
+  const hadFocus = $("prompts").contains(document.activeElement) && document.activeElement;
+  Object.assign($("more"), { ariaExpanded: isOpen, textContent: isOpen ? "Fewer" : "More" });
+  if (hadFocus && !hadFocus.offsetParent) $("more").focus();
+}
+
+/** A request that the matcher offered. One with blanks is for the visitor to finish, in private. */
+async function takeOffer(text) {
+  const blank = /\{\w+\}/.exec(text);
+  if (!blank) return suggest(latest.prompts.find((prompt) => prompt.text === text) ?? { text });
+  if (inChannel()) await go(`D${visit.user}`);
+  $("text").value = text;
+  $("text").focus();
+  $("text").setSelectionRange(blank.index, blank.index + blank[0].length);
 }
 
 $("composer").addEventListener("submit", (event) => {
@@ -145,6 +241,7 @@ $("text").addEventListener("keydown", (event) => {
 $("content").addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-label]");
   if (button) act("click", { ...button.dataset, ts: button.closest("[data-ts]")?.dataset.ts });
+  else if (target.matches(".offer")) takeOffer(target.textContent);
 });
 
 $("form").addEventListener("submit", async (event) => {
@@ -154,16 +251,30 @@ $("form").addEventListener("submit", async (event) => {
   const { errors = {} } = await act("submit", { values });
   for (const input of $("form").querySelectorAll("[data-block]")) {
     input.querySelector(".error").textContent = errors[input.dataset.block] ?? "";
+    input.querySelector("[name]").ariaInvalid = input.dataset.block in errors;
   }
+  $("form").querySelector("[aria-invalid=true]")?.focus();
 });
 
 $("dialog").addEventListener("cancel", (event) => {
   event.preventDefault();
   act("cancel");
 });
-$("in-thread").addEventListener("click", () => replyIn(null));
+$("in-thread").addEventListener("click", () => {
+  replyIn(null);
+  $("text").focus();
+});
 $("clock").addEventListener("click", ({ target }) => target.dataset.hours && act("skip", target.dataset));
-attachment.listen(() => fileLimit, notify);
+$("begin").addEventListener("click", beginTour);
+$("more").addEventListener("click", () => showMore($("more").ariaExpanded !== "true"));
+$("panes").addEventListener("click", ({ target }) => showPane(target.closest("[data-pane]").dataset.pane));
+$("skip").addEventListener("click", () => {
+  showPane("chat");
+  $("scroller").focus();
+});
+$("below").addEventListener("click", () => reveal([...$("content").querySelectorAll(".message")].pop()));
+$("scroller").addEventListener("scroll", () => isAtEnd() && ($("below").hidden = true));
+attachment.listen(() => latest.fileLimit, notify);
 
 await go(visit.place);
 for (;;) {

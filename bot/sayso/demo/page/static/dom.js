@@ -26,9 +26,10 @@ const drawnFrom = new WeakMap();
  */
 export function sync(parent, items, draw) {
   const wanted = items.map((item) => JSON.stringify(item));
+  const stillWanted = new Set(wanted);
   const kept = new Map();
   for (const child of [...parent.children]) {
-    if (wanted.includes(drawnFrom.get(child))) kept.set(drawnFrom.get(child), child);
+    if (stillWanted.has(drawnFrom.get(child))) kept.set(drawnFrom.get(child), child);
     else child.remove();
   }
   wanted.forEach((key, position) => {
@@ -37,6 +38,21 @@ export function sync(parent, items, draw) {
     if (parent.children[position] !== child) parent.insertBefore(child, parent.children[position] ?? null);
   });
   return kept.size < wanted.length;
+}
+
+/** Redraw. If that removes what had the focus, give it to its like, or else to what was around it. */
+export function keepingFocus(redraw) {
+  const before = document.activeElement;
+  const ts = before.closest("[data-ts]")?.dataset.ts;
+  const region = before.parentElement?.closest("[id]:not(#content), #scroller");
+  const identity = (element) => element.dataset.key ?? `${element.dataset.value} ${element.textContent}`;
+  redraw();
+  if (before.isConnected || !region?.isConnected || region.closest("dialog")) return;
+  const around = region.querySelector(`[data-ts="${ts}"]`) ?? region;
+  const like = [...around.querySelectorAll("button, a")].find((each) => identity(each) === identity(before));
+  // Never another button of a card: a second Enter must not decide something else.
+  (like ?? around).focus({ preventScroll: true });
+  if (document.activeElement === document.body) document.getElementById("scroller").focus();
 }
 
 export function avatar(id, name) {

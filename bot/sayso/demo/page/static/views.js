@@ -8,7 +8,7 @@ export function placeLink(place, go) {
   if (place.heading) return h("h2", {}, place.heading);
   return h(
     `button.place.${place.kind}${place.unread ? ".unread" : ""}`,
-    { "aria-current": place.current, onclick: () => go(place.id) },
+    { "aria-current": place.current, "data-key": place.id, onclick: () => go(place.id) },
     h("span.sign", { "aria-hidden": true }),
     h("span.name", {}, place.name),
     { shared: h("small", {}, "shared"), group: h("small", {}, "private") }[place.kind],
@@ -19,7 +19,7 @@ export function placeLink(place, go) {
 export function personLink(person, become) {
   return h(
     "button.person",
-    { "aria-current": person.current, title: person.title, onclick: () => become(person) },
+    { "aria-current": person.current, "data-key": person.id, title: person.title, onclick: () => become(person) },
     avatar(person.id, person.name),
     h("span.name", {}, person.name),
     person.role && h("small", {}, person.role),
@@ -38,7 +38,7 @@ export function heading(place) {
 }
 
 export function thread([first, ...replies], reply) {
-  const button = h("button.reply", { onclick: () => reply(first.ts) }, "Reply in thread");
+  const button = h("button.reply", { "data-key": first.ts, onclick: () => reply(first.ts) }, "Reply in thread");
   return h(
     "section.thread",
     {},
@@ -51,7 +51,7 @@ export function thread([first, ...replies], reply) {
 function message(each) {
   return h(
     `article.message${each.ephemeral ? ".ephemeral" : ""}`,
-    { "data-ts": each.ts },
+    { "data-ts": each.ts, tabindex: -1 },
     avatar(each.user, each.name),
     h(
       "div",
@@ -75,11 +75,11 @@ function file({ name, size, url }) {
   return h("a.file", { href: url, download: "", title: "Download" }, h("strong", {}, name), h("small", {}, size));
 }
 
-export function welcome(kind) {
+export function welcome(kind, beginTour) {
   const steps = [
-    ["Ask", "Pick a prompt below. A lookup is answered at once."],
+    ["Ask", "Pick a request below. A lookup is answered at once."],
     ["Ask for a change", "It waits on a card that shows exactly what would happen."],
-    ["Give the say-so", "Switch to an approver on the left, and approve, edit or reject."],
+    ["Give the say-so", "Become an approver, and approve, edit or reject."],
   ];
   return h(
     "section.welcome",
@@ -87,6 +87,38 @@ export function welcome(kind) {
     h("img", { src: "logo.svg", alt: "" }),
     h("h3", {}, kind === "im" ? "Your direct messages with Sayso" : "Nothing risky runs without a say-so"),
     h("ol", {}, steps.map(([title, text]) => h("li", {}, h("strong", {}, title), text))),
+    beginTour && h("button.start", { onclick: beginTour }, "Take the two-minute tour"),
+  );
+}
+
+export function waiting(person, show) {
+  if (person.heading) return h("span", {}, person.heading);
+  return h(
+    "button",
+    { "data-key": person.id, title: `See it as ${person.name}`, onclick: () => show(person) },
+    avatar(person.id, person.name),
+    person.current ? "You" : person.name,
+    h("span.badge", { "aria-label": `${person.count} waiting` }, String(person.count)),
+  );
+}
+
+export function tour(step, { act, arrive, end }) {
+  const chapters = step.chapters.map((name, at) =>
+    h(at < step.chapter ? "li.past" : "li", { "aria-current": at === step.chapter && "step" }, h("span", {}, name)),
+  );
+  const label = step.isRequest ? `Ask: “${step.button}”` : step.button;
+  const next = (onclick, text) => h("button.start", { "data-key": "next", "aria-disabled": step.isBusy, onclick }, text);
+  return h(
+    "div",
+    {},
+    h("header", {}, h("ol", {}, chapters), h("button.close", { "aria-label": "Leave the tour", onclick: end }, "✕")),
+    h("p", {}, step.text),
+    h(
+      "footer",
+      {},
+      step.button ? next(act, label) : next(arrive, step.isThere ? "Go to the card" : `Become ${step.name}`),
+      step.payments !== null && h("output", {}, "Payments at the bank: ", h("strong", {}, String(step.payments))),
+    ),
   );
 }
 
@@ -135,7 +167,7 @@ export function modelNote(model) {
     "p",
     {},
     h("strong", {}, "No model is set. "),
-    "A pattern matcher over the tools’ examples stands in for one. The bot, its tools and its gate are real. Set ",
+    "A pattern matcher stands in for one. The bot, its tools and its gate are real. Set ",
     h("code", {}, "OPENAI_API_KEY"),
     " to use a model.",
   );

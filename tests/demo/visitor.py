@@ -1,0 +1,112 @@
+"""A visitor with a real browser, and their way through the tour."""
+
+import re
+
+from playwright.sync_api import expect
+
+DESKTOP, PHONE = {"width": 1400, "height": 860}, {"width": 390, "height": 780}
+_TOO_WIDE = """() => [...document.querySelectorAll("html, body *")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1 && each.clientWidth > 0)
+    .filter((each) => each.tagName === "HTML" || getComputedStyle(each).overflowX === "auto")
+    .map((each) => each.id || each.tagName)"""
+
+
+class Visitor:
+    def __init__(self, page):
+        self.page = page
+        self.by_keyboard = False
+        self.content = page.locator("#content")
+        self.panel = page.locator("#runs")
+        self.tour = page.locator("#tour")
+        self.waiting = page.locator("#waiting")
+        self.dialog = page.get_by_role("dialog")
+        self.card = page.locator(".card").last
+
+    def become(self, name):
+        self._choose("#people", name)
+
+    def go(self, place):
+        self._choose("#places", place)
+
+    def say(self, text):
+        self.page.get_by_label("Message", exact=True).fill(text)
+        self.page.keyboard.press("Enter")
+
+    def suggest(self, words):
+        self.press("More")
+        self.page.locator("#prompts button", has_text=words).click()
+
+    def press(self, label):
+        button = self.page.get_by_role("button", name=label, exact=True).last
+        if not self.by_keyboard:
+            return button.click()
+        expect(button).to_be_visible()
+        for _ in range(80):
+            if button.evaluate("(it) => it === document.activeElement && it.matches(':focus-visible')"):
+                return self.page.keyboard.press("Enter")
+            is_before = "(it) => it.compareDocumentPosition(document.activeElement) & 4"
+            self.page.keyboard.press("Shift+Tab" if button.evaluate(is_before) else "Tab")
+        raise AssertionError(f"Tab does not reach {label}")
+
+    def too_wide(self):
+        return self.page.evaluate(_TOO_WIDE)
+
+    def _choose(self, list, name):
+        if self.page.locator("#panes").is_visible():
+            self.press("People and places")
+        button = self.page.locator(f"{list} button", has_text=name)
+        button.click()
+        expect(button).to_have_attribute("aria-current", "true")
+
+
+def take_the_tour(visitor, is_contrary=False):
+    """Yields a name at each stop, for a test to check more or for a picture to be taken.
+
+    A contrary visitor withdraws a request on the way.
+    """
+    tour, card, thread = visitor.tour, visitor.card, visitor.content.locator(".thread").last
+    visitor.press("Tour")
+    visitor.press("Ask: “What is the status of Atlas?”")
+    expect(thread).to_contain_text("owner Maya Okafor")
+    visitor.press("Ask: “Does my leave carry over?”")
+    expect(thread).to_contain_text("Up to 5 unused days carry over")
+    expect(thread).to_contain_text("Source: Time off")
+    expect(thread).not_to_contain_text("Parental")
+    yield "handbook"
+
+    visitor.press(re.compile("Ask: “Mark Atlas"))
+    if is_contrary:
+        expect(tour).to_contain_text("Nothing has changed yet")
+        visitor.press("Withdraw")
+        visitor.press("Ask again")
+    visitor.press("Become Daniel Reyes")
+    expect(card).to_contain_text("Waiting for approval")
+    expect(tour).to_contain_text("Go to the card")
+    yield "approval"
+    visitor.press("Approve")
+    expect(thread).to_contain_text("(was ")
+
+    visitor.press(re.compile("Ask: “Pay invoice"))
+    expect(card).to_contain_text("£1,200")
+    visitor.press("Raise the invoice to £4,800")
+    visitor.press("Become Daniel Reyes")
+    expect(tour).to_contain_text("Go to the card")
+    visitor.press("Approve")
+    expect(card).to_contain_text("Things have changed")
+    expect(card).to_contain_text("£4,800")
+    expect(tour).to_contain_text("Payments at the bank: 0")
+    yield "changed"
+
+    visitor.press("Approve")
+    expect(card).to_contain_text("The money has left")
+    visitor.press("Kill the bot and restart it")
+    expect(card).to_contain_text("Outcome unknown")
+    expect(tour).to_contain_text("was killed")
+    yield "crash"
+    visitor.press("It happened")
+    expect(card).to_contain_text("Done")
+    expect(tour).to_contain_text("That is the tour")
+    expect(tour).to_contain_text("Payments at the bank: 1")
+    yield "end"
+    visitor.press("Finish")
+    expect(tour).to_be_empty()
