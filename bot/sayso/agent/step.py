@@ -184,6 +184,8 @@ def _searching_instead(run: Run, turn: Turn) -> Turn:
     """A small model answers questions on policy from its own head. That answer makes a good query."""
     if "search_handbook" not in turn.tools or not citing.should_have_searched(run.text, turn.text):
         return turn
+    if _only_wrote_a_call(turn, []) and "handbook" not in turn.text:
+        return turn
     search = _own_call("search_handbook", query=f"{run.text[:_QUERY]} {turn.text[:_QUERY]}")
     return replace(turn, origin="", text="", echo=None, calls=[search], is_cut=False)
 
