@@ -42,20 +42,25 @@ def demo():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
         expect.set_options(timeout=20_000)
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]).new_page()
 
 
 @pytest.fixture
-def visit(browser, demo):
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+def visit(page, demo):
+    """Loads the page afresh. The tab is shared, since a new one costs more than most tests do."""
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error.message),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def visit(size=DESKTOP):
         page.set_viewport_size(size)
@@ -64,7 +69,8 @@ def visit(browser, demo):
         return Visitor(page)
 
     yield visit
-    page.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert faults == []
 
 

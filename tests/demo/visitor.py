@@ -10,6 +10,12 @@ _TOO_WIDE = """() => [...document.querySelectorAll("html, body *")]
     .filter((each) => each.tagName === "HTML" || getComputedStyle(each).overflowX === "auto")
     .map((each) => each.id || each.tagName)"""
 
+_KEY_TOWARDS = """(button) => {
+    if (button.matches(":focus-visible")) return "Enter";
+    const position = button.compareDocumentPosition(document.activeElement);
+    return position & Node.DOCUMENT_POSITION_FOLLOWING ? "Shift+Tab" : "Tab";
+}"""
+
 
 class Visitor:
     def __init__(self, page):
@@ -40,12 +46,12 @@ class Visitor:
         button = self.page.get_by_role("button", name=label, exact=True).last
         if not self.by_keyboard:
             return button.click()
-        expect(button).to_be_visible()
+        button.wait_for()
         for _ in range(80):
-            if button.evaluate("(it) => it === document.activeElement && it.matches(':focus-visible')"):
-                return self.page.keyboard.press("Enter")
-            is_before = "(it) => it.compareDocumentPosition(document.activeElement) & 4"
-            self.page.keyboard.press("Shift+Tab" if button.evaluate(is_before) else "Tab")
+            key = button.evaluate(_KEY_TOWARDS)
+            self.page.keyboard.press(key)
+            if key == "Enter":
+                return None
         raise AssertionError(f"Tab does not reach {label}")
 
     def too_wide(self):
