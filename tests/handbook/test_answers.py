@@ -141,6 +141,10 @@ def test_a_model_that_answers_from_its_own_head_is_given_the_handbook_instead(bo
     assert bot.ask("We are expecting, what do I get?", by="UMAYA").answer.startswith(
         "New parents get 16 weeks."
     )
+    for question in ("Where is atlas going?", "Who is older, hana or lina?"):
+        bot.model.will("I do not know.")
+        assert bot.ask(question, by="UMAYA").answer == "I do not know."
+        assert "call search_handbook" not in bot.model.requests[-1].text
     bot.model.will("Very well.")
     assert bot.ask("How are you?", by="UMAYA").answer == "Very well."
 

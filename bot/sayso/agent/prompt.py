@@ -54,6 +54,8 @@ class StoredContext:
     answers: list[outbox.EarlierAnswer]
     earlier_in_dm: list[Run]
     """Every message of a DM comes to us, so Slack need not be asked for them."""
+    names_a_record: bool
+    """It names a person or a project, so it is likely no question for the handbook."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,7 @@ class Prompts:
         system = "\n".join(filter(None, [INSTRUCTIONS, self._policy.agent.instructions.strip()]))
         request = named(run.text) or "(The message has no text.)"
         notes = self._notes(run, user, lines)
-        if "search_handbook" in tools and is_question(run.text):
+        if "search_handbook" in tools and is_question(run.text) and not stored.names_a_record:
             notes += "\n" + wording.for_model()(
                 "handbook.note", languages=await self._pack.handbook.languages()
             )
@@ -166,7 +168,7 @@ class Prompts:
         return {profile.id: profile.name for profile in profiles if not profile.is_bot}
 
 
-def stored_context(tx: Tx, run: Run) -> StoredContext:
+def stored_context(tx: Tx, run: Run, pack: Pack) -> StoredContext:
     """A line for each of the asker's open requests, and Sayso's earlier answers in this place."""
     waiting = []
     for call in calls.unsettled(tx, run.requester):
@@ -184,7 +186,8 @@ def stored_context(tx: Tx, run: Run) -> StoredContext:
         waiting.append((call, _Line("", f"{call.snapshot.title}{values}: {standing}", authors, is_told)))
     answers = outbox.earlier_answers(tx, run.asked_in, _MESSAGES) if run.has_past else []
     earlier = runs.earlier_in_dm(tx, run, _horizon(run), _MESSAGES) if run.is_dm else []
-    return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers, earlier)
+    names_a_record = pack.handbook.exists(tx) and bool(pack.names_in(tx, run.text[:_MESSAGE_CHARACTERS]))
+    return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers, earlier, names_a_record)
 
 
 def _standing(call: Call) -> str:

@@ -106,7 +106,8 @@ class ModelSteps:
             turn = _opening_of_files(run, tools) or await self._model.ask(transcript, tools)
         except ModelError as error:
             return ModelFailed(run, transcript.prompt, error)
-        if self._checks and not (run.steps or turn.calls or transcript.prompt.context):
+        is_fresh = job.context and not (job.context.names_a_record or transcript.prompt.context)
+        if self._checks and is_fresh and not turn.calls:
             turn = _searching_instead(run, turn)
         seconds = time.monotonic() - began
         metrics.model_seconds.observe(seconds)

@@ -98,6 +98,10 @@ class HrPack(Pack):
         keys = {word: {names.PART + names.fold(word), names.FULL + names.fold(word)} for word in words}
         known = select(tables.name_keys.c.key).where(tables.name_keys.c.key.in_(set().union(*keys.values())))
         found = set(tx.conn.scalars(known.distinct()))
+        projects = select(tables.projects.c.id).where(
+            tables.projects.c.id.in_([names.fold(word) for word in keys])
+        )
+        found |= {names.FULL + name for name in tx.conn.scalars(projects)}
         return [word for word in keys if keys[word] & found]
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:

@@ -57,7 +57,7 @@ class Pack:
         return None
 
     def names_in(self, tx: Tx, text: str) -> list[str]:
-        """The parts of a text that are, or are part of, someone's name."""
+        """The parts of a text that are a project's name, or part of a person's."""
         return []
 
     async def subject(self, named: str, asker: User, now: datetime) -> Subject:
