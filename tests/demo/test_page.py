@@ -82,7 +82,7 @@ def test_a_namesake_and_the_nearest_request_are_chosen_with_a_click(visitor):
     expect(visitor.content).to_contain_text("Account Executive")
     visitor.say("@Sayso anything on that Atlas thing?")
     visitor.content.get_by_role("button", name="Status of Atlas").click()
-    expect(visitor.content).to_contain_text("owner Maya Okafor")
+    expect(visitor.content.locator(".thread").last).to_contain_text("owner Maya Okafor")
 
 
 def test_the_command_on_the_page_runs_once_it_is_approved(visitor, tmp_path):

@@ -10,7 +10,7 @@ from sayso.demo.matcher.patterns import find_calls
 from sayso.demo.matcher.terms import terms
 from sayso.toolkit.base import Tool
 
-_UNSURE = "No model is set, and the pattern matcher that stands in for one is not sure what you mean."
+UNSURE = "No model is set, and the pattern matcher that stands in for one is not sure what you mean."
 _LEAD = "\n\nDo you mean one of these?\n\n"
 _MOST = 3
 _CANDIDATE = re.compile(r"(?:: |; )([^:;()]+) \((?:[^()]*, )?([^(),]+), id [^()]+\)")
@@ -31,7 +31,7 @@ def nearest(request: str, tools: Sequence[Tool], today: date) -> str:
         related = terms(" ".join([tool.name, *phrases.of(tool)]))
         return 2 * len(asked & terms(text)) + len(asked & related), not phrases.is_built_in(tool)
 
-    return _offer(_UNSURE, sorted(known, key=nearness, reverse=True)[:_MOST])
+    return _offer(UNSURE, sorted(known, key=nearness, reverse=True)[:_MOST])
 
 
 def namesakes(request: str, result: str) -> str | None:

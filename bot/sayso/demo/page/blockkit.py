@@ -34,7 +34,9 @@ def _markdown(reader: Reader, text: str) -> Node:
     words, requests = offers.split(text)
     if not requests:
         return node("div.markdown", *reader.markdown(text))
-    buttons = (node("button.button.offer", reader.plain(unescape(each)), type="button") for each in requests)
+    # A choice of namesake repeats what was typed here already. Any other offer may be a private matter.
+    data = {"data-kind": "private" if words.startswith(offers.UNSURE) else "read"}
+    buttons = (node("button.button.offer", reader.plain(unescape(each)), **data) for each in requests)
     return node("div.markdown", *reader.markdown(words), node("div.actions", *buttons))
 
 

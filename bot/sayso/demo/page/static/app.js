@@ -62,7 +62,9 @@ function render(state) {
   const marked = (items, id) => items.map((item) => ({ ...item, current: item.id === id }));
 
   latest = state;
-  $("me").textContent = state.people.find((person) => person.id === state.user).name;
+  const me = state.people.find((person) => person.id === state.user);
+  $("me").textContent = me.name;
+  Object.assign($("news"), { textContent: me.badge, hidden: me.badge === 0 });
   $("company").textContent = state.company;
   $("now").textContent = state.now;
   $("compose").hidden = here === home;
@@ -213,9 +215,9 @@ function showMore(isOpen) {
 }
 
 /** A request that the matcher offered. One with blanks is for the visitor to finish, in private. */
-async function takeOffer(text) {
+async function takeOffer(text, kind) {
   const blank = /\{\w+\}/.exec(text);
-  if (!blank) return suggest(latest.prompts.find((prompt) => prompt.text === text) ?? { text });
+  if (!blank) return suggest(latest.prompts.find((prompt) => prompt.text === text) ?? { text, kind });
   if (inChannel()) await go(`D${visit.user}`);
   $("text").value = text;
   $("text").focus();
@@ -241,7 +243,7 @@ $("text").addEventListener("keydown", (event) => {
 $("content").addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-label]");
   if (button) act("click", { ...button.dataset, ts: button.closest("[data-ts]")?.dataset.ts });
-  else if (target.matches(".offer")) takeOffer(target.textContent);
+  else if (target.matches(".offer")) takeOffer(target.textContent, target.dataset.kind);
 });
 
 $("form").addEventListener("submit", async (event) => {
