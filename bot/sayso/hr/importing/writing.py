@@ -21,9 +21,9 @@ Values = list[tuple[Any, ...]]
 
 def apply(db: Database, plan: Plan) -> None:
     """Write all of the plan or none of it. Its bad rows are left out."""
-    write, outcome = prepared(plan, whole=plan), "nothing was imported"
-    with transaction(db, outcome) as tx:
-        check_unchanged(stamp(tx, plan.kind), plan.stamp, outcome)
+    write = prepared(plan, whole=plan)
+    with transaction(db, "nothing changed") as tx:
+        check_unchanged(stamp(tx, plan.kind), plan.stamp, "nothing was imported")
         if db.is_sqlite:
             # With the default 2 MB, a large import would write each page of an index many times.
             tx.conn.exec_driver_sql("PRAGMA cache_size = -48000")
