@@ -55,11 +55,13 @@ def calls(text):
         ("who is out today", "who_is_out", {}),
         ("who is Maya's manager", "get_person", {"employee_name": "Maya"}),
         ("张伟入职多久了？", "calculate_years_of_service", {"employee_name": "张伟"}),
-        ("book next Friday off", "request_leave", {"start_date": "2027-03-05"}),
+        ("book next Friday off", "request_leave", {"start_date": "2027-03-12"}),
+        ("book Wednesday off", "request_leave", {"start_date": "2027-03-03"}),
+        ("book Friday afternoon off", "request_leave", {"start_date": "2027-03-05", "half": "afternoon"}),
         (
             "book Jan 4th to 5 January off",
             "request_leave",
-            {"start_date": "2028-01-04", "end_date": "2028-01-05"},
+            {"start_date": "2027-01-04", "end_date": "2027-01-05"},
         ),
         (
             "post in #general: Cake, and who is out today misses it!",
@@ -97,6 +99,12 @@ def test_a_tool_that_is_not_offered_is_not_called():
         "mark Atlas as Done if Beacon is late",
         "promote Maya to lead or maybe not",
         "Maya is leaving on Friday?",
+        "I'm sick today?!",
+        "ask HR if I can swap days and cancel my leave on 8 Mar",
+        "promote Maya to Lead on 1 March",
+        "set Maya's salary to 92,5k",
+        "set Maya's salary to 92.000",
+        "tell Daniel that I'm late",
         "book leave",
     ],
 )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
+from itertools import dropwhile
 from typing import Any
 
 from sayso.demo.matcher import phrases, slots, vocabulary
@@ -22,7 +23,7 @@ _ASKING = re.compile(
 _CONTRACTION = re.compile(r"^(what|who|when|where|how)'?s\b", re.I)
 _AND = re.compile(r",? and (?:also )?|[;；，]\s*|(?<=[?？])\s*(?:and )?", re.I)
 _ENDING = r"(?:,? (?:please|thanks|thank you))?[\s?!.？！。]*"
-_STATEMENT = re.compile(r"\{|I am ")
+_STATEMENT = re.compile(r"\{|I am |我")
 # A condition or a second thought, which a slot would swallow as part of its value.
 _HEDGE = re.compile(r"\b(?:if|unless|not|never|but|or|maybe|except|when|after|then)\b|n't\b|如果|不要", re.I)
 _FREE_TEXT = ("text", "question", "reason", "summary")
@@ -53,7 +54,10 @@ def find_calls(request: str, tools: Sequence[Tool], today: date) -> list[Match]:
     if first is None:
         reads = [tool for tool in tools if tool.risk == "read"]
         first = _best(_ASKING.sub("", request), reads, today)
-    return [*_spread(first), *found] if first else []
+    found = [*_spread(first), *found] if first else []
+    # "Ask HR if I can work Monday and take Friday off" may be one question, or a question and a booking.
+    after_free_text = list(dropwhile(lambda match: match.arguments.keys().isdisjoint(_FREE_TEXT), found))[1:]
+    return [] if any(match.tool.risk != "read" for match in after_free_text) else found
 
 
 def _best(request: str, tools: Sequence[Tool], today: date) -> Match | None:
@@ -79,7 +83,7 @@ def _arguments(request: str, tool: Tool, phrase: str, today: date) -> dict[str, 
         raise ValueError(request)
     is_change, properties, arguments = tool.risk != "read", tool.schema.get("properties", {}), {}
     # "Maya is leaving on Friday?" asks, though the same words with a full stop would tell.
-    if is_change and _STATEMENT.match(phrase) and request.endswith(("?", "？")):
+    if is_change and _STATEMENT.match(phrase) and re.search(r"[?？][\s!.！。]*$", request):
         raise ValueError(request)
     for name, words in zip(names, found.groups(), strict=True):
         is_quoted = name in _FREE_TEXT or re.search(rf"[:：] ?\{{{name}\}}$", phrase)

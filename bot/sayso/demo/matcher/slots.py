@@ -50,20 +50,24 @@ def _choose(words: str, choices: dict[str, Any]) -> Any:
 
 
 def _number(words: str) -> int | float:
-    match = re.fullmatch(r"[$£€¥]?(-?[0-9][0-9,]*(\.[0-9]+)?)(k)?", words)
-    if match is None:
+    match = re.fullmatch(r"[$£€¥]?(-?(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)(\.[0-9]+)?)(k)?", words)
+    # "92.000" is ninety-two to some and ninety-two thousand to others.
+    if match is None or re.search(r"[1-9][0-9]*\.[0-9]{2}0$", words):
         raise ValueError(words)
     return (float if match[2] else int)(match[1].replace(",", "")) * (1000 if match[3] else 1)
 
 
 def _date(words: str, today: date) -> date:
+    is_next_week = "next " in words
     words = re.sub(r"^(on |next |this )+|(?<=[0-9])(st|nd|rd|th)\b|,", "", words)
     if words in _NEAR:
         return today + timedelta(days=_NEAR[words])
     if words in _WEEKDAYS:
-        return today + timedelta(days=(_WEEKDAYS.index(words) - today.weekday() - 1) % 7 + 1)
+        ahead = _WEEKDAYS.index(words) - today.weekday()
+        return today + timedelta(days=ahead + 7 if is_next_week else ahead % 7)
     ordered = re.sub(r"^([a-z]+) ([0-9]{1,2})\b", r"\2 \1", words)
     if named := re.fullmatch(r"([0-9]{1,2}) ([a-z]{3})[a-z]*(?: ([0-9]{4}))?", ordered):
         day = date(int(named[3] or today.year), _MONTHS.index(named[2]) + 1, int(named[1]))
-        return day if named[3] or day >= today else day.replace(year=day.year + 1)
+        years = [day.year] if named[3] else [day.year - 1, day.year, day.year + 1]
+        return min((day.replace(year=year) for year in years), key=lambda each: abs(each - today))
     return date.fromisoformat(words)

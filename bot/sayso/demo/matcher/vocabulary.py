@@ -22,6 +22,7 @@ _PEOPLE = {
 _NOT_PEOPLE = {name.casefold() for names in (company.PROJECTS, *_LISTS.values()) for name in names}
 # Someone who was hired or imported during the demo is in no list here.
 _NAME = re.compile(r"[A-Z][\w.-]+(?: [A-Z][\w.'-]+){0,2}|[一-鿿]{2,3}|<@\w+>|\S+@\S+")
+_MORE_THAN_A_TITLE = re.compile(r"[\d,;]|\b(on|from|and|starting|effective|next|tomorrow|with)\b", re.I)
 
 
 def read(slot: str, words: str, *, is_change: bool) -> str:
@@ -33,6 +34,8 @@ def read(slot: str, words: str, *, is_change: bool) -> str:
     if slot in ("employee_name", "manager", "owner", "to") and not all(
         map(_is_person, slots.split_list(words))
     ):
+        raise ValueError(words)
+    if slot == "title" and is_change and _MORE_THAN_A_TITLE.search(words):
         raise ValueError(words)
     if slot == "channel" and not re.fullmatch(r"#?[\w-]+|<#[^<>]+>", words):
         raise ValueError(words)
