@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from sqlalchemy.exc import DBAPIError
 
 from sayso import web
 from sayso.agent.loop import Conversations
@@ -34,7 +35,7 @@ from sayso.slack.listeners import Listeners
 from sayso.slack.transport import Transport, identify
 from sayso.slack.workspace import SlackWorkspace
 from sayso.store import lanes
-from sayso.store.schema import open_database
+from sayso.store.schema import cannot_open, open_database, waits_for_the_lock
 from sayso.toolkit.loader import Toolbox, load_tools
 
 _HTTP_PORT = 3000
@@ -133,13 +134,11 @@ class App:
         )
         transport = Transport(settings, client, self._listeners.bolt)
         await self._serve(transport, approvals)
-        await self._workers.start()
-        # The policy may be another than before this start.
-        await db.write(lanes.wake, lanes.AUDIENCES)
-        if self.hr_policy.digest:
-            await db.write(lanes.wake, digest.LANE)
-        if self.hr_policy.source:
-            await db.write(lanes.wake, SYNC_LANE)
+        try:
+            await self._apply_policy()
+            await self._workers.start()
+        except DBAPIError as error:
+            raise cannot_open(db, error) from None
 
         async def wind_down() -> None:
             await transport.close()
@@ -150,6 +149,15 @@ class App:
 
         stack.push_async_callback(wind_down)
         await transport.open()
+
+    @waits_for_the_lock
+    async def _apply_policy(self) -> None:
+        """Wake the work that follows the policy, which may be another than before this start."""
+        await self.db.write(lanes.wake, lanes.AUDIENCES)
+        if self.hr_policy.digest:
+            await self.db.write(lanes.wake, digest.LANE)
+        if self.hr_policy.source:
+            await self.db.write(lanes.wake, SYNC_LANE)
 
     async def _serve(self, transport: Transport, approvals: Approvals) -> None:
         settings, routes = self.settings, transport.routes

@@ -2,15 +2,17 @@
 
 import asyncio
 import selectors
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
-from sqlalchemy import event, func, insert, select
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import Engine, event, func, insert, select
+from sqlalchemy.exc import IntegrityError, OperationalError
 
 from sayso import tool
+from sayso.domain.errors import SetupError
 from sayso.scheduler.lane import Fenced, Lane
 from sayso.store import lanes
 from sayso.store.db import Database
@@ -66,6 +68,37 @@ def test_an_event_that_cannot_be_stored_is_left_for_slack_to_send_again(start, t
     assert bot.run(slack.deliver(slack.event_for(message), retry=1)).acked
     bot.settle()
     assert Thread(slack, CHANNEL, message.ts).answers == ["Here I am."]
+
+
+def test_a_start_waits_for_another_process_that_holds_the_write_lock(start):
+    bot, refusals = start([]), []
+    bot.stop()
+
+    def let_go(_):
+        if isinstance(error := sys.exception(), OperationalError):
+            refusals.append(error)
+            holding.close()
+
+    with closing(Database(bot.app.settings.database_url)) as other, ExitStack() as holding:
+        holding.enter_context(locked(other))
+        event.listen(Engine, "rollback", let_go)
+        try:
+            bot.start()
+        finally:
+            event.remove(Engine, "rollback", let_go)
+
+    bot.model.will("Here I am.")
+    assert (bot.ask("hello").answers, len(refusals)) == (["Here I am."], 1)
+
+
+def test_a_start_that_cannot_write_names_the_database_and_the_cause(start_on_sqlite):
+    bot = start_on_sqlite([])
+    bot.stop()
+    with closing(Database(bot.app.settings.database_url)) as db:
+        with db.writing() as tx:
+            tx.conn.exec_driver_sql("ALTER TABLE lanes RENAME TO gone")
+        with pytest.raises(SetupError, match=r"Cannot open the database .*\.db: no such table: lanes"):
+            bot.start()
 
 
 def test_a_commit_that_fails_leaves_nothing_behind(sqlite_url):

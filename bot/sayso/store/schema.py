@@ -23,7 +23,7 @@ def open_database(url: str, clock: Clock | None = None) -> Database:
             _upgrade(db)
     except DBAPIError as error:
         db.close()
-        raise _cannot_open(db, error) from None
+        raise cannot_open(db, error) from None
     return db
 
 
@@ -36,7 +36,7 @@ def stored_revision(url: str) -> str | None:
     try:
         return _revision(db)
     except DBAPIError as error:
-        raise _cannot_open(db, error) from None
+        raise cannot_open(db, error) from None
     finally:
         db.close()
 
@@ -45,7 +45,7 @@ def latest_revision() -> str:
     return max(_known_revisions())
 
 
-def _cannot_open(db: Database, error: DBAPIError) -> SetupError:
+def cannot_open(db: Database, error: DBAPIError) -> SetupError:
     cause = str(error.orig).strip().splitlines()[0]
     return SetupError(f"Cannot open the database {location(db.url)}: {cause}. Check DATABASE_URL.")
 
@@ -76,7 +76,13 @@ def _is_locked(error: BaseException) -> bool:
     )
 
 
-@retry(retry=retry_if_exception(_is_locked), stop=stop_after_delay(_LOCK_PATIENCE), reraise=True)
+# For a process that is starting. Another may hold the write lock for a while, if it is frozen or importing.
+waits_for_the_lock = retry(
+    retry=retry_if_exception(_is_locked), stop=stop_after_delay(_LOCK_PATIENCE), reraise=True
+)
+
+
+@waits_for_the_lock
 def _upgrade(db: Database) -> None:
     from alembic import command
     from alembic.config import Config
