@@ -134,6 +134,44 @@ def test_an_error_that_quotes_an_invented_name_is_no_source_for_it(checked):
     assert checked.ask("谁负责 Atlas 这个项目？").answers == ["我没有找到这个人的姓名。"]
 
 
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "I've sent this to HR.",
+        "I have just booked it.",
+        "I cancelled that day.",
+        "Your sick leave has been logged.",
+        "我已经通知了你的经理。",
+        "已帮您提交申请。",
+    ],
+)
+def test_a_change_that_no_tool_made_is_never_reported_as_made(checked, claim):
+    checked.model.will(*[f"Get well soon! {claim}"] * 2)
+    assert checked.ask("fever, staying home").answers == [
+        "Get well soon!\n\nI have not sent or changed anything for this message."
+    ]
+
+
+@pytest.mark.parametrize(
+    "answer", ["I have not sent it.", "Shall I have it sent?", "Pat has moved.", "他已经提交了申请。"]
+)
+def test_other_talk_of_changes_is_not_doubted(answer):
+    assert Sources("Pat", reports="").doubts(answer) == []
+
+
+def test_a_change_that_was_made_may_be_reported_then_and_later(start_on_sqlite):
+    @tool(risk="low")
+    def page() -> str:
+        """Page whoever is on call."""
+        return "OK"
+
+    bot = start_on_sqlite([page], settings={"SAYSO_CHECK_ANSWERS": "true"})
+    bot.model.will(call("page"), "I've sent the page.", "Yes, I sent it.")
+    thread = bot.ask("page them")
+    bot.ask("did that go out?", thread=thread)
+    assert thread.answers == ["I've sent the page.", "Yes, I sent it."]
+
+
 def test_the_test_kit_leaves_scripted_answers_alone(lite):
     lite.model.will("John Smith, in 2015.")
     assert lite.ask("who?").answer == "John Smith, in 2015."

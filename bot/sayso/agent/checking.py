@@ -24,17 +24,21 @@ _CLAUSE = re.compile(
 class Doubt:
     """Something in an answer that has no source."""
 
-    kind: Literal["date", "amount", "email", "name"]
+    kind: Literal["date", "amount", "email", "name", "change"]
     text: str
 
 
 class Sources:
     """The results, the thread and today's date: all that an answer may draw its facts from."""
 
-    def __init__(self, text: str, policy: str | None = None) -> None:
-        """An answer from the handbook must take each figure from `policy` as it stands there."""
+    def __init__(self, text: str, policy: str | None = None, reports: str | None = None) -> None:
+        """An answer from the handbook must take each figure from `policy` as it stands there.
+
+        A run that has made no change gives `reports`: all that could tell of an earlier one.
+        """
         self._text = text
         self._policy = policy
+        self._reports = reports
 
     def doubts(self, answer: str) -> list[Doubt]:
         said = claims.find(answer)
@@ -42,6 +46,11 @@ class Sources:
         found += [Doubt("date", day.text.strip()) for day in said.dates if not self._has_date(day)]
         found += [Doubt("amount", number.text) for number in said.numbers if not self._has_number(number)]
         found += [Doubt("name", name) for name in names.find(answer) if not self._has_name(name)]
+        if self._reports is not None:
+            told = self._reports.lower()
+            found += [
+                Doubt("change", text) for text, verb in claims.changes(answer).items() if verb not in told
+            ]
         return list(dict.fromkeys(found))
 
     def without_doubts(self, say: Words, answer: str) -> str:

@@ -61,6 +61,16 @@ _UNITS = {
     "小时": "hour",
     **dict.fromkeys(("people", "employee", "report"), "person"),
 }
+_DONE = (
+    "sent|passed|forwarded|told|notified|informed|submitted|requested|booked|logged|recorded|marked"
+    "|cancell?ed|withdrawn|removed|updated|changed|moved|posted|delegated"
+)
+_CHANGE = re.compile(
+    rf"\b(?:I(?:['’]ve| have)?|your [\w -]{{1,40}}? ha(?:s|ve) (?:now )?been) "
+    rf"(?:(?:just|now|already|successfully) )?(?P<verb>{_DONE})\b"
+    r"|(?:我已经?|已经?(?=[帮为][你您]))[^。，！？\n]{0,30}?(?P<hanzi>发送|发给|转告|转交|通知|提交|申请|取消|更新|修改|改为|改到)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,11 @@ def find(text: str) -> Claims:
         dates += [Date(found[0], _readings(found.groupdict())) for found in pattern.finditer(text)]
         text = pattern.sub(" ; ", text)
     return Claims(emails, dates, list(_numbers(text)))
+
+
+def changes(text: str) -> dict[str, str]:
+    """Where the text says that it has made a change, such as "I've sent", and the verb of each."""
+    return {found[0]: (found["verb"] or found["hanzi"]).lower() for found in _CHANGE.finditer(text)}
 
 
 def _readings(parts: dict[str, str | None]) -> tuple[Day, ...]:

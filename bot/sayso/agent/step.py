@@ -201,7 +201,9 @@ def _checked(run: Run, transcript: Transcript, calls: list[Call], turn: Turn) ->
     # A figure that only the question names is no policy.
     found = [transcript.results[call.id] for call in calls if call.state == "done"]
     policy = None if citing.passages_of(calls) is None else "\n".join(found)
-    sources = Sources(_source_text(transcript, calls), policy)
+    has_changed = any(call.is_change for call in calls)
+    reports = None if has_changed else "\n".join([*found, transcript.prompt.context])
+    sources = Sources(_source_text(transcript, calls), policy, reports)
     if not (doubts := sources.doubts(turn.text)):
         return turn
     turn = replace(turn, doubts=[doubt.text for doubt in doubts[:_DOUBTS]])
