@@ -155,6 +155,34 @@ def test_markup_is_shown_as_text(visitor):
     expect(visitor.content.locator("img:not(.avatar), b, a")).to_have_count(0)
 
 
+def test_a_question_for_hr_is_confirmed_and_the_reply_reaches_the_asker(visitor):
+    visitor.suggest("letter for my bank")
+    visitor.press("Confirm")
+    visitor.waiting.get_by_role("button", name="Hannah Berg").click()
+    visitor.press("Reply")
+    visitor.dialog.get_by_role("textbox").fill("Yes, by Friday.")
+    visitor.dialog.locator(".primary").click()
+    expect(visitor.card).to_contain_text("Yes, by Friday.")
+    visitor.become("Maya Okafor")
+    visitor.go("Messages")
+    expect(visitor.content).to_contain_text("Yes, by Friday.")
+    expect(visitor.content).to_contain_text("HR has replied")
+
+
+def test_a_delegate_approves_what_is_left_of_a_batch(visitor):
+    visitor.suggest("Atlas, Beacon and Compass")
+    visitor.press("Leave out")
+    expect(visitor.card).to_contain_text("2 of 3 waiting")
+    visitor.suggest("Delegate my approvals")
+    visitor.press("Confirm")
+    expect(visitor.content).to_contain_text("now decides in the place of")
+    visitor.become("张伟")
+    visitor.go("general")
+    visitor.press("Approve all")
+    expect(visitor.panel).to_contain_text("in place of Daniel Reyes")
+    expect(visitor.content).to_contain_text("Done (was At risk)")
+
+
 def test_a_card_in_a_managers_dm_is_one_click_away_in_his_language_and_expires(visitor):
     # Last, since the clock stays where this leaves it.
     visitor.become("王芳")
