@@ -8,7 +8,6 @@ import pytest
 
 from core.office import echo, events
 from sayso import tool
-from sayso.agent.prompt import INSTRUCTIONS
 from sayso.testing import ASKER, BYSTANDER, call
 from sayso.testing.bot import CHANNEL, Thread
 from sayso.testing.model import Call
@@ -177,7 +176,7 @@ def test_the_prompt_keeps_its_prefix_and_ends_with_the_askers_own_today(start_on
     bot.ask("hi &lt;3 <https://example.com/a?b=1&amp;c=2|docs> <mailto:a@example.com|a@example.com>")
     bot.ask("你好", by=BYSTANDER)
     english, chinese = bot.model.requests
-    assert english.items[0]["content"] == chinese.items[0]["content"] == INSTRUCTIONS
+    assert english.items[0] == chinese.items[0]
     assert english.items[1]["content"].startswith("Today is Monday 2026-03-02. The asker is Riley Moss.")
     assert "Today is Tuesday 2026-03-03. The asker is 林霞." in chinese.items[1]["content"]
     assert english.body["tools"] == chinese.body["tools"]

@@ -6,6 +6,7 @@ import pytest
 
 from hr.acme import TOOLS, ask, open_office
 from sayso import tool
+from sayso.agent import names
 from sayso.handbook import importing
 from sayso.testing import call
 from sayso.toolkit.loader import load_tools
@@ -63,6 +64,12 @@ def test_a_figure_must_stand_in_a_passage(bot, figure):
     assert figure not in said and "The handbook does not answer that" in said
 
 
+def test_the_question_is_put_again_after_the_passages(bot):
+    load(bot)
+    answer(bot, "New parents get 16 weeks.")
+    assert "with us.\n\nThe question: How long is parental leave?\n" in bot.model.requests[-1].results[0]
+
+
 def test_a_second_try_may_get_the_figure_right(bot):
     load(bot)
     assert answer(bot, "New parents get 20 weeks.", "New parents get 16 weeks.").startswith(
@@ -77,6 +84,8 @@ def test_a_second_try_may_get_the_figure_right(bot):
         "The handbook does not mention gyms. Most companies pay about half.",
         "Employers typically reimburse memberships through wellness programmes, subject to approval.",
         "Yes, gyms are welcome.",
+        "Can't find anything on parental leave for new parents at the gym.",
+        "A gym is not paid, as new parents get full pay for weeks of parental leave.",
     ],
 )
 def test_when_the_book_is_silent_sayso_says_so_and_hr_learns_of_it_without_names(bot, reply):
@@ -141,12 +150,46 @@ def test_a_model_that_answers_from_its_own_head_is_given_the_handbook_instead(bo
     assert bot.ask("We are expecting, what do I get?", by="UMAYA").answer.startswith(
         "New parents get 16 weeks."
     )
-    for question in ("Where is atlas going?", "Who is older, hana or lina?"):
-        bot.model.will("I do not know.")
-        assert bot.ask(question, by="UMAYA").answer == "I do not know."
-        assert "call search_handbook" not in bot.model.requests[-1].text
+    assert "no handbook" not in bot.model.requests[0].text
     bot.model.will("Very well.")
     assert bot.ask("How are you?", by="UMAYA").answer == "Very well."
+
+
+@pytest.mark.parametrize(
+    ("question", "facts"),
+    [("Where is atlas going?", ["Atlas"]), ("Who came first, hana or lina?", ["Hana", "Lina"])],
+)
+def test_the_records_that_a_question_names_are_looked_up_if_the_model_does_not(bot, question, facts):
+    load(bot)
+    bot.model.will("I cannot help with that.", "Now I know.")
+    assert bot.ask(question, by="UMAYA").answers == ["Now I know."]
+    first, second = bot.model.requests
+    assert "call search_handbook" not in first.text
+    assert all(
+        fact in found and "Error" not in found for fact, found in zip(facts, second.results, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "is_hinted"),
+    [("Does my leave carry over?", True), ("Who heads up sales?", False), ("哪个项目延期了", False)],
+)
+def test_a_question_gets_a_hint_to_search_unless_it_asks_for_a_record(bot, question, is_hinted):
+    load(bot)
+    answer(bot, "NOT_IN_HANDBOOK", text=question)
+    assert ("call search_handbook" in bot.model.requests[0].text) == is_hinted
+
+
+def test_a_name_that_is_also_an_ordinary_word_names_nobody_by_itself():
+    known = ["Will", "will", "long", "Smith", "李娜"]
+    assert names.of_records("Will I be paid, and for how long?", known) == []
+    assert names.of_records("Is Will Smith or 李娜 in?", known) == ["Will Smith", "李娜"]
+
+
+def test_with_no_book_the_model_is_told_to_give_no_general_advice(bot):
+    bot.model.will("I have no handbook. Shall I ask HR?")
+    bot.ask("What do new parents get?", by="UMAYA")
+    assert "You have no handbook" in bot.model.requests[0].items[0]["content"]
 
 
 def test_a_denial_that_the_book_itself_makes_is_an_answer(bot):

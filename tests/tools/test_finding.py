@@ -76,3 +76,11 @@ def test_absences_come_with_people_and_projects_and_with_the_weeks_that_follow(a
     assert "is away today, and back on 2026-03-06" in answer("get_project_status", project_name="Atlas")
     today, _, later = answer("who_is_out").partition("Away later:")
     assert "Maya Okafor (Engineering, owner of Atlas" in today and "José" in later and "José" not in today
+
+
+def test_a_managers_tools_begin_with_an_employees_so_that_they_share_a_cached_prompt(answer):
+    answer.bot.model.will("Hi.", "Hi.")
+    for asker in ("UMAYA", "UDAN"):
+        answer.bot.ask("hi", by=asker)
+    employee, manager = (request.tools for request in answer.bot.model.requests)
+    assert manager[: len(employee)] == employee and "delegate_approvals" in manager[len(employee) :]

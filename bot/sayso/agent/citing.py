@@ -10,13 +10,13 @@ from sayso.domain.passages import Passage
 from sayso.domain.records import Call
 from sayso.wording import Words
 
-# The first is what the model is told to reply. The rest are how it says the same unasked.
+# The first is what the model is told to reply if nothing was found. The rest are its own words for that.
 _SILENT = re.compile(
     r"NOT[_ ]IN[_ ]HANDBOOK"
     r"|(?:handbook|passages?|polic(?:y|ies)|results?|information|documents?|text)\b[^.]{0,40}?"
     r"\b(?:does|do|did)(?: not|n['’]t) (?:\w+ly )?"
     r"(?:say|mention|cover|address|specify|contain|include|provide|answer)"
-    r"|\b(?:I|we)(?:'m| am| was)? (?:(?:could|did)(?: not|n['’]t)|cannot|can['’]t|unable to) find\b"
+    r"|(?:^|\b(?:I|we)(?:'m| am| was)? )(?:(?:could|did)(?: not|n['’]t)|cannot|can['’]t|unable to) find\b"
     r"|\bno (?:\w+ )?(?:mention|information)\b|\bnot (?:\w+ly )?(?:mentioned|specified|in the handbook)\b"
     r"|(?:没有?|未)能?(?:明确)?(?:提到|提及|找到|说明)|找不到",
     re.IGNORECASE,
@@ -24,6 +24,7 @@ _SILENT = re.compile(
 _SMALL_TALK = re.compile(
     r"\b(?:(?:how|who|what) (?:are|can) you|can you help)\b|你好吗|你是谁|你能做什么", re.IGNORECASE
 )
+_DENIAL = re.compile(r"\b(?:no|not|cannot)\b|n['’]t\b|[不没]", re.IGNORECASE)
 _TERMS = re.compile(r"\d[\d,.]*\d|\d|[a-z]{4,}|(?=([一-鿿]{2}))")
 # Of an answer's own words, less than this share in the passages means that it comes from elsewhere.
 _GROUNDED = 0.4
@@ -91,6 +92,10 @@ def _terms(text: str) -> set[str]:
 
 def _is_grounded(answer: str, request: str, sources: str) -> bool:
     said, known = _terms(answer) - _terms("according handbook company policy"), _terms(sources)
+    # "There is no gym allowance", of a book that never speaks of one, would pass its silence off as a rule.
+    denied = _terms(request) & _terms(_opening(answer)) & said if _DENIAL.search(_opening(answer)) else set()
+    if len(denied - known) > len(denied & known):
+        return False
     # A short answer is mostly the question's words, so those must then be in the book.
     own = said if len(said - _terms(request)) < 4 else said - _terms(request)
     return len(own & known) >= _GROUNDED * len(own)

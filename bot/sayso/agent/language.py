@@ -3,7 +3,8 @@
 import re
 
 _QUESTION = re.compile(
-    r"\?(?!\w)|[？吗谁几]|多少|什么|怎么|(?:^|[,.!] )(?:wh|how|(?:is|are|does|do|can|will|may|am) )",
+    r"\?(?!\w)|[？吗呢谁几哪啥]|多少|什么|怎么|([一-鿿])[不没]\1"
+    r"|(?:^|[,.!] |\bbut )(?:wh|how|(?:is|are|does|do|can|will|may|am) )",
     re.IGNORECASE,
 )
 

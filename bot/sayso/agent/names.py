@@ -68,6 +68,15 @@ def fold(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
 
 
+def of_records(text: str, known: list[str]) -> list[str]:
+    """The `known` words as the text joins them. Someone called Will or Long is not named by "will" alone."""
+    if not known:
+        return []
+    word = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    runs = re.findall(rf"(?<![a-z])(?<!how )(?:{word})(?: (?:{word}))*(?![a-z])", text, re.IGNORECASE)
+    return list(dict.fromkeys(run for run in runs if run.casefold() not in _ORDINARY))
+
+
 def find(text: str) -> list[str]:
     text = text.replace("**", "")
     found = re.findall(r"<@\w+>", text)

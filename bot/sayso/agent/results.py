@@ -5,8 +5,10 @@ import json
 from sayso import wording
 from sayso.domain.records import Call
 
+_QUESTION = 300
 
-def for_model(calls: list[Call]) -> dict[str, str]:
+
+def for_model(calls: list[Call], request: str) -> dict[str, str]:
     """By call id. The calls are all of one run's, in order."""
     say = wording.for_model()
     results: dict[str, str] = {}
@@ -26,6 +28,8 @@ def for_model(calls: list[Call]) -> dict[str, str]:
         if call.edited_by:
             final = json.dumps(call.snapshot.arguments, ensure_ascii=False)
             text = say("result.edited", text=text, arguments=final)
+        if is_read and call.passages:
+            text += "\n\n" + say("handbook.after", question=" ".join(request.split())[:_QUESTION])
         results[call.id] = text
     return results
 

@@ -28,6 +28,7 @@ from sayso.toolkit.base import Tool
 
 _DOUBTS = 10
 _QUERY = 200
+_RECORDS = 3
 _CALL_MARKER = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>")
 
 
@@ -106,9 +107,8 @@ class ModelSteps:
             turn = _opening_of_files(run, tools) or await self._model.ask(transcript, tools)
         except ModelError as error:
             return ModelFailed(run, transcript.prompt, error)
-        is_fresh = job.context and not (job.context.names_a_record or transcript.prompt.context)
-        if self._checks and is_fresh and not turn.calls:
-            turn = _searching_instead(run, turn)
+        if self._checks and job.context and not transcript.prompt.context and not turn.calls:
+            turn = _looking_up_instead(run, turn, job.context.named_records)
         seconds = time.monotonic() - began
         metrics.model_seconds.observe(seconds)
         metrics.tokens.labels("input").inc(turn.input_tokens)
@@ -136,8 +136,9 @@ class ModelSteps:
             return run, Transcript(prompt, [], {})
         first, *turns = job.stored_steps
         authors = sorted(set(job.run.outside_authors).union(*map(results.quoted_people, job.calls)))
+        prompt = InitialPrompt(**first)
         transcript = Transcript(
-            InitialPrompt(**first), list(map(Turn.from_json, turns)), results.for_model(job.calls)
+            prompt, list(map(Turn.from_json, turns)), results.for_model(job.calls, prompt.request)
         )
         has_read = any(self._permissions.is_private(call.tool) and not call.is_change for call in job.calls)
         run, roles = replace(job.run, outside_authors=authors), set(user.roles) if has_read else None
@@ -181,14 +182,20 @@ def _opening_of_files(run: Run, tools: list[Tool]) -> Turn | None:
     return Turn("", "", calls, None, [tool.name for tool in tools], 0, 0) if calls else None
 
 
-def _searching_instead(run: Run, turn: Turn) -> Turn:
-    """A small model answers questions on policy from its own head. That answer makes a good query."""
-    if "search_handbook" not in turn.tools or not citing.should_have_searched(run.text, turn.text):
+def _looking_up_instead(run: Run, turn: Turn, records: list[str]) -> Turn:
+    """A small model answers from its own head. On policy, that answer at least makes a good query."""
+    if not citing.should_have_searched(run.text, turn.text):
         return turn
-    if _only_wrote_a_call(turn, []) and "handbook" not in turn.text:
+    if records:
+        # Given a project's name, it answers for the project.
+        calls = [_own_call("get_person", employee_name=name) for name in records[:_RECORDS]]
+    elif _only_wrote_a_call(turn, []) and "handbook" not in turn.text:
         return turn
-    search = _own_call("search_handbook", query=f"{run.text[:_QUERY]} {turn.text[:_QUERY]}")
-    return replace(turn, origin="", text="", echo=None, calls=[search], is_cut=False)
+    else:
+        calls = [_own_call("search_handbook", query=f"{run.text[:_QUERY]} {turn.text[:_QUERY]}")]
+    if calls[0].name not in turn.tools:
+        return turn
+    return replace(turn, origin="", text="", echo=None, calls=calls, is_cut=False)
 
 
 def _own_call(tool: str, **arguments: str) -> ToolCall:
@@ -199,7 +206,7 @@ def _own_call(tool: str, **arguments: str) -> ToolCall:
 def _checked(run: Run, transcript: Transcript, calls: list[Call], turn: Turn) -> Turn:
     """An answer that states something with no source gets one more try. After that, it loses that part."""
     # A figure that only the question names is no policy.
-    found = [transcript.results[call.id] for call in calls if call.state == "done"]
+    found = [call.result or "" for call in calls if call.state == "done"]
     policy = None if citing.passages_of(calls) is None else "\n".join(found)
     has_changed = any(call.is_change for call in calls)
     reports = None if has_changed else "\n".join([*found, transcript.prompt.context])

@@ -58,7 +58,7 @@ class Permissions:
             )
         }
         distinct = (tool for tool in usable.values() if tool.covered_by not in usable)
-        return sorted(distinct, key=lambda tool: self.rule(tool).allow is not None)
+        return sorted(distinct, key=lambda tool: tool.for_approvers or self.rule(tool).allow is not None)
 
     def brings_outside_text(self, name: str) -> bool:
         tool = self._toolbox.get(name)

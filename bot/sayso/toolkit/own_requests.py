@@ -25,7 +25,7 @@ async def withdraw_request(
     ctx: Context,
     request: Annotated[str | None, Field(description="A word of it, if there are several")] = None,
 ) -> str:
-    """Take back the asker's request that is still waiting for approval."""
+    """Take back a request that still waits for approval. Not for sickness or booked leave."""
     await ctx._requests.withdraw(request, shown_as=ctx.changes[0].after)
     return f"Withdrawn: {ctx.changes[0].after}."
 

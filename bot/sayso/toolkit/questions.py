@@ -23,10 +23,10 @@ async def search_handbook(
 ) -> str:
     """Any question on company policy, rules, benefits, expenses, payday or how much leave staff get."""
     found = await ctx._handbook.search(query, ctx.user)
-    ctx._extras.passages, say = found, wording.for_model()
+    ctx._extras.passages = found
     if found:
-        return "\n\n".join([*map(_shown, found), say("handbook.after")])
-    return say("handbook.nothing", languages=await ctx._handbook.languages())
+        return "\n\n".join(map(_shown, found))
+    return wording.for_model()("handbook.nothing", languages=await ctx._handbook.languages())
 
 
 def _shown(passage: Passage) -> str:

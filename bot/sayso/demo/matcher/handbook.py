@@ -18,6 +18,10 @@ def is_about_policy(request: str) -> bool:
     return bool(_TOPIC.search(request) and (_QUESTION.search(request) or len(request.split()) <= 3))
 
 
+def is_result(result: str) -> bool:
+    return result.endswith("NOT_IN_HANDBOOK") or "\n\nThe question: " in result
+
+
 def quote(question: str, result: str) -> str:
     """The one section that shares most with the question. Short sections come joined in one passage."""
     asked = terms(re.sub(r"(?i)pay day|(?:get|we) paid", "payday", question))

@@ -68,6 +68,6 @@ def _call(match: Match) -> Json:
 
 
 def _answer(request: str, result: str) -> str:
-    if result.endswith("NOT_IN_HANDBOOK"):
+    if handbook.is_result(result):
         return handbook.quote(request, result)
     return offers.namesakes(request, result) or word(result)
