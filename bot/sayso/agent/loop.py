@@ -47,8 +47,9 @@ class Conversations(JobLoop[_Job, _Result]):
             if run.attempts > limits.ATTEMPTS_PER_STEP:
                 endings.give_up(tx, run, "fault", "the step was interrupted each time")
                 continue
-            context = None if run.steps else prompt.stored_context(tx, run, self._pack)
-            return AskModel(run, own, runs.transcript(tx, run), self._pack.available(tx), context)
+            available = self._pack.available(tx)
+            context = None if run.steps else prompt.stored_context(tx, run, self._pack, available)
+            return AskModel(run, own, runs.transcript(tx, run), available, context)
         lane.sleep_until(tx, min((time for time in times if time is not None), default=None))
         return None
 

@@ -179,7 +179,7 @@ class Prompts:
         return {profile.id: profile.name for profile in profiles if not profile.is_bot}
 
 
-def stored_context(tx: Tx, run: Run, pack: Pack) -> StoredContext:
+def stored_context(tx: Tx, run: Run, pack: Pack, available: frozenset[str]) -> StoredContext:
     """A line for each of the asker's open requests, and Sayso's earlier answers in this place."""
     waiting = []
     for call in calls.unsettled(tx, run.requester):
@@ -198,7 +198,7 @@ def stored_context(tx: Tx, run: Run, pack: Pack) -> StoredContext:
     answers = outbox.earlier_answers(tx, run.asked_in, _MESSAGES) if run.has_past else []
     earlier = runs.earlier_in_dm(tx, run, _horizon(run), _MESSAGES) if run.is_dm else []
     text = run.text[:_MESSAGE_CHARACTERS]
-    records = names.of_records(text, pack.names_in(tx, text)) if is_question(text) else []
+    records = names.of_records(text, pack.names_in(tx, text)) if available and is_question(text) else []
     return StoredContext(waiting[-limits.OPEN_REQUESTS_PER_PERSON :], answers, earlier, records)
 
 
