@@ -153,10 +153,20 @@ def test_a_change_that_no_tool_made_is_never_reported_as_made(checked, claim):
 
 
 @pytest.mark.parametrize(
-    "answer", ["I have not sent it.", "Shall I have it sent?", "Pat has moved.", "他已经提交了申请。"]
+    ("answer", "reports", "is_doubted"),
+    [
+        ("I have not sent it.", "", False),
+        ("他已经提交了申请。", "", False),
+        ("已为您查询到年假申请记录。", "", False),
+        ("Once your claim has been submitted, it is paid.", "", False),
+        ("Yes, your leave has been booked.", "Annual: approved", False),
+        ("Your request has been submitted.", "Request leave: waiting for approval", False),
+        ("I've booked your leave.", "No leave is booked this year or later.", True),
+        ("I've sent this on.", "Pat is absent.", True),
+    ],
 )
-def test_other_talk_of_changes_is_not_doubted(answer):
-    assert Sources("Pat", reports="").doubts(answer) == []
+def test_talk_of_a_change_is_doubted_only_if_nothing_reports_one(answer, reports, is_doubted):
+    assert bool(Sources("", reports=reports).doubts(answer)) == is_doubted
 
 
 def test_a_change_that_was_made_may_be_reported_then_and_later(start_on_sqlite):

@@ -84,6 +84,8 @@ def test_a_second_try_may_get_the_figure_right(bot):
         "The handbook does not mention gyms. Most companies pay about half.",
         "Employers typically reimburse memberships through wellness programmes, subject to approval.",
         "Yes, gyms are welcome.",
+        "They do not cover parental leave for new parents on full pay.",
+        "Parental leave on full pay for new parents is not covered in the passages.",
         "Can't find anything on parental leave for new parents at the gym.",
         "A gym is not paid, as new parents get full pay for weeks of parental leave.",
     ],
@@ -172,7 +174,12 @@ def test_the_records_that_a_question_names_are_looked_up_if_the_model_does_not(b
 
 @pytest.mark.parametrize(
     ("question", "is_hinted"),
-    [("Does my leave carry over?", True), ("Who heads up sales?", False), ("哪个项目延期了", False)],
+    [
+        ("Does my leave carry over?", True),
+        ("Who heads up sales?", False),
+        ("哪个项目延期了", False),
+        ("其他假期有多少天？", True),
+    ],
 )
 def test_a_question_gets_a_hint_to_search_unless_it_asks_for_a_record(bot, question, is_hinted):
     load(bot)
@@ -181,9 +188,10 @@ def test_a_question_gets_a_hint_to_search_unless_it_asks_for_a_record(bot, quest
 
 
 def test_a_name_that_is_also_an_ordinary_word_names_nobody_by_itself():
-    known = ["Will", "will", "long", "Smith", "李娜"]
-    assert names.of_records("Will I be paid, and for how long?", known) == []
-    assert names.of_records("Is Will Smith or 李娜 in?", known) == ["Will Smith", "李娜"]
+    known = ["Will", "long", "mark", "Smith", "李娜"]
+    assert names.of_records("Will I be paid, and for how long, if I mark a Monday?", known) == []
+    assert names.of_records("Is will smith or 李娜 in?", known) == ["will smith", "李娜"]
+    assert names.of_records("When did Will meet John Smith?", known) == ["Will", "John Smith"]
 
 
 def test_with_no_book_the_model_is_told_to_give_no_general_advice(bot):
@@ -195,3 +203,9 @@ def test_with_no_book_the_model_is_told_to_give_no_general_advice(bot):
 def test_a_denial_that_the_book_itself_makes_is_an_answer(bot):
     load(bot, BOOK + "The parental policy does not cover interns.")
     assert "Source" in answer(bot, "No, the policy does not cover interns.")
+
+
+def test_a_denial_in_the_askers_words_is_an_answer_if_it_gives_the_books_figure(bot):
+    load(bot)
+    reply = "You cannot take maternity time until after 3 months with us, and then on full pay."
+    assert "Source" in answer(bot, reply, text="Can I take maternity time now?")

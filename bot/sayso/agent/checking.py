@@ -47,10 +47,7 @@ class Sources:
         found += [Doubt("amount", number.text) for number in said.numbers if not self._has_number(number)]
         found += [Doubt("name", name) for name in names.find(answer) if not self._has_name(name)]
         if self._reports is not None:
-            told = self._reports.lower()
-            found += [
-                Doubt("change", text) for text, verb in claims.changes(answer).items() if verb not in told
-            ]
+            found += [Doubt("change", text) for text in claims.unreported_changes(answer, self._reports)]
         return list(dict.fromkeys(found))
 
     def without_doubts(self, say: Words, answer: str) -> str:

@@ -18,13 +18,15 @@ _SILENT = re.compile(
     r"(?:say|mention|cover|address|specify|contain|include|provide|answer)"
     r"|(?:^|\b(?:I|we)(?:'m| am| was)? )(?:(?:could|did)(?: not|n['’]t)|cannot|can['’]t|unable to) find\b"
     r"|\bno (?:\w+ )?(?:mention|information)\b|\bnot (?:\w+ly )?(?:mentioned|specified|in the handbook)\b"
+    r"|^they do(?: not|n['’]t) cover\b"
+    r"|\bnot (?:addressed|covered (?:in|by) (?:the|these) (?:passages|handbook))"
     r"|(?:没有?|未)能?(?:明确)?(?:提到|提及|找到|说明)|找不到",
     re.IGNORECASE,
 )
 _SMALL_TALK = re.compile(
     r"\b(?:(?:how|who|what) (?:are|can) you|can you help)\b|你好吗|你是谁|你能做什么", re.IGNORECASE
 )
-_DENIAL = re.compile(r"\b(?:no|not|cannot)\b|n['’]t\b|[不没]", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:no|not|cannot)\b|n['’]t\b|没有", re.IGNORECASE)
 _TERMS = re.compile(r"\d[\d,.]*\d|\d|[a-z]{4,}|(?=([一-鿿]{2}))")
 # Of an answer's own words, less than this share in the passages means that it comes from elsewhere.
 _GROUNDED = 0.4
@@ -92,13 +94,20 @@ def _terms(text: str) -> set[str]:
 
 def _is_grounded(answer: str, request: str, sources: str) -> bool:
     said, known = _terms(answer) - _terms("according handbook company policy"), _terms(sources)
-    # "There is no gym allowance", of a book that never speaks of one, would pass its silence off as a rule.
-    denied = _terms(request) & _terms(_opening(answer)) & said if _DENIAL.search(_opening(answer)) else set()
-    if len(denied - known) > len(denied & known):
+    if _denies_the_unnamed(_opening(answer), _terms(request), known):
         return False
     # A short answer is mostly the question's words, so those must then be in the book.
     own = said if len(said - _terms(request)) < 4 else said - _terms(request)
     return len(own & known) >= _GROUNDED * len(own)
+
+
+def _denies_the_unnamed(sentence: str, asked: set[str], known: set[str]) -> bool:
+    """As in "there is no gym allowance", of a book that names none: that passes its silence off as a rule."""
+    said = _terms(sentence)
+    # With a figure from the book, it is more likely a rule in the asker's own words.
+    if not _DENIAL.search(sentence) or any(term[0].isdigit() for term in (said & known) - asked):
+        return False
+    return len((said & asked) - known) > len(said & asked & known)
 
 
 def _drawn_on(answer: str, passages: list[Passage]) -> list[Passage]:

@@ -66,11 +66,14 @@ _DONE = (
     "|cancell?ed|withdrawn|removed|updated|changed|moved|posted|delegated"
 )
 _CHANGE = re.compile(
-    rf"\b(?:I(?:['’]ve| have)?|your [\w -]{{1,40}}? ha(?:s|ve) (?:now )?been) "
+    r"(?<!once )(?<!after )(?<!if )(?<!when )(?<!until )"
+    r"\b(?:I(?:['’]ve| have)?|(?P<passive>your [\w -]{1,40}? ha(?:s|ve) (?:now )?been)) "
     rf"(?:(?:just|now|already|successfully) )?(?P<verb>{_DONE})\b"
-    r"|(?:我已经?|已经?(?=[帮为][你您]))[^。，！？\n]{0,30}?(?P<hanzi>发送|发给|转告|转交|通知|提交|申请|取消|更新|修改|改为|改到)",
+    r"|(?:我已经?|已经?(?=[帮为][你您]))[^。，！？查找\n]{0,30}?"
+    r"(?P<hanzi>发送|发给|转告|转交|通知|提交|申请|取消|更新|修改|改为|改到)",
     re.IGNORECASE,
 )
+_DENIED = re.compile(r"(?:\b(?:no|not|never|nothing)\b|n['’]t\b|[没未])[^.。\n]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -120,9 +123,16 @@ def find(text: str) -> Claims:
     return Claims(emails, dates, list(_numbers(text)))
 
 
-def changes(text: str) -> dict[str, str]:
-    """Where the text says that it has made a change, such as "I've sent", and the verb of each."""
-    return {found[0]: (found["verb"] or found["hanzi"]).lower() for found in _CHANGE.finditer(text)}
+def unreported_changes(text: str, reports: str) -> list[str]:
+    """Where the text tells of a change, as in "I've sent", and the reports tell of none."""
+    told = _DENIED.sub("", reports).lower()
+    return [
+        found[0]
+        for found in _CHANGE.finditer(text)
+        # "Your leave has been booked" may be a look-up's "approved" in other words.
+        if not (found["passive"] and re.search(r"\bapprov(?:ed|al)\b", told))
+        and not re.search(rf"(?<![a-z]){(found['verb'] or found['hanzi']).lower()}(?![a-z])", told)
+    ]
 
 
 def _readings(parts: dict[str, str | None]) -> tuple[Day, ...]:

@@ -49,6 +49,7 @@ _LISTED = re.compile(
     rf"\b(?:includes?|manages|(?:reports|members) are):? ({_WORD}(?:(?:,|,? and) {_WORD})+)\b(?! [A-Z])"
 )
 _ALSO_FIRST_NAMES = ("Will", "April", "May", "June")
+_ALSO_VERBS = ("bill", "chase", "grant", "hope", "mark", "page")
 
 _SURNAMES = (
     "王李张刘陈杨黄赵吴徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范"
@@ -69,12 +70,22 @@ def fold(text: str) -> str:
 
 
 def of_records(text: str, known: list[str]) -> list[str]:
-    """The `known` words as the text joins them. Someone called Will or Long is not named by "will" alone."""
+    """The names in a text that hold one of the `known` words, each as whole as the text gives it."""
     if not known:
         return []
-    word = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-    runs = re.findall(rf"(?<![a-z])(?<!how )(?:{word})(?: (?:{word}))*(?![a-z])", text, re.IGNORECASE)
-    return list(dict.fromkeys(run for run in runs if run.casefold() not in _ORDINARY))
+    word = "(?i:" + "|".join(map(re.escape, sorted(known, key=len, reverse=True))) + ")"
+    # A capitalised neighbour belongs to the name, or "John Smith" would find another Smith.
+    part = rf"(?:{word}|(?<=\w ){_WORD})(?![a-z])"
+    runs = re.finditer(rf"(?<![A-Za-z])(?<![Hh]ow ){part}(?: {part})*", text)
+    found = (run[0] for run in runs if re.search(word, run[0]) and not _is_mere_word(run))
+    return list(dict.fromkeys(found))
+
+
+def _is_mere_word(run: re.Match[str]) -> bool:
+    """Someone called Will or Mark is not named by "will I" or "mark a day"."""
+    if run[0] in (*_ALSO_FIRST_NAMES, *map(str.title, _ALSO_VERBS)):
+        return not run.start() or run.string.endswith((". ", "? ", "in ", "of "), 0, run.start())
+    return run[0].casefold() in _ORDINARY or run[0] in _ALSO_VERBS
 
 
 def find(text: str) -> list[str]:

@@ -42,7 +42,7 @@ _ONESELF = re.compile(r"\b(?:i|me|my|mine)\b|我(?!们)", re.IGNORECASE)
 # Given the hint to search, a small model takes even these questions to the handbook.
 _FOR_RECORDS = re.compile(
     r"\b(?:who|whose|anyone|anybody|he|she|his|her|projects?|my (?:manager|boss|(?:annual )?salary))\b"
-    r"|\b(?:what|how) about\b|[谁他她]|项目",
+    r"|\b(?:what|how) about\b|[谁她]|(?<!其)他|项目",
     re.IGNORECASE,
 )
 _STANDING = {"pending": "waiting for approval", "unknown": "outcome unknown"}
