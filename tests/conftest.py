@@ -25,6 +25,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
 
 
+def pytest_xdist_auto_num_workers():
+    # The chaos runs and the tests of processes mostly wait, which would leave a core idle.
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
