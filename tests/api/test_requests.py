@@ -4,6 +4,7 @@ import logging
 import pytest
 
 from api.served import POLICY, Api
+from sayso.api.polls import end_of_poll
 from sayso.domain import limits
 from sayso.domain.errors import SetupError
 from sayso.testing import APPROVER, SECOND_APPROVER, call
@@ -61,6 +62,14 @@ def test_a_long_poll_returns_at_the_click(api):
         return await poll
 
     assert api.bot.run(poll_and_click()).body["state"] == "approved"
+
+
+@pytest.mark.parametrize(
+    ("now", "seconds", "end"),
+    [(100.25, 25, 125), (100.75, 25, 125), (100.75, 10, 110), (100.25, 0.5, 100.75)],
+)
+def test_long_polls_end_together_and_never_late(now, seconds, end):
+    assert end_of_poll(now, seconds) == end
 
 
 def test_a_repeated_poll_sees_a_click_made_in_between_and_is_only_for_its_client(api):

@@ -1,6 +1,7 @@
 """Long polls. One task watches the record for them all, so a thousand cost no more than one."""
 
 import asyncio
+import math
 
 from sqlalchemy import func, select
 
@@ -28,7 +29,7 @@ class Polls:
 
     async def wait(self, client: str, call_id: str, seconds: float) -> Call:
         """The client's call, as soon as it is not pending or the time is up."""
-        moved, ends_at = asyncio.Event(), asyncio.get_running_loop().time() + seconds
+        moved, ends_at = asyncio.Event(), end_of_poll(asyncio.get_running_loop().time(), seconds)
         self._waiting[moved] = call_id
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
@@ -75,6 +76,14 @@ class Polls:
         for moved, call_id in self._waiting.items() if ids else ():
             if call_id in ids:
                 moved.set()
+
+
+def end_of_poll(now: float, seconds: float) -> float:
+    """Long polls end together, on a whole second, since waking for each costs more than answering it.
+
+    They end early rather than late, because a client chooses its wait to stay within a proxy's limit.
+    """
+    return math.floor(now + seconds) if seconds >= 10 else now + seconds
 
 
 def _moved_since(tx: Tx, seen: int | None) -> tuple[int, set[str] | None]:
