@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -58,6 +59,9 @@ async def _serve(bot: App) -> None:
     gc.freeze()
     # A request makes thousands of objects and almost no cycles.
     gc.set_threshold(5000)
+    # An acknowledgement needs the interpreter's lock many times. At the default of 5 ms each, a thread
+    # that plans a large sync delays it by seconds.
+    sys.setswitchinterval(0.0005)
     try:
         how = "Socket Mode" if bot.settings.slack_app_token else f"HTTP on port {bot.ports['PORT']}"
         log.info("Sayso is running over %s with %d tools", how, len(bot.toolbox.all()))
