@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hr.acme import TOOLS, approve, ask, directory, open_office
+from sayso.packs.hr import importing
 from sayso.testing import call
 
 ROB = {"employee_name": "rob"}
@@ -163,6 +164,21 @@ def test_two_files_do_not_undo_a_pay_cut_that_two_people_approved(bot):
         bot.click(bot.dm("UROB").card if amount == 50000 else bot.dm("ULINA").card, "Approve", by="UROB")
     assert "0 of 2 approvals" in card.shown
     assert directory(bot.db, "hana").pay("rob").amount == 50000
+
+
+def test_a_pay_round_for_a_thousand_people_shows_its_largest_changes_and_counts_the_rest(bot):
+    def pay(amounts):
+        rows = (f"p{n},Fictional Person {n},{amounts.get(n, amounts[0])} USD\n" for n in range(1000))
+        return "id,name,annual salary\n" + "".join(rows)
+
+    Path("pay.csv").write_text(pay({0: 50000}))
+    importing.load(bot.db, "people", Path("pay.csv"))
+    bot.ask("", by="UHANA", dm=True, files={"pay.csv": pay({0: 51000, 900: 99000, 950: 49900}).encode()})
+    shown = bot.dm("ULINA").shown
+    assert "99,000" in shown and "49,900" in shown
+    assert "and 949 more raises (by percentage), none larger than those" in shown
+    approve(bot, "ULINA", "UZENG")
+    assert [directory(bot.db, "hana").pay(id_).amount for id_ in ("p999", "p900")] == [51000, 99000]
 
 
 def test_a_file_about_all_of_hr_is_refused_with_what_to_do(bot):

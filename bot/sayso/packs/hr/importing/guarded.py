@@ -1,5 +1,6 @@
 """The changes in a plan for which a plain tool exists, and which therefore need that tool's approvers."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -8,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from sayso.domain import limits
 from sayso.domain.people import Subject, User
 from sayso.packs.hr import tables
 from sayso.packs.hr.importing.finder import has_left
@@ -27,6 +29,10 @@ LABELS = {
     "adjust_balance": "Changes of balances",
     "update_project": "Changes of projects",
 }
+# The rest of a card is for the preview.
+_ROOM = limits.CARD_CHARACTERS * 4 // 5
+_LISTED = 50
+_LEAVE = "leave from {start_date} to {end_date}, {status}"
 _GROUPS = [
     (PAY, "pay", ("salary", "currency", "pay_period")),
     (JOB, "manager", ("manager_id", "manager_name")),
@@ -53,6 +59,10 @@ class Guarded:
     settles: tuple[int, ...] = ()
     overrules: tuple[int, ...] = ()
     """Changes that were approved earlier, and would otherwise stay in force over this one."""
+    sort: str = ""
+    """Its name among many, as in "and 700 more raises". One that has none is always listed."""
+    size: float = 0
+    """Of one sort, the largest are listed first."""
 
 
 def find(tx: Tx, plan: Plan, asker: User | None = None) -> list[Guarded]:
@@ -82,40 +92,51 @@ def find(tx: Tx, plan: Plan, asker: User | None = None) -> list[Guarded]:
     if plan.kind == "leave":
         # HR may log leave for anyone else with no approval.
         own = (row for row in plan.written if asker and row["person_id"] == asker.employee_id)
-        lines = [
-            (row, f"leave from {row['start_date']} to {row['end_date']}, {row['status']}") for row in own
-        ]
-        first = []
-    else:
-        lines = [
-            (new, f"{new['type']} {old['days']:g} ({old['as_of']}) → {new['days']:g} ({new['as_of']})")
-            for old, new in plan.changed
-        ]
-        # Too many to list, but none is approved by its own subject.
-        holders = {row["person_id"] for row in plan.added}
-        first = [
-            Guarded("adjust_balance", f"New balances: {len(plan.added):,}", subject(people[id_]))
-            for id_ in sorted(holders)
-            if people[id_]["email"]
-        ]
-        first = first or [Guarded("adjust_balance", f"New balances: {len(plan.added):,}")] * bool(holders)
-    about = [(subject(people[row["person_id"]]), text) for row, text in lines]
-    return first + [Guarded("adjust_balance", f"{who.name}: {text}", who) for who, text in about]
+        return [_of_days(subject(people[row["person_id"]]), _LEAVE.format_map(row)) for row in own]
+    # Too many to list, but none is approved by its own subject.
+    holders = [people[id_] for id_ in sorted({row["person_id"] for row in plan.added})]
+    found = [
+        Guarded(
+            "adjust_balance", f"New balances: {len(plan.added):,}", subject(row) if row["email"] else None
+        )
+        for row in holders
+    ]
+    for old, new in plan.changed:
+        text = f"{new['type']} {old['days']:g} ({old['as_of']}) → {new['days']:g} ({new['as_of']})"
+        one = _of_days(subject(people[new["person_id"]]), text)
+        found.append(replace(one, sort="changes of balances", size=abs(new["days"] - old["days"])))
+    return found
+
+
+def _of_days(who: Subject, text: str) -> Guarded:
+    return Guarded("adjust_balance", f"{who.name}: {text}", who)
 
 
 def lines(found: list[Guarded]) -> list[Change]:
     """For a preview, which thereby gets those approvers."""
     by_tool = {tool: some for tool in LABELS if (some := [one for one in found if one.tool == tool])}
+    fits = sum(len(text) + 2 for text in {one.text for one in found}) <= _ROOM
     return [
         Includes(
             LABELS[tool],
-            after="\n".join(dict.fromkeys(one.text for one in some)),
+            after="\n".join(dict.fromkeys((one.text for one in some) if fits else _largest(some))),
             tool=tool,
             subjects=subjects(some),
             is_secret=tool in (PAY, EXIT),
         )
         for tool, some in by_tool.items()
     ]
+
+
+def _largest(found: list[Guarded]) -> Iterator[str]:
+    """For a file with more changes than a card holds. An odd one must not get lost among the ordinary."""
+    by_sort = defaultdict(list)
+    for one in sorted(found, key=lambda one: -one.size):
+        by_sort[one.sort].append(one)
+    for sort, some in by_sort.items():
+        yield from (one.text for one in (some[:_LISTED] if sort else some))
+        if sort and (rest := some[_LISTED:]):
+            yield f"and {len(rest):,} more {sort}" + ", none larger than those" * bool(some[0].size)
 
 
 def subjects(found: list[Guarded]) -> list[Subject]:
@@ -173,11 +194,23 @@ def _of_person(plan: Plan, old: Row, new: Row, who: Subject, changes: OpenChange
             in_force = old | {fields[0]: standing[-1].after} if standing else old
             before, after = (_shown(plan, row, what, differing) for row in (in_force, new))
             text = " ".join(f"{who.name} ({new['id']}): {what} {before} → {after}".split())
-            ids = (tuple(change.id for change in some) for some in (settled, standing))
+            settles, overrules = (tuple(change.id for change in some) for some in (settled, standing))
             # An address that went before its owner's exit would leave nothing to know their account by.
             is_leaving = what == "email" and any(old[name] != new[name] for name in ("end_date", "status"))
             kept = {name: old[name] for name in fields}
-            yield Guarded(EXIT if is_leaving else tool, text, who, kept, *ids)
+            sort, size = _pay_change(in_force, new) if tool == PAY else (f"changes of {what}", 0)
+            is_grave = tool == EXIT or what == "email"
+            one = Guarded(EXIT if is_leaving else tool, text, who, kept, settles, overrules)
+            yield one if is_grave else replace(one, sort=sort, size=size)
+
+
+def _pay_change(old: Row, new: Row) -> tuple[str, float]:
+    """Its sort and its size. Only amounts of one currency and period can be compared."""
+    before, after = (float(row["salary"] or 0) for row in (old, new))
+    was, unit = (" per ".join(filter(None, (row["currency"], row["pay_period"]))) for row in (old, new))
+    if before and was == unit:
+        return f"{'raises' if after > before else 'cuts'} (by percentage)", abs(after / before - 1)
+    return f"new amounts {unit}".strip() if after else "amounts that are cleared", after
 
 
 def _counts(change: Any, today: date) -> bool:
