@@ -17,7 +17,7 @@ from sqlalchemy.exc import ArgumentError
 
 from sayso.domain.clock import parse_duration
 from sayso.domain.errors import SetupError
-from sayso.text_files import decode, line_of
+from sayso.text_files import decode
 
 VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 DEFAULT_MODEL = "gpt-6.1-terra"
@@ -226,13 +226,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def read_text(path: Path) -> str:
     try:
-        return io.StringIO(decode(path.read_bytes()).text, newline=None).read()
+        return io.StringIO(
+            decode(path.read_bytes(), path, "Save the file as UTF-8.").text, newline=None
+        ).read()
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise SetupError(
-            f"{path}, line {line_of(error)}: this is not UTF-8 text. Save the file as UTF-8."
-        ) from None
 
 
 def _read_dotenv(path: Path) -> dict[str, str]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
+from sayso.domain.errors import SetupError
+
 # With the names that people know. Among all code pages, a short file would be taken for an exotic one.
 _GUESSES = {"cp1252": "CP1252", "gb18030": "GBK", "utf_16_le": "UTF-16", "utf_16_be": "UTF-16"}
 # Apostrophes count too, so that a text which already starts with one survives the way back.
@@ -20,24 +22,26 @@ class Decoded(NamedTuple):
     """The encoding's usual name, if it is a guess."""
 
 
-def decode(data: bytes, encoding: str | None = None) -> Decoded:
-    """As UTF-8, unless it is named or the first bytes announce UTF-16 or UTF-32. Raises UnicodeError."""
-    encoding = encoding or detect_encoding(data)
-    return Decoded(data.decode(encoding), encoding)
+def decode(data: bytes, name: object, fix: str, encoding: str | None = None, guess: bool = False) -> Decoded:
+    """As Unicode if it is valid as that, or else in `encoding`: any file may turn to UTF-8 one day.
 
-
-def decode_for_preview(data: bytes) -> Decoded | None:
-    """Guesses at what is not Unicode, so a person must see the result. None if it is no text at all."""
-    try:
-        return decode(data)
-    except UnicodeError:
+    With `guess`, a person must see the result. Raises SetupError, with the file's `name` and the `fix`.
+    """
+    # ISO-2022 has only bytes that are valid as UTF-8 too.
+    is_escaped = encoding and "2022" in encoding and data.isascii()
+    for each in filter(None, (None if is_escaped else detect_encoding(data), encoding)):
+        try:
+            return Decoded(data.decode(each), each)
+        except LookupError:
+            raise SetupError(f'{name}: "{each}" is not an encoding. Try utf-8, cp1252 or gbk.') from None
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+    if guess and not encoding:
         # Or a value such as `?client_encoding=cp1252` would pass for the file's own encoding.
         best = from_bytes(data, cp_isolation=list(_GUESSES), preemptive_behaviour=False).best()
-        return None if best is None else Decoded(str(best), best.encoding, _GUESSES[best.encoding])
-
-
-def line_of(error: UnicodeDecodeError) -> int:
-    return error.object.count(b"\n", 0, error.start) + 1
+        if best is not None:
+            return Decoded(str(best), best.encoding, _GUESSES[best.encoding])
+    raise SetupError(f"{name}, line {line}: this is not {(encoding or 'utf-8').upper()} text. {fix}")
 
 
 def safe_cell(value: object) -> str:

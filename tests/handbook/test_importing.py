@@ -136,6 +136,29 @@ def test_markdown_keeps_what_a_reader_sees(db, encoding):
     assert found.text == "Paid on the 25th. Ask us (pay@example.com).\n3. Sign\n4. Send"
 
 
+@pytest.mark.parametrize(
+    ("head", "encoding", "text"),
+    [
+        ('<!-- <meta charset=gbk> --><meta charset="windows-1251">', "cp1251", "Отпуск 28 дней"),
+        ("<META HTTP-EQUIV=Content-Type CONTENT='text/html; charset=ISO-8859-1'>", "cp1252", "“28 €”"),
+        ('<?xml version="1.0" encoding="ISO-8859-2"?>', "iso8859-2", "28 dni, Łódź"),
+        ("<meta charset=iso-2022-jp>", "iso2022_jp", "休暇 28 日"),
+        ("<meta charset=gb2312>", "utf-8", "年假 28 天"),
+    ],
+)
+def test_html_is_read_in_the_encoding_that_it_declares(db, head, encoding, text):
+    assert "guess" not in run("a.html", f"{head}<p>{text}".encode(encoding))
+    assert find(db, "28")[0].text == text
+
+
+def test_text_and_names_in_a_code_page_are_shown_as_a_guess_or_need_it_named(db):
+    book = zipped({"CongX.txt": "Le congé dure 25 jours.".encode("cp1252")}).replace(b"CongX", b"Cong\xe9")
+    assert "The name of a file in a.zip" in run("a.zip", book, status=1)
+    assert 'as CP1252: "é dure 25 jours."' in sayso("import", "handbook", "a.zip", "--dry-run")
+    run("a.zip", book, "--encoding", "cp1252")
+    assert [(each.page, each.text) for each in find(db, "25")] == [("Congé", "Le congé dure 25 jours.")]
+
+
 def test_what_a_site_does_not_publish_is_left_out_and_its_variables_stay(db):
     pages = {
         "a.md": "Staff get {{ site.days }} days.{% comment %} Cut the days to 18. {% endcomment %}",
@@ -239,7 +262,9 @@ REFUSED = {
     "deep.md": (lambda: ">" * 500 + " Hello", "more than 100 deep"),
     "brackets.md": (lambda: "[" * 5000, "more than 100 deep"),
     "open.html": (lambda: "<p>One<!-- two", "never ends"),
-    "binary.txt": (lambda: bytes(range(256)), "is not text"),
+    "binary.txt": (lambda: b"PNG header\0\0\0\r", "is not text"),
+    "guessed.txt": (lambda: "Le congé".encode("cp1252"), "guessed.txt, line 1: this is not UTF-8"),
+    "wrong.html": (lambda: b"<meta charset=shift_jis>\n\x81 ", "line 2: this is not CP932"),
     "word.doc": (lambda: "MIME-Version: 1.0", "export the space as HTML"),
 }
 

@@ -223,6 +223,14 @@ def test_a_doubt_about_a_dropped_file_is_settled_in_the_conversation(bot):
     assert "did not give me that file" in ask(bot, "UROB", "import_file", file=file).answer
 
 
+def test_a_dropped_file_whose_encoding_is_a_guess_shows_a_name_to_check(bot):
+    file = "id,name\nnew,Renée Dubois\n".encode("cp1252")
+    dm = bot.ask("", by="UHANA", dm=True, files={"people.csv": file})
+    assert 'If "Renée Dubois" is garbled' in dm.card.shown
+    approve(bot, "UROB")
+    assert directory(bot.db, "hana").person("new").name == "Renée Dubois"
+
+
 def test_a_file_from_anyone_else_is_not_read(bot):
     assert bot.ask("Import this", by="UDAN", dm=True, files={"export.csv": LEAVE}).cards == []
     assert "files.info" not in [method for method, _ in bot.slack.requests]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from pathlib import Path
 
 import holidays
 import typer
@@ -11,7 +10,7 @@ from sayso.config import Settings, load_settings
 from sayso.domain.errors import SetupError
 from sayso.packs import built_in
 from sayso.packs.handbook import importing
-from sayso.packs.handbook.importing import Book, read
+from sayso.packs.handbook.importing import Book
 from sayso.packs.handbook.pages import MAX_MEGABYTES, MAX_PAGES
 from sayso.packs.hr import countries
 from sayso.store.disks import lasting
@@ -26,8 +25,7 @@ _SHOWN = 10
 
 
 def add(
-    path: Path,
-    url: str | None,
+    read: Callable[[], Book],
     country: str | None,
     role: str | None,
     verbose: bool,
@@ -38,7 +36,7 @@ def add(
     _check_role(settings, role)
     whom = _whom(country, role)
     with closing(open_database(lasting(settings.database_url))) as db:
-        book = read(path, url)
+        book = read()
         typer.echo("\n".join(_describe(book, verbose)))
         existing = importing.audiences(db)
         typer.echo(f"It {'replaces the' if (country, role) in existing else 'is a new'} book for {whom}.")
@@ -106,7 +104,7 @@ def _describe(book: Book, verbose: bool) -> Iterator[str]:
         "Left out, as drafts": book.drafts,
         "These embed an outside page, whose text is not imported": book.embedding,
         "Skipped, as not pages": book.skipped,
-        "Check these, whose encoding is a guess": book.guessed,
+        "Check these, whose encoding is a guess; beside --yes, name it with --encoding": sorted(book.guessed),
     }
     for label, names in lists.items():
         if names:

@@ -16,6 +16,7 @@ from sayso.cli import handbook, output
 from sayso.config import load_settings
 from sayso.domain.errors import SetupError
 from sayso.packs import built_in
+from sayso.packs.handbook.importing import read as read_book
 from sayso.packs.hr.importing import Options, Plan, apply, prepare
 from sayso.packs.hr.importing.files import MAX_CELLS, MAX_COLUMNS, MAX_MEGABYTES, MAX_ROWS
 from sayso.packs.hr.importing.headers import FIELDS
@@ -105,7 +106,10 @@ def import_file(
         str | None, typer.Option(help="The sheet to read. Default: the one whose header fits best.")
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="For text that is not in UTF-8, UTF-16, cp1252 or GBK.")
+        str | None,
+        typer.Option(
+            help="Of text that is not UTF-8 or UTF-16, such as cp1252. With --yes, none is guessed."
+        ),
     ] = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="List every row, not just the first few.")
@@ -126,7 +130,7 @@ def import_file(
         "--prefer-file": prefer_file,
         "--as-of": as_of,
     }
-    for_tables |= {"--date-order": date_order, "--decimal": decimal, "--sheet": sheet, "--encoding": encoding}
+    for_tables |= {"--date-order": date_order, "--decimal": decimal, "--sheet": sheet}
     for_books: dict[str, object] = {"--url": url, "--country": country, "--role": role, "--remove": remove}
     for flag, value in (for_tables if kind == "handbook" else for_books).items():
         if value:
@@ -143,9 +147,20 @@ def import_file(
     elif file is None:
         ctx.fail("Missing argument 'FILE'.")
     elif kind == "handbook":
-        handbook.add(file, url, country, role, verbose, partial(consent, "import", "imported"))
+        read = partial(read_book, file, url, encoding, is_seen=not yes)
+        handbook.add(read, country, role, verbose, partial(consent, "import", "imported"))
     else:
-        options = Options(maps or [], sheet, encoding, date_order, decimal, prefer_file, skip_bad_rows, as_of)
+        options = Options(
+            maps or [],
+            sheet,
+            encoding,
+            date_order,
+            decimal,
+            prefer_file,
+            skip_bad_rows,
+            as_of,
+            is_seen=not yes,
+        )
         _import_table(kind, file, options, verbose=verbose, dry_run=dry_run, yes=yes, can_ask=can_ask)
 
 

@@ -20,6 +20,11 @@ class Result:
     text: str
 
 
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
 class Office:
     """A People Ops lead at the command line."""
 

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
+from hr.importing.conftest import Terminal
+from sayso.domain.errors import SetupError
+from sayso.packs.hr import importing
 from sayso.packs.hr.importing import files, records
 
 PLAIN = "id,name,hire_date\n1,Zoë Müller,2020-03-17\n2,Bo Chan,2021-01-05\n"
@@ -13,7 +16,7 @@ EXPECTED = [("2", "Bo Chan", "2021-01-05"), ("1", "Zoë Müller", "2020-03-17")]
 @pytest.mark.parametrize(
     "content",
     [
-        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
+        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
         *(PLAIN.replace(",", mark) for mark in (";", "\t", "|", " , ")),
         PLAIN.replace("\n", "\r"),
         "sep=;\n" + PLAIN.replace(",", ";"),
@@ -33,9 +36,23 @@ def test_valid_utf_8_is_utf_8(office, name):
     assert set(office.people("name")) == {(name,), ("Tom Ford",)}
 
 
-def test_gbk_is_told_from_cp1252_without_help_from_the_header(office):
-    office.load("id,name\n1,李帅\n2,郑娟\n".encode("gbk"))
-    assert sorted(office.people("name")) == [("李帅",), ("郑娟",)]
+@pytest.mark.parametrize(("name", "encoding"), [("郑娟李帅", "gbk"), ("Renée Dubois", "cp1252")])
+def test_an_encoding_is_guessed_only_for_a_person_who_sees_the_preview(office, monkeypatch, name, encoding):
+    rows = "".join(f"{number},Al Roy {number}\n" for number in range(1, 500 if encoding == "cp1252" else 1))
+    content = f"id,name\n{rows}500,{name}\n".encode(encoding)
+    assert "this is not UTF-8 text" in office.refusal(content)
+    with pytest.raises(SetupError, match="--encoding"):
+        importing.load(office.db, "people", office.file(content))
+
+    monkeypatch.setattr("sys.stdin", Terminal("y\n"))
+    said = office.attempt(content).text
+    assert f'If "{name}" is garbled' in said and f"--encoding {encoding}" in said
+    assert ("500", name) in office.people("id", "name")
+
+
+def test_a_script_that_names_an_encoding_still_reads_a_file_that_has_turned_to_utf_8(office):
+    office.load(PLAIN, "--encoding", "cp1252")
+    assert office.people("id", "name", "hire_date") == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -51,6 +68,7 @@ def test_gbk_is_told_from_cp1252_without_help_from_the_header(office):
 def test_another_encoding_is_refused_or_shown_as_a_guess_until_it_is_named(office, name, encoding):
     content = f"id,name\n1,{name}\n".encode(encoding)
     assert "--encoding" in office.attempt(content).text
+    assert "--encoding" in office.refusal(content)
     assert "guess" not in office.load(content, "--encoding", encoding)
     assert office.people("name") == [(name,)]
 
@@ -59,12 +77,6 @@ def test_a_stray_byte_makes_utf_8_a_guess_and_its_line_can_be_found(office):
     content = PLAIN.encode() + b"3,Ren\xe9 Roy,\n"
     assert 'The encoding is a guess. If "ZoÃ« MÃ¼ller" is garbled' in office.attempt(content).text
     assert "line 4: this is not UTF-8" in office.refusal(content, "--encoding", "utf-8")
-
-
-def test_the_only_accent_may_be_on_the_last_line_of_a_long_file(office):
-    rows = "".join(f"{number},Al Roy {number}\n" for number in range(1, 500))
-    office.load(f"id,name\n{rows}500,Renée Dubois\n".encode("cp1252"))
-    assert ("500", "Renée Dubois") in office.people("id", "name")
 
 
 def workbook(merged=(), **sheets):

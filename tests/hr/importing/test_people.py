@@ -1,22 +1,17 @@
 """Deciding on an import, and importing again."""
 
-import io
 from datetime import date
 
 import pytest
 
 from hr.acme import employee_for
+from hr.importing.conftest import Terminal
 from sayso.domain.errors import SetupError
 from sayso.packs.hr import importing
 from sayso.packs.hr.people import identity
 from sayso.store import audit
 
 ROSTER = "id,name,email,title,manager\n1,Al Roy,al@example.com,Clerk,2\n2,Bo Chan,bo@example.com,Lead,\n"
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
 
 
 def test_an_import_is_written_and_put_on_record(any_office):

@@ -13,7 +13,6 @@ from typing import IO
 
 from sayso.domain.errors import SetupError
 from sayso.packs.handbook.pages import MAX_FILES, MAX_MEGABYTES, MAX_ZIPS, MEGABYTE
-from sayso.text_files import decode_for_preview
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 # Named by number, so that no source could say what they are.
@@ -29,7 +28,10 @@ class File:
 
 
 class Walk:
-    def __init__(self, suffixes: Collection[str], *, only_lists: bool = False) -> None:
+    def __init__(
+        self, suffixes: Collection[str], decode: Callable[[bytes, object], str], *, only_lists: bool = False
+    ) -> None:
+        self._decode = decode
         self.skipped: list[PurePosixPath] = []
         self._suffixes = suffixes
         self._only_lists = only_lists
@@ -103,7 +105,7 @@ class Walk:
         try:
             with zipfile.ZipFile(source) as archive:
                 for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
-                    inner = _name(entry)
+                    inner = self._name(entry, name)
                     self._count(inner)
                     if entry.is_dir() or _is_hidden(inner):
                         continue
@@ -119,20 +121,18 @@ class Walk:
         except _DAMAGED:
             raise SetupError(f"{name} is damaged, or is not a zip. Export or download it again.") from None
 
+    def _name(self, entry: zipfile.ZipInfo, archive: PurePosixPath) -> PurePosixPath:
+        name = entry.filename
+        is_read = name.lower().endswith(tuple(self._suffixes))
+        # macOS and Windows write names in their own encoding, and do not say which.
+        if is_read and not (entry.flag_bits & _UTF8_NAME or name.isascii()):
+            name = self._decode(name.encode("cp437"), f"The name of a file in {archive}")
+        return PurePosixPath(*(part for part in name.replace("\\", "/").split("/") if part != ".."))
+
     def _count(self, name: PurePosixPath) -> None:
         self._entries += 1
         if self._entries > MAX_FILES:
             raise SetupError(f"With {name}, there are over {MAX_FILES:,} files. Leave some out.")
-
-
-def _name(entry: zipfile.ZipInfo) -> PurePosixPath:
-    name = entry.filename
-    # macOS and Windows write names in their own encoding, and do not say which.
-    if not (entry.flag_bits & _UTF8_NAME or name.isascii()) and (
-        found := decode_for_preview(name.encode("cp437"))
-    ):
-        name = found.text
-    return PurePosixPath(*(part for part in name.replace("\\", "/").split("/") if part != ".."))
 
 
 def _is_hidden(name: PurePosixPath) -> bool:

@@ -1,5 +1,6 @@
 """From HTML to a page. Markdown and DOCX come this way too."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,6 +30,12 @@ _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "blockqu
 _BLOCKS |= {"dl", "dt", "dd", "details", "summary", "caption", "ul", "ol", "li", "table", "tr", "td", "th"}
 _BLOCKS |= _HEADINGS
 _MAX_SPAN = 50
+_CHARSET = re.compile(
+    rb"<!--.*?(?:-->|\Z)|<(?:meta|\?xml)\b[^<>]{0,200}?(?:charset|encoding) *= *[\"']? *([\w-]+)", re.I | re.S
+)
+# Pages declare the first, and use the second.
+_SUPERSETS = {"ascii": "cp1252", "iso8859-1": "cp1252", "iso8859-9": "cp1254", "gb2312": "gb18030"}
+_SUPERSETS |= {"gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 # End tags that may be left out: what a start tag closes, and what it does not look beyond.
 _IMPLIED = {
@@ -40,6 +47,15 @@ _IMPLIED = {
     "option": ({"option"}, {"select"}),
     "body": ({"head"}, {"html"}),
 }
+
+
+def charset(html: bytes) -> str | None:
+    """The encoding that a page declares, as a browser takes it. Unicode needs no declaring."""
+    for found in _CHARSET.finditer(html):
+        with suppress(LookupError):
+            name = codecs.lookup((found[1] or b"").decode().removeprefix("x-")).name
+            return None if name.startswith("utf") else _SUPERSETS.get(name, name)
+    return None
 
 
 def read(html: str) -> Page:

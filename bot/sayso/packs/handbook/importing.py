@@ -4,6 +4,7 @@ import re
 import secrets
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
@@ -26,7 +27,7 @@ from sayso.packs.handbook.splitting import shorten, split
 from sayso.packs.handbook.tables import books, passages
 from sayso.store import lanes
 from sayso.store.db import Database, Tx
-from sayso.text_files import decode_for_preview
+from sayso.text_files import decode
 
 _TEXT_READERS = {
     **dict.fromkeys((".md", ".markdown"), formats.read_markdown),
@@ -37,6 +38,7 @@ _DOCUMENT_READERS = {".docx": formats.read_docx, ".pdf": formats.read_pdf}
 _FORMATS = (
     "Sayso reads Markdown (.md), text (.txt), HTML, DOCX and PDF. From Confluence, export the space as HTML."
 )
+_NAME_ENCODING = "Save it as UTF-8, or name its encoding as in --encoding cp1252 or gbk."
 _NOTION_ID = re.compile(r" ([0-9a-f]{32})$")
 # PostgreSQL stores no NUL, and neither database half of a surrogate pair.
 _UNSTORABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufeff\xad]")
@@ -60,7 +62,7 @@ class Book:
     drafts: list[str] = field(default_factory=list)
     embedding: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    guessed: list[str] = field(default_factory=list)
+    guessed: set[str] = field(default_factory=set)
     """Files whose encoding could only be guessed, each with some of its text to check."""
 
     @property
@@ -111,14 +113,21 @@ def _delete(tx: Tx, country: str | None, role: str | None) -> None:
     tx.conn.execute(delete(books).where(theirs))
 
 
-def read(path: Path, url: str | None = None) -> Book:
-    """Raises SetupError for any file that is broken or past a limit."""
+def read(path: Path, url: str | None = None, encoding: str | None = None, *, is_seen: bool = False) -> Book:
+    """Raises SetupError for a file that is broken or past a limit. `is_seen` allows a guessed encoding."""
     if url is not None:
         _check(url)
-    suffixes = {*_TEXT_READERS, *_DOCUMENT_READERS}
+    book, suffixes = Book(), {*_TEXT_READERS, *_DOCUMENT_READERS}
+
+    def as_text(data: bytes, name: object, declared: str | None = None) -> str:
+        found = decode(data, name, _NAME_ENCODING, declared or encoding, guess=is_seen)
+        if found.guess and (sample := re.search(r"[^\x00-\x7f].{0,20}", found.text)):
+            book.guessed.add(_clean(f'{name} as {found.guess}: "{sample[0].strip()}"'))
+        return found.text
+
     # A book that is too large is refused by its listing, before any page is read.
-    list(Walk(suffixes, only_lists=True).files(path))
-    book, walk = Book(), Walk(suffixes)
+    list(Walk(suffixes, as_text, only_lists=True).files(path))
+    walk = Walk(suffixes, as_text)
     alone = path.suffix.lower() != ".zip" and not path.is_dir()
     folders: list[str] = []
     for file in walk.files(path):
@@ -126,7 +135,7 @@ def read(path: Path, url: str | None = None) -> Book:
             walk.skipped.append(file.path)  # Confluence's list of every title would match any query.
             continue
         try:
-            page = _page(file, book)
+            page = _page(file, as_text)
         except Unreadable as fault:
             raise SetupError(f"{_clean(str(file.path))} {fault}") from None
         if page.is_draft:
@@ -145,19 +154,15 @@ def read(path: Path, url: str | None = None) -> Book:
     return book
 
 
-def _page(file: File, book: Book) -> Page:
+def _page(file: File, as_text: Callable[[bytes, object, str | None], str]) -> Page:
     suffix = file.path.suffix.lower()
     if suffix in _DOCUMENT_READERS:
         return _DOCUMENT_READERS[suffix](file.data)
     if len(file.data) > MAX_TEXT_MEGABYTES * MEGABYTE:
         raise Unreadable(f"is over {MAX_TEXT_MEGABYTES} MB. Split it, or save it without its images.")
-    decoded = decode_for_preview(file.data)
-    if decoded is None:
-        raise Unreadable("is not text in UTF-8, UTF-16, cp1252 or GBK. Save it as UTF-8.")
-    if "\0" in (text := decoded.text):
+    declared = html_pages.charset(file.data) if suffix.startswith(".htm") else None
+    if "\0" in (text := as_text(file.data, _clean(str(file.path)), declared)):
         raise Unreadable("is not text: it holds a NUL character. Remove that, or save it again as UTF-8.")
-    if decoded.guess and (sample := re.search(r"[^\x00-\x7f].{0,20}", text)):
-        book.guessed.append(_clean(f'{file.path} as {decoded.guess}: "{sample[0].strip()}"'))
     return _TEXT_READERS[suffix]("\n".join(text.lstrip("\ufeff").rstrip().splitlines()))
 
 

@@ -384,7 +384,8 @@ class Directory:
 
         if "hr" not in self._user.roles:
             raise ToolError(Phrase("Only HR may import a file."))
-        plan, lines = slack_import.plan(self._db, name, data, kind, options, self._user, self._policy)
+        flags = slack_import.read_flags(options, is_seen=preview or bool(self._approved))
+        plan, lines = slack_import.plan(self._db, name, data, kind, flags, self._user, self._policy)
         if not preview:
             self._may_change()
             plans.check_as_approved(lines, self._approved)

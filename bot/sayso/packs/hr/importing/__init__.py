@@ -77,7 +77,7 @@ def prepare(
         if header not in maps and name != IGNORE and name in maps.values()
     }
     told = {row.header: row.field for row in remembered} | maps
-    sheets = open_sheets(path, options.encoding, unattended=options.unattended)
+    sheets = open_sheets(path, options)
     layout = find_layout(path, sheets, kind, told, options.sheet)
     del sheets
     columns.assign(layout, kind, told)

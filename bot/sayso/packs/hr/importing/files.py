@@ -4,7 +4,6 @@ import codecs
 import csv
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -12,7 +11,8 @@ from pathlib import Path
 
 from sayso import isolation, workbooks
 from sayso.domain.errors import SetupError
-from sayso.text_files import Decoded, decode, decode_for_preview, line_of
+from sayso.packs.hr.importing.options import Options
+from sayso.text_files import decode
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -47,12 +47,12 @@ class Sheet:
     hidden: bool = False
     separator: str | None = None
     lines: int | None = None
-    guessed: bool = False
-    """Whether the encoding is one that no file can prove."""
+    guess: str | None = None
+    """The encoding, if it is one that no file can prove."""
     merged: dict[tuple[int, int], int] = field(default_factory=dict)
 
 
-def open_sheets(path: Path, encoding: str | None, *, unattended: bool = False) -> list[Sheet]:
+def open_sheets(path: Path, options: Options) -> list[Sheet]:
     try:
         if path.exists() and not path.is_file():
             raise SetupError(f"{path} is not a file. Name a CSV, TSV or XLSX file.")
@@ -67,7 +67,13 @@ def open_sheets(path: Path, encoding: str | None, *, unattended: bool = False) -
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
     if not data or data.isspace():
         raise SetupError(f"{path} is empty. Export it again.")
-    text, encoding, guess = _decoded(path, data, encoding, unattended)
+    how = (
+        'under [hr.source], as in encoding = "cp1252"'
+        if options.unattended
+        else "as in --encoding cp1252 or gbk"
+    )
+    fix = f"Save it as XLSX or as CSV UTF-8, or name its encoding {how}."
+    text, encoding, guess = decode(data, path, fix, options.encoding, guess=options.is_seen)
     lines = max(text.count("\n"), text.count("\r")) + 1
     if lines > MAX_LINES:
         raise SetupError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. {SPLIT_IT}")
@@ -77,35 +83,10 @@ def open_sheets(path: Path, encoding: str | None, *, unattended: bool = False) -
             partial(_text_rows, path, encoding, mark),
             separator=mark,
             lines=lines,
-            guessed=guess is not None,
+            guess=guess,
         )
         for mark, word in _SEPARATORS.items()
     ]
-
-
-def _decoded(path: Path, data: bytes, encoding: str | None, unattended: bool) -> Decoded:
-    if unattended:
-        # A source has one `encoding` for all its files, and any of them may turn to UTF-8 one day.
-        with suppress(UnicodeError):
-            return decode(data)
-    elif not encoding:
-        if guessed := decode_for_preview(data):
-            return guessed
-        raise SetupError(
-            f"{path} is not a workbook, nor text in UTF-8, UTF-16, cp1252 or GBK. "
-            "Save it as XLSX or as CSV UTF-8, or name its encoding with --encoding."
-        )
-    try:
-        return decode(data, encoding)
-    except LookupError:
-        raise SetupError(f"--encoding {encoding} is not an encoding. Try utf-8, cp1252 or gbk.") from None
-    except UnicodeError as error:
-        where = f"{path}, line {line_of(error)}" if isinstance(error, UnicodeDecodeError) else path
-        how = 'under [hr.source], as in encoding = "cp1252"' if unattended else "with --encoding"
-        raise SetupError(
-            f"{where}: this is not {(encoding or 'utf-8').upper()} text. "
-            f"Save the file as CSV UTF-8, or name its encoding {how}."
-        ) from None
 
 
 def _text_rows(path: Path, encoding: str, separator: str) -> Rows:

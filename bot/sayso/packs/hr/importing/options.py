@@ -21,6 +21,8 @@ class Options:
     as_of: str | None = None
     unattended: bool = False
     """Not a flag: it is a sync. Nobody will see a preview or answer a question."""
+    is_seen: bool = False
+    """Not a flag: a person sees the preview before anything is written, and so can check a guess."""
 
 
 class Unsettled(SetupError):

@@ -69,11 +69,11 @@ def _mapping(plan: Plan) -> Iterator[str]:
 def _remarks(plan: Plan) -> Iterator[str]:
     layout = plan.table.layout
     yield from layout.remarks
-    if layout.sheet.guessed:
-        shown = ("name", "title", "department", "location", "manager_name", "type", "owner", "status")
-        texts = (row.get(name) or "" for row in plan.written for name in shown)
-        if example := next((text for text in texts if not text.isascii()), None):
-            yield f'The encoding is a guess. If "{example}" is garbled, name the right one with --encoding.'
+    if guess := layout.sheet.guess:
+        texts = (text for row in plan.written for text in row.values() if isinstance(text, str))
+        example = next((text.partition("\n")[0] for text in texts if not text.isascii()), None)
+        check = f' If "{example}" is garbled, name the right one with --encoding.' if example else ""
+        yield f"The encoding is a guess.{check} Beside --yes, it needs --encoding {guess.lower()}."
     if plan.kind == "people" and plan.added and not layout.columns.keys() & _EXIT_FIELDS:
         yield (
             "No column says who has left, so everyone who is added counts as employed. "

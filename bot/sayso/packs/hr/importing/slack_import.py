@@ -20,9 +20,14 @@ _KINDS = ("people", "leave", "balances", "projects")
 
 
 def plan(
-    db: Database, name: str, data: bytes, kind: str | None, flags: str, asker: User, policy: HrPolicy
+    db: Database,
+    name: str,
+    data: bytes,
+    kind: str | None,
+    options: importing.Options,
+    asker: User,
+    policy: HrPolicy,
 ) -> tuple[importing.Plan, list[Change]]:
-    options = _options(flags)
     with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
         path = Path(folder, "file" + Path(name).suffix.lower()[:6].replace("\0", ""))
         path.write_bytes(data)
@@ -54,7 +59,7 @@ def _checksum(made: importing.Plan) -> str:
     return hashlib.sha256(repr((*rows, made.settled)).encode()).hexdigest()[:12]
 
 
-def _options(flags: str) -> importing.Options:
+def read_flags(flags: str, *, is_seen: bool) -> importing.Options:
     """The command's flags, since those are what the importer's errors advise. Not `--prefer-file`, with
     which one person could undo what two have approved.
     """
@@ -78,12 +83,12 @@ def _options(flags: str) -> importing.Options:
             f"{rest[0]} is not an option here. There are --map, --sheet, --encoding, --date-order, "
             "--decimal, --as-of and --skip-bad-rows."
         )
-    return importing.Options(**vars(known))
+    return importing.Options(**vars(known), is_seen=is_seen)
 
 
 def _kind_of(path: Path, name: str, options: importing.Options) -> str:
     """The kind of which the most columns are recognised. In a tie, the file's name must say."""
-    sheets, sizes = files.open_sheets(path, options.encoding), {}
+    sheets, sizes = files.open_sheets(path, options), {}
     for kind in _KINDS:
         with suppress(SetupError):
             found = layout.find_layout(path, sheets, kind, {}, options.sheet)
