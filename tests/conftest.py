@@ -3,9 +3,10 @@ import ipaddress
 import os
 import signal
 import socket
+import tempfile
 import uuid
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,7 @@ from sqlalchemy import create_engine
 
 from sayso import bundled
 from sayso.config import parse_url
+from sayso.store import db
 from sayso.store.disks import HOSTS
 from sayso.store.schema import open_database
 from sayso.testing import Bot
@@ -24,6 +26,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
+MEMORY = "/dev/shm"
 OURS = ("SLACK_", "OPENAI_", "SAYSO_", "OPEN_METEO_", "DATABASE_URL", "PORT")
 
 
@@ -39,6 +42,15 @@ def pytest_xdist_auto_num_workers():
 def pytest_configure():
     # A shell's background job ignores Ctrl+C, and so would the processes to which tests send it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Every commit is synced, as shipped. In memory that costs nothing, and no test cuts the power.
+    if "TMPDIR" not in os.environ and _has_room_in_memory():
+        os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+def _has_room_in_memory():
+    """A container's is small, and runs no programs."""
+    disk = os.access(MEMORY, os.W_OK) and os.statvfs(MEMORY)
+    return disk and disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC
 
 
 def pytest_collection_modifyitems(config, items):
@@ -115,6 +127,25 @@ def built_in_tools_loaded_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loader, "_load_folder", load_folder)
+        yield
+
+
+class Compiled(dict):
+    """SQLAlchemy files a statement under its engine's own dialect. This goes by the dialect's name."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, statement):
+        super().__setitem__((key[0].name, *key[1:]), statement)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def sql_compiled_once():
+    """Each test has engines of its own, and compiling for them is much of a short test's work."""
+    shared = partial(create_engine, execution_options={"compiled_cache": Compiled()})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(db, "create_engine", shared)
         yield
 
 

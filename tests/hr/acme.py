@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import closing
 from datetime import UTC, date, datetime
-from functools import cache
 
 import pytest
 from sqlalchemy import insert
@@ -12,7 +11,6 @@ from sayso import User
 from sayso.hr import Directory
 from sayso.packs.hr import names, tables
 from sayso.packs.hr.people import identity
-from sayso.store import db as store
 from sayso.store.schema import open_database
 from sayso.testing import call
 from sayso.toolkit.loader import load_tools
@@ -83,26 +81,6 @@ def company_rows():
         )
     for name in ("people", "pay", "projects", "leave", "balances"):
         yield tables.datasets, {"name": name, "imported_at": noon("2026-03-01").timestamp()}
-
-
-# Compiling SQL is most of a short test's work, and an engine keeps what it has compiled even when closed.
-_ENGINES = {name: cache(getattr(store, name)) for name in ("_sqlite_engine", "_postgres_engine")}
-
-
-@pytest.fixture(autouse=True)
-def shared_engines(monkeypatch):
-    for name, make in _ENGINES.items():
-        monkeypatch.setattr(store, name, make)
-
-
-@pytest.fixture
-def sqlite_url(tmp_path_factory, migrated_sqlite):
-    """An empty database at the same address each time, so that its engine is shared."""
-    path = tmp_path_factory.getbasetemp() / "acme.db"
-    for file in path.parent.glob("acme.db*"):
-        file.unlink()
-    path.write_bytes(migrated_sqlite)
-    return f"sqlite:///{path}"
 
 
 @pytest.fixture

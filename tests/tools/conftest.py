@@ -1,3 +1,3 @@
-from hr.acme import acme, shared_engines, sqlite_url
+from hr.acme import acme
 
-__all__ = ["acme", "shared_engines", "sqlite_url"]
+__all__ = ["acme"]
