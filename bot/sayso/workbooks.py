@@ -4,6 +4,7 @@ import pickle
 import re
 import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
@@ -31,6 +32,8 @@ class Worksheet:
 def read(path: Path, max_cells: int, max_megabytes: int) -> list[Worksheet]:
     sheets, room = [], max_megabytes * 1_000_000
     try:
+        if "xl/workbook.bin" in (parts := _parts(path)):
+            raise SetupError(f"{path} is an XLSB workbook, which Sayso does not read. Save it as XLSX.")
         # From an open file, so that its content decides the format and its extension does not.
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -47,7 +50,10 @@ def read(path: Path, max_cells: int, max_megabytes: int) -> list[Worksheet]:
                     f"the limit is {max_cells:,} cells. {STRAY_CELLS}"
                 )
             sheets.append(sheet := Worksheet(about.name, about.visible != SheetVisibleEnum.Visible))
-            left, broken = cells.start[1], _broken_cells(path, about.name)
+            left, broken = (
+                cells.start[1],
+                _broken_cells(path, about.name) if "xl/workbook.xml" in parts else {},
+            )
             for (top, first), (bottom, last) in cells.merged_cell_ranges or ():
                 if left <= first == last < width:
                     sheet.merged[top + 1, first - left] = bottom + 1
@@ -80,14 +86,16 @@ def read(path: Path, max_cells: int, max_megabytes: int) -> list[Worksheet]:
     return sheets
 
 
+def _parts(path: Path) -> list[str]:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return archive.namelist()
+    return []
+
+
 def _broken_cells(path: Path, name: str) -> dict[int, list[tuple[int, str]]]:
     """By row, each column with an error or a formula that has no result. Calamine reads both as empty."""
     found: dict[int, list[tuple[int, str]]] = defaultdict(list)
-    if not zipfile.is_zipfile(path):
-        return found
     with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return found
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         ids = {
             id

@@ -33,6 +33,12 @@ def test_a_workbook_is_known_by_its_content(office):
     assert office.people("id", "name") == [("7", "Al Roy")]
 
 
+def test_a_binary_workbook_is_refused_with_what_to_do(office):
+    with zipfile.ZipFile("people.xlsx", "w") as book:
+        book.writestr("xl/workbook.bin", "")
+    assert "is an XLSB workbook, which Sayso does not read. Save it" in office.refusal(Path("people.xlsx"))
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [

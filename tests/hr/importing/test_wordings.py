@@ -60,6 +60,7 @@ def test_leave_is_read_by_the_words_of_its_header_and_by_its_values(office, head
     ("content", "expected"),
     [
         ("name,Annual Leave,Used,Days left\nAl Roy,30,12,18\n", {"vacation": 18}),
+        ("name,Employee type,Balance\nAl Roy,Full time,18\n", {"vacation": 18}),
         ("name,PTO total,PTO taken,PTOAvailable\nAl Roy,30,12,18\n", {"pto": 18}),
         ("name,study_days_left,sick_leave_balance\nAl Roy,2,6\n", {"study": 2, "sick leave": 6}),
         ("Name;Urlaubstage;Resturlaubstage\nAl Roy;30;18\n", {"urlaub": 18}),
@@ -117,6 +118,8 @@ def test_a_column_that_is_left_out_is_not_asked_about_again(office):
         ("leave", f"{PLAIN}\nAl Roy,Sick,2026-03-16 09:00,2026-03-16 10:30", "counts in hours"),
         ("leave", f"{PLAIN},Status\n{SICK},Closed", "decided, but not how"),
         ("balances", "name,Vacation,Taken\nAl Roy,30,12", '"Vacation" is not read'),
+        ("balances", "name,type,days\n", "no rows below it"),
+        ("balances", "employee id,name,balance\nK1,Bo Chan,3", '"K1" belongs to Al Roy, not Bo Chan'),
         ("people", "id,name,Working days\nK1,Al Roy,3", '"3" does not say which days'),
         ("people", "id,name,Départ réel le\nK1,Al Roy,17/03/2021", "Départ réel le=end_date"),
     ],

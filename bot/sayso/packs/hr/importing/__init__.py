@@ -86,16 +86,17 @@ def prepare(
     if kind == "people" and not has_people:
         # A file with ids or emails and no names can update people, but cannot add them.
         fields -= {"id", "email"}
+    no_rows = SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
     name = missing(kind, fields)
     if name in (None, "days"):
         unread_columns.ask(layout, kind, columns.unread(layout, told))
     if name:
-        raise no_column(path, layout, name)
+        raise no_rows if fields and not any(layout.sample) else no_column(path, layout, name)
     table = read_table(layout, kind, options, today, progress)
     # The plan outlives the file, and should not keep a workbook in memory.
     layout.sheet, layout.sample = replace(layout.sheet, rows=lambda: iter(())), []
     if not table.rows:
-        raise SetupError(f"{path} has a header on line {layout.line}, but no rows below it. Export it again.")
+        raise no_rows
     progress("Comparing", 0, None)
     with db.reading() as tx:
         plan = Plan(

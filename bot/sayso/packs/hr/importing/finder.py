@@ -135,6 +135,8 @@ def with_people(tx: Tx, plan: Plan) -> Iterator[Record]:
             table.fault(line, "it names no employee")
         elif len(found) > 1:
             table.fault(line, f'several people fit "{who}". Give an id or an email')
+        elif not found and name and (holder := finder.by_id.get(person_id)):
+            table.fault(line, f'the id "{person_id}" belongs to {holder["name"]}, not {name}. Mend one')
         elif not found or _is_another(found[0], person_id, email):
             table.fault(line, f'nobody in the directory fits "{who}". Import the people first, or mend it')
         elif _is_in_hours(record):

@@ -281,6 +281,9 @@ def recognise(kind: str, header: str) -> tuple[str, int] | None:
     """The field that a header names, and how far down its list the header stands."""
     known = _known(kind)
     plain = bare(header)
+    # An "Employee type" is no type of leave.
+    if kind != "people" and meanings(plain) in ({"person", "type"}, {"person", "status"}):
+        return None
     for form in (key(header), plain, _AFFIX.sub("", plain)):
         if form in known:
             return known[form]
