@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
-import holidays
 import typer
 
 from sayso.config import Settings, load_settings
@@ -72,15 +71,11 @@ def _code(typed: str | None) -> str | None:
         raise SetupError(
             f"--country: {typed!r} is not a country. Give a name or a code, such as DE or DE-BY."
         )
-    if country.region is None:
-        return country.code
-    regions = holidays.country_holidays(country.code).subdivisions
-    if country.region not in (region.upper() for region in regions):
-        hint = f"Use one of {', '.join(regions)}, or" if regions else "Use"
+    if country.region and not countries.region_of(country):
         raise SetupError(
-            f"--country: {country.code} has no region {country.region}. {hint} {country.code} alone."
+            f"--country: {country.code} has no region {country.region}. Write its ISO code, as in DE-BY."
         )
-    return f"{country.code}-{country.region}"
+    return "-".join(filter(None, country))
 
 
 def _check_role(settings: Settings, role: str | None) -> None:

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.prompt import Prompt
 
 from sayso.cli import handbook, output
@@ -181,8 +180,7 @@ def _import_table(
             raise SetupError(f"Nothing was imported. Mend the bad rows ({bad:,}), or pass --skip-bad-rows.")
         if not _consent("import", "imported", dry_run=dry_run, yes=yes, can_ask=can_ask):
             return
-        with _progress() as progress:
-            progress.add_task("Writing", total=None)
+        with Console(stderr=True).status("Writing"):
             apply(db, plan)
     skipped = f" Bad rows skipped: {bad:,}." if bad else ""
     typer.echo(f"Imported {kind}: {len(plan.added):,} added, {len(plan.changed):,} changed.{skipped}")
@@ -200,23 +198,12 @@ def _consent(do: str, done: str, *, dry_run: bool, yes: bool, can_ask: bool) -> 
     return True
 
 
-def _progress() -> Progress:
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-
-
-def _show(progress: Progress, step: str, done: int, total: int | None) -> None:
-    progress.update(progress.task_ids[0], description=step, completed=done, total=total)
-
-
 def _prepare(db: Database, kind: str, file: Path, options: Options, can_ask: bool) -> Plan:
     policy = built_in.load(load_settings())[1].sections["hr"]
     while True:
         try:
-            with _progress() as progress:
-                progress.add_task("Reading", total=None)
-                return prepare(db, kind, file, options, partial(_show, progress), policy=policy)
+            with Console(stderr=True).status("Reading"):
+                return prepare(db, kind, file, options, policy=policy)
         except Unsettled as doubt:
             if not can_ask:
                 raise

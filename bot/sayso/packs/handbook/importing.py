@@ -169,7 +169,7 @@ def _page(file: File, as_text: Callable[[bytes, object, str | None], str]) -> Pa
 def _add(book: Book, path: PurePosixPath, page: Page, link: str | None) -> None:
     own = page.title or _NOTION_ID.sub("", path.stem)
     title = _clean(shorten(" > ".join((*page.parents[-1:], own))))
-    pieces = split(page.sections)
+    pieces = [(section, text) for section in page.sections for text in split(section)]
     if not pieces:
         book.empty.append(_clean(str(path)))
         return
@@ -178,12 +178,13 @@ def _add(book: Book, path: PurePosixPath, page: Page, link: str | None) -> None:
     numbered = [section for section in page.sections if section.number]
     book.empty += [_clean(f"{path}, page {each.number}") for each in numbered if not each.blocks]
     book.pages += len(numbered) or 1
-    for piece in pieces:
-        repeats_title = piece.headings and piece.headings[0].casefold() == shorten(own).casefold()
-        headings = piece.headings[1:] if repeats_title else piece.headings
-        target = f"{link.partition('#')[0]}#page={piece.number}" if link and piece.number else link
-        book.rows.append(Row(title, _clean(" > ".join(headings)), target, page.updated, _clean(piece.text)))
-        book.characters += len(piece.text)
+    for section, text in pieces:
+        headings = list(map(shorten, section.headings))
+        if headings and headings[0].casefold() == shorten(own).casefold():
+            del headings[0]
+        target = f"{link.partition('#')[0]}#page={section.number}" if link and section.number else link
+        book.rows.append(Row(title, _clean(" > ".join(headings)), target, page.updated, _clean(text)))
+        book.characters += len(text)
     for count, limit, unit in (
         (book.pages, MAX_PAGES, "pages"),
         (len(book.rows), MAX_PASSAGES, "passages"),

@@ -1,7 +1,6 @@
 """From a page's sections to passages that can be read alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sayso.packs.handbook.pages import Section
 
@@ -11,26 +10,11 @@ _LONGEST_HEADING = 150
 _BREAKS = (("\n",), (". ", "? ", "! ", "。", "？", "！"), (" ", "，", "；"))
 
 
-@dataclass(frozen=True)
-class Piece:
-    headings: tuple[str, ...]
-    text: str
-    number: int | None
-
-
-def split(sections: list[Section]) -> list[Piece]:
-    return [
-        Piece(tuple(map(shorten, section.headings)), text, section.number)
-        for section in sections
-        for text in _texts(section)
-    ]
-
-
 def shorten(text: str, most: int = _LONGEST_HEADING) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _texts(section: Section) -> Iterator[str]:
+def split(section: Section) -> Iterator[str]:
     text = ""
     for block in section.blocks:
         lead = shorten(block.lead, _LONGEST_LEAD)

@@ -27,7 +27,7 @@ from sayso.packs.hr.importing.options import Options
 from sayso.packs.hr.importing.people import plan_people
 from sayso.packs.hr.importing.plan import Plan, stamp
 from sayso.packs.hr.importing.projects import plan_projects
-from sayso.packs.hr.importing.records import Progress, read_table
+from sayso.packs.hr.importing.records import read_table
 from sayso.packs.hr.importing.writing import apply
 from sayso.packs.hr.policy import NO_POLICY, HrPolicy
 from sayso.store.db import Database
@@ -51,7 +51,6 @@ def prepare(
     kind: str,
     path: Path,
     options: Options,
-    progress: Progress = lambda *_: None,
     *,
     after: Plan | None = None,
     entered: frozenset[str] = frozenset(),
@@ -92,12 +91,11 @@ def prepare(
         unread_columns.ask(layout, kind, columns.unread(layout, told))
     if name:
         raise no_rows if fields and not any(layout.sample) else no_column(path, layout, name)
-    table = read_table(layout, kind, options, today, progress)
+    table = read_table(layout, kind, options, today)
     # The plan outlives the file, and should not keep a workbook in memory.
     layout.sheet, layout.sample = replace(layout.sheet, rows=lambda: iter(())), []
     if not table.rows:
         raise no_rows
-    progress("Comparing", 0, None)
     with db.reading() as tx:
         plan = Plan(
             kind,

@@ -46,7 +46,6 @@ class Sheet:
     name: str | None = None
     hidden: bool = False
     separator: str | None = None
-    lines: int | None = None
     guess: str | None = None
     """The encoding, if it is one that no file can prove."""
     merged: dict[tuple[int, int], int] = field(default_factory=dict)
@@ -74,15 +73,13 @@ def open_sheets(path: Path, options: Options) -> list[Sheet]:
     )
     fix = f"Save it as XLSX or as CSV UTF-8, or name its encoding {how}."
     text, encoding, guess = decode(data, path, fix, options.encoding, guess=options.is_seen)
-    lines = max(text.count("\n"), text.count("\r")) + 1
-    if lines > MAX_LINES:
+    if max(text.count("\n"), text.count("\r")) >= MAX_LINES:
         raise SetupError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. {SPLIT_IT}")
     return [
         Sheet(
             f"{guess or codecs.lookup(encoding).name.upper().removesuffix('-SIG')}, separated by {word}",
             partial(_text_rows, path, encoding, mark),
             separator=mark,
-            lines=lines,
             guess=guess,
         )
         for mark, word in _SEPARATORS.items()
@@ -143,7 +140,6 @@ def _workbook_sheets(path: Path) -> list[Sheet]:
             partial(_sheet_rows, path, sheet.rows),
             sheet.name,
             hidden=sheet.hidden,
-            lines=max(sheet.rows, default=0),
             merged=sheet.merged,
         )
         for sheet in sheets

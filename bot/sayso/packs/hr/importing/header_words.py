@@ -123,6 +123,6 @@ def _cover(text: str) -> frozenset[str] | None:
 
 def without(text: str, unwanted: set[str]) -> str:
     """The text in lower case, less the words that mean only these things."""
-    text = re.sub("剩余|余额|可用|结余|未休|天数|[(（]天[)）]", " ", split(text))
+    text = re.sub("剩余|余额|可用|结余|未休|天数|[(（]天[)）]|(?i:balance|remaining|left)$", " ", split(text))
     tokens = re.findall(r"[^\W\d]+", text.lower())
     return " ".join(token for token in tokens if not meanings(token) <= unwanted)

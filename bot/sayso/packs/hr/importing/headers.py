@@ -238,11 +238,6 @@ NOT_A_BALANCE = frozenset({"used", "earlier", "hours", "minutes", "date", "year"
 
 # A file of balances may have a column for each type of leave instead. Each is a field of its own.
 BALANCE_OF = "days:"
-_BALANCE_COLUMN = re.compile(
-    r"(vacation|annual leave|holiday|pto|sick(?: leave)?|personal|resturlaub|congés payés|rtt|年假|病假|调休)"
-    r"[ _]?(?:days?)?[ _]?(?:balance|remaining|left|余额)?[ _]?(?:\(days\))?",
-    re.IGNORECASE,
-)
 
 _AFFIX = re.compile("^(?:employee|emp|staff|worker|current|mitarbeiter|员工)|(?<=date)key$")
 _BRACKET = re.compile(r"[(\[（]([^()\[\]（）]*)[)\]）]")
@@ -309,8 +304,6 @@ def _by_words(kind: str, header: str) -> tuple[str, int] | None:
 def _balance_of(header: str) -> tuple[str, int] | None:
     found = meanings(header)
     rank = BY_WORDS if "remaining" in found else VAGUE
-    if leave := _BALANCE_COLUMN.fullmatch(header):
-        return BALANCE_OF + leave[1].lower(), rank
     allowed = {"kind", "leave", "days", "count"}
     allowed |= {"remaining", "current", "allowance", "total"} if "remaining" in found else set()
     return (BALANCE_OF + leave_type(header), rank) if "kind" in found and found <= allowed else None

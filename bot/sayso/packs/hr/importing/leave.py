@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from sayso.packs.hr import tables
-from sayso.packs.hr.importing import halves, reshaped, zones
+from sayso.packs.hr.importing import halves, reshaped
 from sayso.packs.hr.importing.finder import with_people
 from sayso.packs.hr.importing.plan import Conflict, OpenChanges, Plan, Row, pair, stated
 from sayso.packs.hr.importing.records import Record
@@ -181,7 +181,7 @@ def _read_requests(tx: Tx, plan: Plan) -> list[Record]:
 
 def _values(record: Record, calendar_of: Callable[[str | None, str | None], Calendar]) -> Row:
     """Raises ValueError with what is wrong with the row."""
-    zones.localise(record)
+    halves.localise(record)
     start, days = record["start_date"], record.get("days")
     if start and record.get("return_date") and not record.get("end_date"):
         calendar = calendar_of(record["person"]["country"], record["person"]["work_days"])

@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
-from itertools import islice
 from typing import Any
 
 from sayso.domain.errors import SetupError
-from sayso.packs.hr.importing import amounts, cell_values, dates, halves, weekdays, zones
+from sayso.packs.hr.importing import amounts, cell_values, dates, halves, weekdays
 from sayso.packs.hr.importing.cell_values import LEAVE_STATUSES, STATUSES, YES_NO, join_name, key
 from sayso.packs.hr.importing.files import MAX_ROWS, SPLIT_IT, Number
 from sayso.packs.hr.importing.layout import Layout
@@ -22,8 +21,6 @@ from sayso.workbooks import UNCALCULATED
 Record = dict[str, Any]
 """Values by field, and "line". A blank cell is None; a field that the file lacks is absent."""
 Reader = Callable[[str], Any]
-Progress = Callable[[str, int, int | None], None]
-"""Is told the step, how much of it is done, and of how much, if that is known."""
 
 PAY: tuple[str, ...] = ("salary", "hourly_rate")
 _LONGEST = {"summary": 4000}
@@ -53,8 +50,7 @@ class Table:
         self.notes.setdefault(decision, []).append(f"line {where}" if isinstance(where, int) else where)
 
 
-def read_table(layout: Layout, kind: str, options: Options, today: date, progress: Progress) -> Table:
-    _check_length(layout)
+def read_table(layout: Layout, kind: str, options: Options, today: date) -> Table:
     table = Table(layout, today)
     lines: list[int] = []
     columns: dict[str, list[str]] = {name: [] for name in layout.columns}
@@ -65,8 +61,8 @@ def read_table(layout: Layout, kind: str, options: Options, today: date, progres
         for name, at in layout.columns.items():
             cell = cells[at] if at < len(cells) else ""
             columns[name].append(cell if isinstance(cell, Number) else clean(cell))
-        if line % 1000 == 0:
-            progress("Reading", line, layout.sheet.lines)
+        if len(lines) > MAX_ROWS:
+            raise SetupError(f"The file has more than {MAX_ROWS:,} rows, which is the limit. {SPLIT_IT}")
     del clean
     table.rows = len(lines)
     if table.faults:
@@ -78,26 +74,17 @@ def read_table(layout: Layout, kind: str, options: Options, today: date, progres
         _split_dates(columns)
     readers = _readers(table, kind, options, lines, columns)
     records: list[Record] = [{"line": line} for line in lines]
-    for done, (name, read) in enumerate(readers.items()):
-        progress("Checking", done, len(readers))
+    for name, read in readers.items():
         _fill(table, records, name, columns.pop(name), read)
     table.records = records
     return table
-
-
-def _check_length(layout: Layout) -> None:
-    """Count before anything is kept, so that a refusal takes no memory."""
-    if layout.sheet.lines is None or layout.sheet.lines > MAX_ROWS:
-        rows = (line for line, cells in layout.sheet.rows() if line > layout.line and any(cells))
-        if next(islice(rows, MAX_ROWS, None), None):
-            raise SetupError(f"The file has more than {MAX_ROWS:,} rows, which is the limit. {SPLIT_IT}")
 
 
 def _split_dates(columns: dict[str, list[str]]) -> None:
     """Move what follows a date, as in "2027-03-15 PM", to a column of its own."""
     split = cache(halves.split_date)
     for end in ("start", "end"):
-        if any(clocks := list(map(zones.utc_clock, columns.get(f"{end}_date", ())))):
+        if any(clocks := list(map(halves.utc_clock, columns.get(f"{end}_date", ())))):
             columns[f"{end}_utc"] = clocks
         cells = [split(cell) for cell in columns.get(f"{end}_date", ())]
         if any(part for _, part in cells):

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from datetime import date
 
-from sayso.domain.errors import SetupError
 from sayso.packs.hr.importing import amounts, headers
 from sayso.packs.hr.importing.cell_values import PERIODS, STATUSES, key
 from sayso.packs.hr.importing.finder import name_key
+from sayso.packs.hr.importing.options import Unsettled
 from sayso.packs.hr.importing.records import PAY, Record, Table, full_name
 from sayso.packs.hr.names import fold
 
@@ -126,10 +126,8 @@ def _refuse_unclear_ends(table: Table, groups: list[list[Record]]) -> None:
     for group in groups:
         if all(record["end_date"] and not record.get("status") for record in group):
             column = table.layout.title("end_date")
-            raise SetupError(
-                f'People have several rows, so "{column}" on line {group[-1]["line"]} may end a job or the '
-                f'employment. Say which with --map "{column}=valid_to" (a job) or --map "{column}=end_date".'
-            )
+            question = f'"{column}" on line {group[-1]["line"]} may end one job of several, or them all.'
+            raise Unsettled(question, "map", {"valid_to": "a job", "end_date": "the employment"}, column)
 
 
 def _merge(table: Table, group: list[Record]) -> Record | None:
