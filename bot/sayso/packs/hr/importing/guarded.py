@@ -30,8 +30,8 @@ LABELS = {
     "update_project": "Changes of projects",
 }
 # The rest of a card is for the preview.
-_ROOM = limits.CARD_CHARACTERS * 4 // 5
-_LISTED = 50
+_ROOM = limits.CARD_CHARACTERS * 2 // 3
+_LISTED, _LINE = 50, 100
 _LEAVE = "leave from {start_date} to {end_date}, {status}"
 _GROUPS = [
     (PAY, "pay", ("salary", "currency", "pay_period")),
@@ -116,10 +116,11 @@ def lines(found: list[Guarded]) -> list[Change]:
     """For a preview, which thereby gets those approvers."""
     by_tool = {tool: some for tool in LABELS if (some := [one for one in found if one.tool == tool])}
     fits = sum(len(text) + 2 for text in {one.text for one in found}) <= _ROOM
+    most = min(_LISTED, _ROOM // _LINE // len({one.sort for one in found} | {""}))
     return [
         Includes(
             LABELS[tool],
-            after="\n".join(dict.fromkeys((one.text for one in some) if fits else _largest(some))),
+            after="\n".join(dict.fromkeys((one.text for one in some) if fits else _largest(some, most))),
             tool=tool,
             subjects=subjects(some),
             is_secret=tool in (PAY, EXIT),
@@ -128,14 +129,14 @@ def lines(found: list[Guarded]) -> list[Change]:
     ]
 
 
-def _largest(found: list[Guarded]) -> Iterator[str]:
+def _largest(found: list[Guarded], most: int) -> Iterator[str]:
     """For a file with more changes than a card holds. An odd one must not get lost among the ordinary."""
     by_sort = defaultdict(list)
     for one in sorted(found, key=lambda one: -one.size):
         by_sort[one.sort].append(one)
     for sort, some in by_sort.items():
-        yield from (one.text for one in (some[:_LISTED] if sort else some))
-        if sort and (rest := some[_LISTED:]):
+        yield from (one.text for one in (some[:most] if sort else some))
+        if sort and (rest := some[most:]):
             yield f"and {len(rest):,} more {sort}" + ", none larger than those" * bool(some[0].size)
 
 
