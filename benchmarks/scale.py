@@ -1,43 +1,66 @@
-"""How the cost of each read grows with what is stored: `python -m benchmarks.scale`.
+"""How the cost of each read grows with what is stored: `python -m benchmarks.scale [FOLDER]`.
 
-The people are made up. Each has three years of leave, six bookings a year, and one request a year.
-A checksum of each answer is printed too, so that two versions of the code can be compared.
+The people are made up. Each has three years of leave, six bookings a year, and one request a year. A tenth
+of them joined in each of those years and as many left, each with a checklist. Ten are about to join or leave.
+With a folder, the databases are kept there for the next run.
 """
 
 import random
+import shutil
 import sys
+import tempfile
 import time
 import zlib
 from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from sqlalchemy import insert
 
-from benchmarks import lookup
+from benchmarks import handbook, lookup
 from sayso import User, wording
+from sayso.packs.handbook import importing
 from sayso.packs.hr import finder, tables
+from sayso.packs.hr.checklists import lists
 from sayso.packs.hr.leave import digest
 from sayso.packs.hr.view import View
-from sayso.store.tables import calls
+from sayso.store.tables import calls, request_keys
 from sayso.testing import ASKER, Bot, call
 
 SIZES = (2_000, 20_000)
+TRIES = 5
 TODAY = date(2026, 3, 2)
-POLICY = f'[roles]\nhr = ["{ASKER}"]'
+# The source is never read, since nothing asks for a sync.
+POLICY = f"""
+roles.hr = ["{ASKER}"]
+hr.source = {{ kind = "file", people = "people.csv" }}
+checklists.hire = [{{ task = "Welcome", by = "hr" }}]
+checklists.exit = [{{ task = "Farewell", by = "hr" }}]
+"""
+UNLIMITED = {"SAYSO_REQUESTS_PER_HOUR": "1000"}
 TEAMS = ("Engineering", "Design", "Sales", "Finance", "Marketing", "Operations", "Support", "Legal")
 PLACES = (("London", "GB"), ("New York", "US"), ("Berlin", "DE"), ("Shanghai", "CN"))
 READS = {
     "One look-up": call("get_person", employee_name="E100"),
+    "A name with a typo": call("get_person", employee_name=lookup.roster(102)[101]["name"][:-1] + "x"),
     "Start date": call("get_onboard_date", employee_name="E100"),
     "Years of service": call("calculate_years_of_service", employee_name="E100"),
     "Pay": call("get_pay"),
     "History": call("get_history", employee_name="E100"),
     "Own leave": call("get_leave"),
     "A team's balances": call("list_balances", manager="me"),
+    "Everyone's balances": call("list_balances"),
+    "Headcount": call("list_people", count_only=True),
     "A team's people": call("list_people", manager="me"),
     "A department's people": call("list_people", department="Design"),
     "A project": call("get_project_status", project_name="Atlas 1"),
+    "All projects": call("get_project_status"),
+    "Handbook": call("search_handbook", query=" ".join(handbook.WORDS[100:104])),
+    "Unanswered questions": call("list_unanswered_questions"),
+    "Syncs": call("list_syncs"),
+    "Checklists": call("list_checklists"),
     "Own requests": call("list_requests"),
     "Request report": call("request_report"),
     "Joiners and leavers": call("list_joiners_and_leavers"),
@@ -53,16 +76,38 @@ MESSAGES = {
 }
 
 
-def fill(bot: Bot, size: int) -> None:
-    chance, people = random.Random(3), lookup.roster(size)
-    for row in people:
+def roster(size: int) -> list[dict[str, Any]]:
+    chance, people = random.Random(3), list[dict[str, Any]](lookup.roster(size + 3 * size // 10))
+    for number, row in enumerate(people):
         row["location"], row["country"] = chance.choice(PLACES)
         row |= {"department": chance.choice(TEAMS), "salary": "50000"}
         row["title"] = f"{row['department']} {chance.choice(('Analyst', 'Lead', 'Specialist'))}"
-        row["hire_date"] = TODAY - timedelta(days=chance.randrange(1100, 5000))
+        lately, long_ago = (TODAY - timedelta(chance.randrange(*days)) for days in ((40, 1100), (1100, 5000)))
+        row["hire_date"] = lately if 0.7 * size <= number < size else long_ago
+        row["end_date"] = lately if number >= size else None
+    for ahead, row in enumerate(people[size - 10 : size], 20):
+        row["hire_date" if ahead % 2 else "end_date"] = TODAY + timedelta(ahead)
     people[9]["email"] = "riley@example.com"
-    lookup.fill(bot.db, people)
-    days = [str(TODAY + timedelta(days=offset)) for offset in range(-1020, 70)]
+    return people
+
+
+def build(path: Path, size: int) -> None:
+    with Bot(policy=POLICY, settings={"DATABASE_URL": f"sqlite:///{path}"}) as bot:
+        bot.model.otherwise = lambda _: "Here it is."
+        people = roster(size)
+        lookup.fill(bot.db, people)
+        add_leave_and_projects(bot, people[:size])
+        add_handbook(bot, size // 40)
+        bot.restart()
+        add_requests(bot, size)
+        add_past_checklists(bot, people)
+        with bot.db.writing() as tx:
+            # These are for a stand-in that is about to end.
+            tx.conn.exec_driver_sql("DELETE FROM outbox")
+
+
+def add_leave_and_projects(bot: Bot, people: list[dict[str, Any]]) -> None:
+    chance, days = random.Random(4), [str(TODAY + timedelta(offset)) for offset in range(-1020, 70)]
     leave = [
         (f"{row['id']}:{turn}", row["id"], days[first], days[first + chance.randrange(5)])
         for row in people
@@ -70,9 +115,11 @@ def fill(bot: Bot, size: int) -> None:
         for first in [turn * 60 + chance.randrange(60)]
     ]
     balances = [{"person_id": row["id"], "type": "vacation", "days": 25, "as_of": TODAY} for row in people]
-    projects = [{"id": f"atlas {n}", "name": f"Atlas {n}", "owner": f"E{n}"} for n in range(size // 100)]
-    held = [{"name": name, "imported_at": bot.clock.now()} for name in ("people", "leave", "balances")]
-    held += [{"name": name, "imported_at": bot.clock.now()} for name in ("projects", "pay")]
+    projects = [
+        {"id": f"atlas {n}", "name": f"Atlas {n}", "owner": f"E{n}"} for n in range(len(people) // 100)
+    ]
+    datasets = ("people", "leave", "balances", "projects", "pay")
+    held = [{"name": name, "imported_at": bot.clock.now()} for name in datasets]
     with bot.db.writing() as tx:
         tx.conn.exec_driver_sql("PRAGMA cache_size = -200000")
         tx.conn.exec_driver_sql("DELETE FROM bindings WHERE person_id = 'E9'")
@@ -81,75 +128,122 @@ def fill(bot: Bot, size: int) -> None:
             " VALUES (?, ?, ?, ?, 'vacation', 0, 0, 'approved')",
             leave,
         )
-        for table, rows in (
-            (tables.balances, balances),
-            (tables.projects, projects),
-            (tables.datasets, held),
-        ):
-            tx.conn.execute(insert(table), rows)
-    bot.restart()
-    # One real request is the pattern for everyone else's.
+        tx.conn.execute(insert(tables.balances), balances)
+        tx.conn.execute(insert(tables.projects), projects)
+        tx.conn.execute(insert(tables.datasets), held)
+
+
+def add_handbook(bot: Bot, pages: int) -> None:
+    chance = random.Random(5)
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(pages):
+            Path(folder, f"{number}.md").write_text(handbook.page(chance))
+        importing.store(bot.db, importing.read(Path(folder)), None, None)
+
+
+def add_requests(bot: Bot, size: int) -> None:
+    """One real request is the pattern for everyone else's."""
     bot.model.will(call("request_leave", start_date=TODAY, leave_type="sick"))
     bot.ask("I am ill", dm=True)
-    own = {"id": "'old' || n", "state": "'done'", "has_card": "1"}
-    own["requester"] = f"CASE n % :size WHEN 9 THEN '{ASKER}' ELSE 'UE' || (n % :size) END"
-    own["created_at"] = "created_at - n * 365.0 * 86400 / :size"
+    requester = f"CASE n % {size} WHEN 9 THEN '{ASKER}' ELSE 'UE' || (n % {size}) END"
+    copy_request(bot, "old", 3 * size, requester)
+
+
+def add_past_checklists(bot: Bot, people: list[dict[str, Any]]) -> None:
+    past = [
+        {"kind": kind, "person_id": row["id"], "day": row[day], "is_skipped": False, "stuck": []}
+        for row in people
+        for kind, day in (("hire", "hire_date"), ("exit", "end_date"))
+        if row[day] and 0 < (TODAY - row[day]).days < 1100
+    ]
+    copy_request(bot, "task", len(past), f"'{lists.ASKER.id}'")
+    tasks = {"hire": "Welcome", "exit": "Farewell"}
+    keys = [{"key": f"{n} {tasks[row['kind']]} 0", "call_id": f"task{n}"} for n, row in enumerate(past, 1)]
+    with bot.db.writing() as tx:
+        tx.conn.execute(insert(tables.checklists), [row | {"id": str(n)} for n, row in enumerate(past, 1)])
+        tx.conn.execute(insert(request_keys).values(client=lists.ASKER.name, digest=""), keys)
+
+
+def copy_request(bot: Bot, name: str, count: int, requester: str) -> None:
+    """Done, and spread over three years. `requester` is SQL, in which `n` is the number of the copy."""
+    own = {"id": f"'{name}' || n", "state": "'done'", "has_card": "1", "requester": requester}
+    own["created_at"] = f"created_at - n * 3 * 365.0 * 86400 / {count}"
     columns = [column.name for column in calls.c]
-    many = "WITH RECURSIVE many(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM many WHERE n < 3 * :size)"
-    copies = ", ".join(own.get(name, name) for name in columns)
+    many = f"WITH RECURSIVE many(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM many WHERE n < {count})"
+    copies = ", ".join(own.get(column, column) for column in columns)
+    pattern = "(SELECT * FROM calls ORDER BY rowid LIMIT 1)"
     with bot.db.writing() as tx:
         tx.conn.exec_driver_sql(
-            f"{many} INSERT INTO calls ({', '.join(columns)}) SELECT {copies} FROM calls, many",
-            {"size": size},
+            f"{many} INSERT INTO calls ({', '.join(columns)}) SELECT {copies} FROM {pattern}, many"
         )
 
 
-def measure(size: int) -> dict[str, tuple[float, int]]:
-    """The least CPU milliseconds of two tries, or of one for a slow read, and the answer's checksum."""
-    with Bot(policy=POLICY) as bot:
-        bot.model.otherwise = lambda _: "Here it is."
-        fill(bot, size)
+def reads(bot: Bot) -> dict[str, Callable[[], list[str]]]:
+    """Each gives what it shows, and then any files."""
 
-        def ask(step: object) -> object:
-            bot.model.will(step)
-            before = len(bot.slack.messages)
-            # Each in a thread of its own, so that no answer is the history of the next.
-            bot.ask("?")
-            return [(one.shown, [file.content for file in one.files]) for one in bot.slack.messages[before:]]
+    def ask(step: object) -> list[str]:
+        bot.model.will(step)
+        before = len(bot.slack.messages)
+        # Each in a thread of its own, so that no answer is the history of the next.
+        bot.ask("?")
+        said = bot.slack.messages[before:]
+        return [
+            repr(sorted((one.shown for one in said), key=len, reverse=True)),
+            *(f.content.decode() for one in said for f in one.files),
+        ]
 
-        def viewing(read: Callable[[View], object]) -> object:
-            with bot.db.reading() as tx:
-                return read(View(tx, User(ASKER, "Riley Moss"), TODAY))
+    def viewing(read: Callable[[View], object]) -> list[str]:
+        with bot.db.reading() as tx:
+            return [repr(read(View(tx, User(ASKER, "Riley Moss"), TODAY)))]
 
-        say = wording.for_person("en")
-        reads: dict[str, Callable[[], object]] = {}
-        for name, text in MESSAGES.items():
-            reads[name] = partial(viewing, partial(finder.find, text=text, ordinary={"what", "team"}))
-        reads["Home"] = partial(bot.home, ASKER)
-        reads["Digest"] = partial(viewing, partial(digest._text, say, since=TODAY))
-        reads |= {name: partial(ask, step) for name, step in READS.items()}
-        return {name: cost(name, read) for name, read in reads.items()}
+    found: dict[str, Callable[[], list[str]]] = {
+        name: partial(viewing, partial(finder.find, text=text, ordinary={"what", "team"}))
+        for name, text in MESSAGES.items()
+    }
+    found["Home"] = lambda: [bot.home(ASKER).shown]
+    found["Digest"] = partial(viewing, partial(digest.text, wording.for_person("en"), since=TODAY))
+    return found | {name: partial(ask, step) for name, step in READS.items()}
 
 
-def cost(name: str, read: Callable[[], object]) -> tuple[float, int]:
-    tries = []
-    while len(tries) < 2 and sum(spent for spent, _ in tries) < 1:
+def measure(stored: Path, size: int) -> dict[str, tuple[float, int]]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sayso.db")
+        if stored.exists():
+            shutil.copy(stored, path)
+        else:
+            build(path, size)
+            shutil.copy(path, stored)
+        with Bot(policy=POLICY, settings={"DATABASE_URL": f"sqlite:///{path}"} | UNLIMITED) as bot:
+            bot.model.otherwise = lambda _: "Here it is."
+            # The stand-in makes the same message ids again, unless the time differs.
+            bot.advance("1h")
+            return {name: cost(name, read) for name, read in reads(bot).items()}
+
+
+def cost(name: str, read: Callable[[], list[str]]) -> tuple[float, int]:
+    """The least CPU milliseconds of a few tries, or of two for a slow read, and the rows of its files."""
+    spent: list[float] = []
+    while len(spent) < (TRIES if sum(spent) < 1 else 2):
         began = time.process_time()
-        answer = read()
-        tries.append((time.process_time() - began, repr(answer)))
-    # A refusal is cheap, so the start of each answer is there to be read.
-    least, checksum = min(tries)[0] * 1000, zlib.crc32(tries[0][1].encode())
-    print(f"{name}: {least:.0f} ms, {checksum:08x}, {tries[0][1][:160]}", file=sys.stderr)
-    return least, checksum
+        shown, *files = read()
+        spent.append(time.process_time() - began)
+    # A refusal is cheap, so the start of each answer is there to be read. The checksum compares two versions.
+    checksum = zlib.crc32("".join([shown, *files]).encode())
+    print(f"{name}: {min(spent) * 1000:.0f} ms, {checksum:08x}, {shown[:160]!r}", file=sys.stderr)
+    return min(spent) * 1000, sum(file.count("\n") - 1 for file in files)
 
 
 def main() -> None:
-    small, large = map(measure, SIZES)
-    print(
-        f"| Read | {SIZES[0]:,} people, CPU ms | {SIZES[1]:,} people, CPU ms | Answers |\n|---|---|---|---|"
-    )
-    for name, (spent, checksum) in small.items():
-        print(f"| {name} | {spent:.0f} | {large[name][0]:.0f} | {checksum ^ large[name][1]:08x} |")
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(sys.argv[1] if sys.argv[1:] else temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        small, large = (measure(folder / f"{size}.db", size) for size in SIZES)
+    sizes = " | ".join(f"{size:,} people, CPU ms" for size in SIZES)
+    print(f"| Read | {sizes} | Over one look-up | Rows in its file |\n|---|---|---|---|---|")
+    for name, (spent, rows) in large.items():
+        ratio = spent / large["One look-up"][0]
+        in_file = f"{small[name][1]:,}; {rows:,}" if rows else ""
+        print(f"| {name} | {small[name][0]:.0f} | {spent:.0f} | {ratio:.1f} | {in_file} |")
 
 
 if __name__ == "__main__":

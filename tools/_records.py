@@ -149,7 +149,7 @@ def about_anything(ctx: Context, text: str) -> Result | None:
         with suppress(ToolError):
             return listed(ctx, None, **{field: text})
     # A model may pass the question itself: "the newest person in Sales".
-    for team in ctx.directory.people(limit=1).by_department:
+    for team in ctx.directory.people(limit=0).by_department:
         if re.search(rf"(?<![a-z]){re.escape(team)}(?![a-z])", text, re.IGNORECASE):
             with suppress(ToolError):
                 return listed(ctx, department=team)
@@ -157,7 +157,7 @@ def about_anything(ctx: Context, text: str) -> Result | None:
 
 
 def listed(ctx: Context, count_only: bool | None = None, **conditions: Any) -> Result:
-    found = ctx.directory.people(**conditions)
+    found = ctx.directory.people(**conditions, limit=0 if count_only else None)
     total = Phrase("1 person") if found.count == 1 else Phrase("{count:,} people", count=found.count)
     if not found.count:
         return Result(Phrase("Nobody matches."), as_of(ctx, "people"))
@@ -177,11 +177,7 @@ def listed(ctx: Context, count_only: bool | None = None, **conditions: Any) -> R
     ]
     if count_only:
         return Result(Facts(total), *counts, as_of(ctx, "people"))
-    people = (
-        found.first
-        if len(found.first) == found.count
-        else ctx.directory.people(**conditions, limit=found.count).first
-    )
+    people = found.first
     since = "service_date" if conditions.get("anniversary_month") else "hire_date"
     rows = [
         (p.name, p.title, p.department, getattr(p, since), p.location, p.email, p.manager) for p in people

@@ -15,6 +15,8 @@ from ._examples import EXAMPLES
 from ._records import Name, as_of, count, guessed
 
 _YEAR = timedelta(days=365)
+_DAY = timedelta(days=1)
+_FEW = 20
 _SOON = timedelta(days=14)
 
 
@@ -64,9 +66,9 @@ def who_is_out(
         "manager": manager,
     }
     away = ctx.directory.away(start, end, **among)
-    later = [
-        each for each in ctx.directory.away(end + timedelta(days=1), end + _SOON, **among) if each.start > end
-    ]
+    # A model is shown only the first rows of a table, which of a large group would tell it nothing.
+    ahead = ctx.directory.away(end + _DAY, end + _SOON, **among) if len(away) <= _FEW else []
+    later = [each for each in ahead if each.start > end]
     when = (
         Phrase("on {day}", day=start)
         if start == end
@@ -297,8 +299,8 @@ def adjust_balance(
 )
 def leave_report(ctx: Context, start_date: date | None = None, end_date: date | None = None) -> Result:
     """Send everyone's leave as a file, by default last month's."""
-    first = start_date or (end_date or ctx.now.date().replace(day=1) - timedelta(days=1)).replace(day=1)
-    last = end_date or (first.replace(day=1) + timedelta(days=31)).replace(day=1) - timedelta(days=1)
+    first = start_date or (end_date or ctx.now.date().replace(day=1) - _DAY).replace(day=1)
+    last = end_date or (first.replace(day=1) + timedelta(days=31)).replace(day=1) - _DAY
     when = Phrase("from {start} to {end}", start=first, end=last)
     if not (taken := ctx.directory.leave_taken(first, last)):
         return Result(Phrase("Nobody has approved leave {when}.", when=when), as_of(ctx, "leave"))

@@ -83,6 +83,7 @@ def test_a_queue_that_cannot_be_set_up_is_reported_without_secrets():
     assert "hunter2" not in str(raised.value)
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_build_exactly_the_tables_that_the_code_uses(database_url):
     with closing(Database(database_url)) as db, db.reading() as tx:
         context = MigrationContext.configure(tx.conn, opts={"compare_server_default": True})

@@ -145,7 +145,7 @@ def _bounded(part: Part) -> Part:
             kept = replace(part, title=_clipped(part.title), columns=columns, rows=rows)
             while rows and _size(kept) > limits.RECORD_CHARACTERS:
                 rows.pop()
-            is_whole = encoded(rows) == encoded(list(map(list, part.rows)))
+            is_whole = len(rows) == len(part.rows) and encoded(rows) == encoded(list(map(list, part.rows)))
             return kept if is_whole else replace(kept, total=part.total or len(part.rows))
         case Facts() if _is_more(part.facts.get("…")):
             return part

@@ -6,7 +6,7 @@ Each language is one file here. `model.toml` holds what only the model reads. Bo
 import tomllib
 from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -20,6 +20,8 @@ class Words:
     def __init__(self, name: str, *, is_exact: bool = False) -> None:
         self._is_exact = is_exact
         self._sentences = _load("en") | _load(name)
+        # A long table has the same few days over and over.
+        self._day = lru_cache(self._worded_day)
 
     def __call__(self, what: Phrase | str, /, **values: Any) -> str:
         key, values = (what.key, what.values) if isinstance(what, Phrase) else (what, values)
@@ -47,8 +49,7 @@ class Words:
             case Phrase():
                 return self(value)
             case date() if type(value) is date:
-                month = self("format.months").split()[value.month - 1]
-                return self("format.date", day=value.day, month=month, year=value.year, iso=value.isoformat())
+                return self._day(value)
             case list() | tuple():
                 return self("format.comma").join(filter(None, map(self.value, value)))
             case bool():
@@ -56,6 +57,10 @@ class Words:
             case float():
                 return f"{value:.15g}"
         return "" if value is None else str(value)
+
+    def _worded_day(self, day: date) -> str:
+        month = self("format.months").split()[day.month - 1]
+        return self("format.date", day=day.day, month=month, year=day.year, iso=day.isoformat())
 
     def lines(self, parts: Iterable[Part], bullet: str = "- ") -> str:
         """A record as plain text, which is how a model is told it."""

@@ -41,6 +41,13 @@ class Country(NamedTuple):
         return other is not None and other.code == self.code and self.region in (None, other.region)
 
 
+class PublicYear(NamedTuple):
+    holidays: dict[date, str]
+    make_up_days: set[date]
+    """Weekend days that are worked in return for a holiday, as in China."""
+
+
+@lru_cache
 def find(text: str | None) -> Country | None:
     """By name or ISO code, with a region if wanted: "Germany", "DE", "DE-BY", "US-California"."""
     if not text:
@@ -58,22 +65,33 @@ def region_of(country: Country) -> str | None:
     return _regions(country.code).get(_key(country.region)) if country.region else None
 
 
-def public_holidays(country: Country) -> "HolidayBase":
+@lru_cache
+def public_year(country: Country, year: int) -> PublicYear:
+    # A day may make up for a holiday of the year before or after.
+    found = _public_holidays(country, range(year - 1, year + 2))
+    return PublicYear({day: name for day, name in found.items() if day.year == year}, found.weekend_workdays)
+
+
+@lru_cache
+def weekend(country: Country) -> frozenset[int]:
+    return frozenset(_public_holidays(country).weekend)
+
+
+def _public_holidays(country: Country, years: range | None = None) -> "HolidayBase":
     """Those of the whole country, if the region is unknown."""
-    # Not cached: it fills itself in year by year, which is not safe across threads.
     from holidays import country_holidays
 
     # The days that the whole UK shares leave out two of England's bank holidays.
     region = region_of(country) or ("ENG" if country.code == "GB" else None)
     return country_holidays(
-        country.code, subdiv=region, language="en_US", categories=_CATEGORIES.get(country.code)
+        country.code, subdiv=region, years=years, language="en_US", categories=_CATEGORIES.get(country.code)
     )
 
 
 @lru_cache
 def differs_by_region(code: str, year: int) -> bool:
     def days(region: str | None) -> int:
-        found = public_holidays(Country(code, region))
+        found = _public_holidays(Country(code, region))
         return found.get_working_days_count(date(year, 1, 1), date(year, 12, 31))
 
     # The holidays of a US state close its own offices, and not those of companies.

@@ -81,9 +81,8 @@ class Directory:
     def manager_of(self, employee_id: str) -> Person | None:
         """None if they have no manager, or the manager does not work here today."""
         with self._reading() as view:
-            row = view.employee(employee_id)
-            manager = view.employee(row.manager_id) if row and row.manager_id != row.id else None
-        return to_person(manager) if manager and manager.standing == "active" else None
+            manager = view.manager(view.employee(employee_id))
+        return to_person(manager) if manager else None
 
     def people(
         self,
@@ -94,7 +93,7 @@ class Directory:
         joined_since: date | None = None,
         anniversary_month: int | None = None,
         title: str | None = None,
-        limit: int = 25,
+        limit: int | None = 25,
     ) -> People:
         """Current employees who meet every condition given."""
         with self._reading() as view:

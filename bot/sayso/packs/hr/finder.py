@@ -14,6 +14,7 @@ from sayso.domain.things import Thing, apart
 from sayso.packs.hr import countries, names, overlay, projects
 from sayso.packs.hr.leave import leave_types
 from sayso.packs.hr.people import matching, roster
+from sayso.packs.hr.records import Project
 from sayso.packs.hr.tables import name_keys
 from sayso.packs.hr.view import PEOPLE, Record, View, reports_to, to_person
 
@@ -96,13 +97,14 @@ def find(view: View, text: str, ordinary: Container[str]) -> list[Thing]:
     groups = [
         thing for field in ("department", "location", "title") for thing in _groups(view, text, runs, field)
     ]
-    named = [*_projects(view, text, runs), *groups]
+    every_project = projects.search(view, None)
+    named = [*_projects(every_project, runs), *groups]
     found = apart([*_people(view, text, runs, ordinary, groups), *named])
     if not any(thing.kind == "person" for thing in found):
         found = apart([*found, *_misspelt(view, text, runs, ordinary)])
     led = [_followed(view, text, thing) for thing in found]
     if not any(one.kind == "project" for thing in led for one in thing.readings()):
-        led += _described(view, text, led, ordinary)
+        led += _described(every_project, text, led, ordinary)
     return apart([*led, *(Thing("leave type", *said) for said in leave_types.named_in(view, text))])
 
 
@@ -175,7 +177,7 @@ def _misspelt(view: View, text: str, runs: list[_Run], ordinary: Container[str])
     words = [
         run for run in runs if re.fullmatch("[a-z]{4,}", run.folded) and not _is_a_word(text, run, ordinary)
     ]
-    # Each costs a walk over all names, so those that are written as names go first.
+    # Each costs a search, so those that are written as names go first.
     for run in sorted(words, key=lambda run: text[run.start].islower())[:3]:
         if any(
             run.folded[0] in (part[0] for part in names.fold(row.name).split())
@@ -221,8 +223,8 @@ def _active(view: View, condition: ColumnElement[bool]) -> list[Record]:
     return list(view.rows(PEOPLE.where(overlay.people.c.standing == "active", condition).limit(2)))
 
 
-def _projects(view: View, text: str, runs: list[_Run]) -> Iterator[Thing]:
-    known = {projects.bare(project.name): project.name for project in projects.search(view, None)}
+def _projects(every_project: list[Project], runs: list[_Run]) -> Iterator[Thing]:
+    known = {projects.bare(project.name): project.name for project in every_project}
     for run in runs:
         if run.folded in known:
             yield Thing("project", known[run.folded], run.start, run.end)
@@ -231,12 +233,14 @@ def _projects(view: View, text: str, runs: list[_Run]) -> Iterator[Thing]:
             yield from (Thing("project", name, run.start, run.end, is_sure=False) for name in close[:1])
 
 
-def _described(view: View, text: str, found: list[Thing], ordinary: Container[str]) -> list[Thing]:
+def _described(
+    every_project: list[Project], text: str, found: list[Thing], ordinary: Container[str]
+) -> list[Thing]:
     """A project by what it is about, or by whose it is."""
     said, is_asked_for = set(stems(text)), bool(re.search("project|项目", text, re.IGNORECASE))
     people = {thing.value for thing in found if thing.kind == "person"}
     fits: dict[str, int] = {}
-    for project in projects.search(view, None):
+    for project in every_project:
         shared = said.intersection(stems(project.summary or ""))
         telling = [stem for stem in shared if len(stem) > (3 if stem.isascii() else 1)]
         rare = sum(is_asked_for or stem not in ordinary for stem in telling)
@@ -271,5 +275,5 @@ def _led_to(view: View, lead: str, value: str) -> tuple[str, str | None]:
     if lead == "team":
         # A manager's team is those who report to them.
         return "team", None if _active(view, reports_to(row.id)) else row.department
-    manager = view.employee(row.manager_id) if row.manager_id != row.id else None
-    return "person", _value(view, manager.id) if manager and manager.standing == "active" else None
+    manager = view.manager(row)
+    return "person", _value(view, manager.id) if manager else None

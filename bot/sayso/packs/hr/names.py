@@ -6,6 +6,8 @@ A key is a mark for how much a match proves, followed by folded words.
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from string import ascii_lowercase
 
 FULL = "="
 """A whole name, which is enough to act on."""
@@ -30,6 +32,7 @@ def unaccented(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
+@lru_cache(maxsize=1000)
 def fold(text: str) -> str:
     """Text without case, accents or punctuation, and with single spaces."""
     text = unaccented(text.casefold())
@@ -82,6 +85,16 @@ def is_a_typo(typed: str, name: str) -> bool:
     from rapidfuzz.distance import OSA
 
     return typed[0] == name[:1] and OSA.distance(typed, name, score_cutoff=1) == 1
+
+
+def slips(text: str) -> set[str]:
+    """The text, and all that one wrong keystroke makes of it."""
+    found = {text}
+    for at in range(len(text) + 1):
+        head, tail = text[:at], text[at:]
+        found |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+        found |= {head + letter + rest for letter in f"{ascii_lowercase} " for rest in (tail, tail[1:])}
+    return found
 
 
 def listed(choices: Sequence[str], limit: int) -> str:

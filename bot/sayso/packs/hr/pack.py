@@ -107,7 +107,7 @@ class HrPack(Pack):
         core, policy = self.core, self.policy
         found: dict[str, Worker] = {yearly.LANE: yearly.Yearly(core.db, policy).work}
         if policy.digest:
-            found[digest.LANE] = digest.Digests(policy, core.policy.agent.language).work
+            found[digest.LANE] = digest.Digests(policy, policy.digest, core.policy.agent.language).work
         if policy.source:
             # Only a bot that syncs pays for loading the importer.
             from sayso.packs.hr.sync import schedule

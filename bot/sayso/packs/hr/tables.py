@@ -27,6 +27,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    text,
 )
 
 from sayso.store.tables import metadata
@@ -69,12 +70,12 @@ people = Table(
     # A `people.id`. Not a foreign key, so that rows can arrive in any order.
     Column("manager_id", Text, index=True),
     # Only for a manager who has no row.
-    Column("manager_name", Text),
+    Column("manager_name", Text, index=True),
     # The latest start. For a rehire, `service_date` is the original or continuous service date.
-    Column("hire_date", Day),
-    Column("service_date", Day),
+    Column("hire_date", Day, index=True),
+    Column("service_date", Day, index=True),
     # The last day, which may lie ahead. One before `hire_date` is a rehire's earlier exit.
-    Column("end_date", Day),
+    Column("end_date", Day, index=True),
     # Counts only where the dates are silent: "left" without an end date, "future" without a hire
     # date. Being on leave or under notice is "active", since the reason is private.
     Column("status", Text, nullable=False, default="active"),
@@ -87,10 +88,13 @@ people = Table(
     Column("work_days", Text),
     # Their own days of vacation a year, which outweigh the policy's. A plain decimal.
     Column("allowance", Text),
-    Column("probation_end_date", Day),
+    Column("probation_end_date", Day, index=True),
     Index(None, "country", "location"),
     _one_of("status", "active", "left", "future"),
 )
+
+KEY_START = "substr(key, 2, 4)"
+"""The first letters of a name's key, by which a misspelt name is looked for."""
 
 # One row for each of `sayso.packs.hr.names.keys(name, aliases)`.
 name_keys = Table(
@@ -98,6 +102,7 @@ name_keys = Table(
     metadata,
     Column("key", Text, primary_key=True),
     Column("person_id", Text, ForeignKey("people.id"), primary_key=True, index=True),
+    Index("ix_name_keys_start", text(KEY_START)),
     sqlite_with_rowid=False,
 )
 
@@ -158,6 +163,7 @@ balances = Table(
     Column("as_of", Day, nullable=False),
     # The HR system owns this type, so Sayso adds no allowance to it.
     Column("is_synced", Boolean, nullable=False, default=False, server_default=false()),
+    Index(None, "type", "is_synced"),
 )
 
 # The policy's rule for a kind of leave, from the day when Sayso first ran with it. Past years keep theirs.
@@ -282,6 +288,16 @@ syncs = Table(
     Column("sizes", JSON(none_as_null=True)),
     # Its transactions so far, by which any other import can tell that it has written.
     Column("steps", Integer, nullable=False),
+)
+
+# Exits that the HR system has, and that wait for approval here. Their rights end on the day all the same.
+leavers = Table(
+    "leavers",
+    metadata,
+    Column("person_id", Text, primary_key=True),
+    Column("last_day", Day, nullable=False),
+    # The request that holds the exit, once people have been asked.
+    Column("call_id", Text),
 )
 
 # Leave that is to be entered in the HR system, or cancelled there. `sync.write_back` has the states.

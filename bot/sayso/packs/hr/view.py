@@ -1,12 +1,12 @@
 """The directory as one person sees it on one day."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import BindParameter, ColumnElement, Executable, Row, bindparam, func, select
+from sqlalchemy import CTE, BindParameter, ColumnElement, Executable, Row, bindparam, func, select
 
 from sayso.domain.people import User
 from sayso.domain.records import Call
@@ -36,10 +36,14 @@ PEOPLE = (
 )
 """Rows for `to_person`. They hold pay and planned exits, so they never leave this package."""
 
+IDS: BindParameter[str] = bindparam("ids", expanding=True)
+"""For `View.rows_for`."""
+_IDS_AT_A_TIME = 500
+
 _BY_ID = PEOPLE.where(_people.id == bindparam("id"))
 _TERMS = (
     select(changes)
-    .where(changes.c.entity_id.in_(bindparam("ids", expanding=True)), changes.c.entity == "people")
+    .where(changes.c.entity_id.in_(IDS), changes.c.entity == "people")
     .where(changes.c.field.in_(("work_days", "allowance")), changes.c.settled.is_distinct_from("overruled"))
     .order_by(changes.c.effective, changes.c.id)
 )
@@ -57,6 +61,11 @@ class View:
     _calendars: dict[object, Calendar] = field(default_factory=dict)
     _terms: dict[str, list[Record]] = field(default_factory=dict)
 
+    @classmethod
+    def unasked(cls, tx: Tx, policy: HrPolicy, today: date | None = None) -> "View":
+        """For Sayso's own work, which has the rights of nobody. By default the day is UTC's."""
+        return cls(tx, User("", ""), today or utc_day(tx.now), policy)
+
     @property
     def is_hr(self) -> bool:
         return "hr" in self.user.roles
@@ -66,8 +75,18 @@ class View:
             query, {"today": self.today, "sees_hires": self.sees_hires, **values}
         ).all()
 
+    def rows_for(self, ids: Sequence[str], query: Executable, **values: Any) -> Iterator[Record]:
+        """A database takes only so many values in one statement."""
+        for at in range(0, len(ids), _IDS_AT_A_TIME):
+            yield from self.rows(query, ids=ids[at : at + _IDS_AT_A_TIME], **values)
+
     def employee(self, person_id: str | None) -> Record | None:
         return next(iter(self.rows(_BY_ID, id=person_id)), None) if person_id else None
+
+    def manager(self, person: Record | None) -> Record | None:
+        """None unless that is someone else, who works here today."""
+        found = self.employee(person.manager_id) if person and person.manager_id != person.id else None
+        return found if found and found.standing == "active" else None
 
     def stored_call(self) -> Call | None:
         """The call that is being served, unless this is its first assessment."""
@@ -121,7 +140,8 @@ class View:
 
     def terms(self, person: Record, name: str) -> list[tuple[date, str | None]]:
         """Their work days or their own allowance: each value with the day from which it holds."""
-        self.load_terms([person.id])
+        if person.id not in self._terms:
+            self.load_terms([person.id])
         dated = [change for change in self._terms[person.id] if change.field == name]
         first = dated[0].before if dated else getattr(person, name)
         return [(date.min, first), *((change.effective, change.after) for change in dated)]
@@ -133,11 +153,11 @@ class View:
         return replace(self, _terms={change.entity_id: terms})
 
     def load_terms(self, ids: Sequence[str]) -> None:
-        """For many people, in one query."""
-        if missing := [id_ for id_ in ids if id_ not in self._terms]:
-            self._terms.update({id_: [] for id_ in missing})
-            for change in self.rows(_TERMS, ids=missing):
-                self._terms[change.entity_id].append(change)
+        """For many people at once."""
+        missing = [id_ for id_ in ids if id_ not in self._terms]
+        self._terms.update({id_: [] for id_ in missing})
+        for change in self.rows_for(missing, _TERMS):
+            self._terms[change.entity_id].append(change)
 
     @cached_property
     def _synced_holidays(self) -> list[Holiday]:
@@ -158,6 +178,17 @@ class View:
             above.append(row.manager_id)
             row = self.employee(row.manager_id)
         return above
+
+
+def utc_day(at: float) -> date:
+    return datetime.fromtimestamp(at, UTC).date()
+
+
+def each_value(column: ColumnElement[str]) -> CTE:
+    """As `value`, and then one null. DISTINCT would read all of the index, and this steps through it."""
+    steps = select(func.min(column).label("value")).cte(recursive=True)
+    following = select(func.min(column)).where(column > steps.c.value).scalar_subquery()
+    return steps.union_all(select(following).where(steps.c.value.is_not(None)))
 
 
 def reports_to(manager_id: str | BindParameter[str]) -> ColumnElement[bool]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from functools import cache
 
 from sayso.packs.hr import countries
 from sayso.packs.hr.policy import WEEKDAYS, Holiday
@@ -28,11 +29,11 @@ class Calendar:
         `instead` are the days of a list that replaces the public holidays. In a year for which it has none
         of them, it is not yet filled in or holds only extras, so they stay.
         """
-        place = countries.find(country)
-        self._public = public = countries.public_holidays(place) if place else None
+        self._place = place = countries.find(country)
         self.country = country if place else None
-        self._replaced_years = {day.year for day in instead if public is not None and day in public}
-        self._weekend = set(public.weekend) if public is not None else {5, 6}
+        self._replaced_years = {day.year for day in instead if day in self._public(day).holidays}
+        self._weekend = set(countries.weekend(place)) if place else {5, 6}
+        self.cost = cache(self._cost)
         if usual_week:
             self._weekend = {at for at, name in enumerate(WEEKDAYS) if name not in usual_week}
         elif len(self._weekend) == 1:
@@ -49,16 +50,14 @@ class Calendar:
     def is_working(self, day: date) -> bool:
         return self.cost(day) > 0
 
-    def cost(self, day: date) -> float:
-        """What it takes to have this day off. A weekend day may make up for a holiday, as in China."""
-        # Asked first, since the make-up days of a year are known only once a look-up has filled it in.
-        is_holiday, entry = self._holiday(day), self._company.get(day)
+    def _cost(self, day: date) -> float:
+        """What it takes to have this day off."""
         if (week := self._week_on(day)) is not None:
             is_in_week = day.weekday() in week
         else:
-            makes_up = self._public is not None and not entry and day in self._public.weekend_workdays
+            makes_up = day not in self._company and day in self._public(day).make_up_days
             is_in_week = makes_up or day.weekday() not in self._weekend
-        return is_in_week * (0.5 if self.is_half(day) else 0.0 if is_holiday else 1.0)
+        return is_in_week * (0.5 if self.is_half(day) else 0.0 if self._holiday(day) else 1.0)
 
     def is_half(self, day: date) -> bool:
         return day in self._company and self._company[day].half
@@ -85,7 +84,12 @@ class Calendar:
     def _holiday(self, day: date) -> str | None:
         if entry := self._company.get(day):
             return None if entry.remove else entry.name
-        return None if self._public is None or day.year in self._replaced_years else self._public.get(day)
+        return None if day.year in self._replaced_years else self._public(day).holidays.get(day)
+
+    def _public(self, day: date) -> countries.PublicYear:
+        return (
+            countries.public_year(self._place, day.year) if self._place else countries.PublicYear({}, set())
+        )
 
 
 def each_day(start: date, end: date) -> Iterator[date]:

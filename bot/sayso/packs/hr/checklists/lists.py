@@ -1,18 +1,18 @@
 """Who has a checklist, and where each of its tasks stands."""
 
 import secrets
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Text, cast, delete, insert, select, update
 
 from sayso.domain.kinds import Sayso
 from sayso.domain.records import OPEN
 from sayso.packs.hr import overlay, tables
 from sayso.packs.hr.checklists.section import Checklists, Item
 from sayso.packs.hr.tables import checklists
-from sayso.packs.hr.view import PEOPLE, Record, View, last_day
+from sayso.packs.hr.view import IDS, PEOPLE, Record, View, last_day
+from sayso.store import calls as stored_calls
 from sayso.store.db import Tx
 from sayso.store.tables import calls, request_keys
 
@@ -22,6 +22,12 @@ KINDS = ("hire", "exit")
 _LATE = timedelta(days=30)
 
 _list, _people = checklists.c, overlay.people.c
+_PEOPLE = PEOPLE.where(_people.id.in_(IDS))
+_GIVEN = (
+    select(request_keys.c.key, calls.c.id, calls.c.state)
+    .join_from(request_keys, calls)
+    .where(request_keys.c.client == ASKER.name, request_keys.c.key.in_(IDS), calls.c.requester == ASKER.id)
+)
 
 
 @dataclass(frozen=True)
@@ -94,17 +100,25 @@ def _add(tx: Tx, kind: str, person_id: str | None, day: date, is_skipped: bool =
 
 def tasks(view: View, section: Checklists) -> list[Task]:
     """Those that are open or still to come, and those that ended lately. The earliest is first."""
-    given = defaultdict(list)
-    keyed = select(request_keys.c.key, calls.c.id, calls.c.state).join_from(request_keys, calls)
-    for call in view.rows(keyed.where(request_keys.c.client == ASKER.name, calls.c.requester == ASKER.id)):
-        given[call.key.rpartition(" ")[0]].append(call)
-    people = {row.id: row for row in view.rows(PEOPLE.where(_people.id.in_(select(_list.person_id))))}
-    found = [
-        Task(row, person, item, given[f"{row.id} {item.task}"])
-        for row in view.rows(select(checklists).where(~_list.is_skipped))
+    longest = max([timedelta(), *(item.due for _, items in section for item in items)])
+    open_calls = [call.snapshot.arguments for call in stored_calls.unsettled(view.tx, ASKER.id)]
+    open_days = {date.fromisoformat(one.get("first_day") or one["last_day"]) for one in open_calls}
+    is_stuck = cast(_list.stuck, Text) != "[]"
+    is_live = (_list.day >= view.today - _LATE - longest) | _list.day.in_(open_days) | is_stuck
+    live = view.rows(select(checklists).where(is_live, ~_list.is_skipped))
+    people = {row.id: row for row in view.rows_for([row.person_id for row in live], _PEOPLE)}
+    found = unread = [
+        Task(row, person, item, [])
+        for row in live
         if (person := people.get(row.person_id)) and (row.kind, person.standing) != ("hire", "left")
         for item in section.of(row.kind)
     ]
+    # A task's key counts the times that it was given out, so each call leads to the next.
+    while by_key := {task.key: task for task in unread}:
+        given = list(view.rows_for(list(by_key), _GIVEN))
+        unread = [by_key[call.key] for call in given]
+        for task, call in zip(unread, given, strict=True):
+            task.calls.append(call)
     # A task that is added to the policy is not made for all who ever joined.
     current = (
         task

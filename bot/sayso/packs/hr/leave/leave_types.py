@@ -1,6 +1,7 @@
 """The closed list of leave types, and what people call them."""
 
 import re
+from functools import lru_cache
 
 from sqlalchemy import select
 
@@ -32,7 +33,11 @@ _IN_A_NAME = {kind: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for kind, wor
 def kind_of(view: View, name: str | None) -> str:
     """Which usual type a name in the records is: "Annual Leave 2026" is "vacation". Else the name, folded."""
     folded = names.fold(name or "")
-    is_own = folded in map(names.fold, view.policy.leave_types)
+    return _kind(folded, folded in map(names.fold, view.policy.leave_types))
+
+
+@lru_cache
+def _kind(folded: str, is_own: bool) -> str:
     # The policy's "Religious holiday" is a type of its own, and no vacation.
     if is_own and not any(re.fullmatch(words, _bare(folded)) for words in _USUAL.values()):
         return folded

@@ -10,7 +10,7 @@ from datetime import date
 from functools import cache, cached_property
 from itertools import accumulate
 
-from sqlalchemy import BindParameter, bindparam, insert, select
+from sqlalchemy import bindparam, exists, insert, select, true
 
 from sayso.domain.phrase import Phrase
 from sayso.packs.hr import overlay, tables
@@ -20,21 +20,27 @@ from sayso.packs.hr.leave.years import DAY, Year
 from sayso.packs.hr.policy import LeaveRule
 from sayso.packs.hr.records import Balance, Entry
 from sayso.packs.hr.tables import balances, changes, leave_rules
-from sayso.packs.hr.view import Record, View
+from sayso.packs.hr.view import IDS, Record, View, each_value
 
-_IDS: BindParameter[str] = bindparam("ids", expanding=True)
 _leave = overlay.leave.c
-_COUNTS = select(balances).where(balances.c.person_id.in_(_IDS))
-_LEAVE = select(overlay.leave).where(_leave.person_id.in_(_IDS), _leave.status.in_(("approved", "cancelled")))
+_COUNTS = select(balances).where(balances.c.person_id.in_(IDS))
+_LEAVE = select(overlay.leave).where(
+    _leave.person_id.in_(IDS),
+    # What ended before an account was opened matters only if something was done to it here.
+    (_leave.end_date >= bindparam("opened")) | exists().where(changes.c.entity_id == _leave.id),
+    _leave.status.in_(("approved", "cancelled")),
+)
 _ADJUSTED = select(changes).where(
-    changes.c.entity_id.in_(_IDS), changes.c.entity == "balances", changes.c.settled.is_(None)
+    changes.c.entity_id.in_(IDS), changes.c.entity == "balances", changes.c.settled.is_(None)
 )
 _DONE_HERE = (
     select(changes)
     .join(tables.leave, tables.leave.c.id == changes.c.entity_id)
-    .where(tables.leave.c.person_id.in_(_IDS), changes.c.entity == "leave")
+    .where(tables.leave.c.person_id.in_(IDS), changes.c.entity == "leave")
     .where(changes.c.before.is_distinct_from("pending"))
 )
+_type = each_value(balances.c.type).c.value
+_SYNCED = select(_type).where(exists().where(balances.c.type == _type, balances.c.is_synced == true()))
 _AT_A_TIME = 500
 _VACATION = "vacation"
 
@@ -58,30 +64,27 @@ class Books:
             some = people[at : at + _AT_A_TIME]
             ids = [person.id for person in some]
             view.load_terms(ids)
-            queries = (
-                (_COUNTS, "person_id"),
-                (_LEAVE, "person_id"),
-                (_ADJUSTED, "entity_id"),
-                (_DONE_HERE, "entity_id"),
-            )
-            counts, leave, adjusted, done = (_by(key, view.rows(query, ids=ids)) for query, key in queries)
-            for person in some:
-                accounts = [Account(self, person, count.type, count) for count in counts[person.id]]
-                counted = [account.type for account in accounts]
-                given = (
-                    Account(self, person, name)
-                    for name in self.types
-                    if not leave_types.among(view, name, counted)
-                )
-                accounts += [account for account in given if account.has_allowance(self.this_year)]
-                held = {account.type: account for account in sorted(accounts, key=lambda one: one.type)}
-                for row in leave[person.id]:
-                    if len(drawn := leave_types.among(view, row.type, list(held))) == 1:
-                        held[drawn[0]].leave.append((row, done[row.id]))
-                for change in adjusted[person.id]:
-                    for name in leave_types.among(view, change.field, list(held))[:1]:
-                        held[name].adjustments.append(change)
-                yield person, list(held.values())
+            counts = _by("person_id", view.rows(_COUNTS, ids=ids))
+            held = {person.id: self._open(person, counts[person.id]) for person in some}
+            opened = min((one.opened for own in held.values() for one in own.values()), default=date.max)
+            done = _by("entity_id", view.rows(_DONE_HERE, ids=ids))
+            for row in view.rows(_LEAVE, ids=ids, opened=opened):
+                own = held[row.person_id]
+                if len(drawn := leave_types.among(view, row.type, list(own))) == 1:
+                    own[drawn[0]].leave.append((row, done[row.id]))
+            for change in view.rows(_ADJUSTED, ids=ids):
+                own = held[change.entity_id]
+                for name in leave_types.among(view, change.field, list(own))[:1]:
+                    own[name].adjustments.append(change)
+            yield from ((person, list(held[person.id].values())) for person in some)
+
+    def _open(self, person: Record, counts: list[Record]) -> dict[str, "Account"]:
+        accounts = [Account(self, person, count.type, count) for count in counts]
+        counted = [account.type for account in accounts]
+        uncounted = (name for name in self.types if not leave_types.among(self.view, name, counted))
+        given = (Account(self, person, name) for name in uncounted)
+        accounts += [account for account in given if account.has_allowance(self.this_year)]
+        return {account.type: account for account in sorted(accounts, key=lambda one: one.type)}
 
     def of(self, person: Record) -> dict[str, "Account"]:
         return {account.type: account for _, accounts in self.accounts([person]) for account in accounts}
@@ -131,8 +134,7 @@ class Books:
 
     @cached_property
     def _synced(self) -> set[str]:
-        names = select(balances.c.type).where(balances.c.is_synced).distinct()
-        rows = self.view.rows(names) if self.view.policy.source else []
+        rows = self.view.rows(_SYNCED) if self.view.policy.source else []
         return {leave_types.kind_of(self.view, name) for (name,) in rows}
 
 
@@ -153,7 +155,7 @@ class Account:
 
     def balance(self, on: date | None = None) -> Balance:
         """What has come in by that day, less all the leave of its year."""
-        on = max(on or self.books.view.today, self._opened)
+        on = max(on or self.books.view.today, self.opened)
         year = self.books.year(on)
         entries = self._entries(year.following())
         forward = round(sum(one.days for one in entries if one.day < year.start), 2)
@@ -168,7 +170,7 @@ class Account:
 
     def lowest(self, since: date) -> float:
         """The least that is left on any day from then on, in the years whose days are known."""
-        since = max(since, self.books.view.today, self._opened)
+        since = max(since, self.books.view.today, self.opened)
         last = self.books.year(max([since, *self._taken]))
         by_day: defaultdict[date, float] = defaultdict(float, {since: 0})
         for entry in self._entries(last):
@@ -179,13 +181,13 @@ class Account:
     def is_known(self, day: date) -> bool:
         """Without an allowance, nobody knows what a later year will bring."""
         year = self.books.year(day)
-        return year.start <= max(self.books.view.today, self._opened) or self.has_allowance(year)
+        return year.start <= max(self.books.view.today, self.opened) or self.has_allowance(year)
 
     def has_allowance(self, year: Year) -> bool:
         return self._allowance(year, year.end) is not None
 
     @cached_property
-    def _opened(self) -> date:
+    def opened(self) -> date:
         if self.count:
             day: date = self.count.as_of
             return day
@@ -201,7 +203,7 @@ class Account:
         return self.planned_exit or self.books.view.known_last_day(self.person) or date.max
 
     def _entries(self, last: Year) -> list[Entry]:
-        today, opened = self.books.view.today, self._opened
+        today, opened = self.books.view.today, self.opened
         facts = [Entry(opened, self.count.days, "count", Phrase("Balance on record"))] if self.count else []
         for change in self.adjustments:
             what = (
@@ -246,12 +248,12 @@ class Account:
             year, rule, lambda day: (first <= day <= last and self._allowance(year, day)) or 0, steps
         )
         # A count holds all that had been earned by its day.
-        return [entry for entry in entries if not self.count or entry.day > self._opened]
+        return [entry for entry in entries if not self.count or entry.day > self.opened]
 
     @cached_property
     def _taken(self) -> dict[date, list[Entry]]:
         """Each day of leave, unless the count holds it; and each that the count holds, but was given back."""
-        calendar, opened = self.books.view.calendar(self.person), self._opened
+        calendar, opened = self.books.view.calendar(self.person), self.opened
         is_net = bool(self.books.figures and self.books.figures.counts_booked_leave)
         charged: defaultdict[date, list[float]] = defaultdict(list)
         counted: defaultdict[date, list[float]] = defaultdict(list)
@@ -286,7 +288,7 @@ class Account:
         figures = self.books.figures
         imported_at, is_net = (figures.imported_at, figures.counts_booked_leave) if figures else (0, False)
         # A day either way, since the count's day has no time zone.
-        earliest = (self._opened - DAY - date(1970, 1, 1)).total_seconds()
+        earliest = (self.opened - DAY - date(1970, 1, 1)).total_seconds()
         known_by = imported_at if is_net else min(imported_at, earliest + 2 * DAY.total_seconds())
         return {
             change.field

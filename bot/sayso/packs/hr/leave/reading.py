@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
-from itertools import chain, groupby
+from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from sayso.domain.errors import ToolError
 from sayso.domain.phrase import Phrase
@@ -17,20 +17,20 @@ from sayso.packs.hr.leave.ledger import Books
 from sayso.packs.hr.leave.spans import Span
 from sayso.packs.hr.people import matching
 from sayso.packs.hr.records import Absence, Balance, Leave, Person
-from sayso.packs.hr.view import PEOPLE, Record, View, reports_to, to_person
+from sayso.packs.hr.view import IDS, PEOPLE, Record, View, reports_to, to_person
 from sayso.packs.hr.workdays import Calendar
 from sayso.store import calls
 
 _leave, _people = overlay.leave.c, overlay.people.c
 _DAY = timedelta(days=1)
-_AT_A_TIME = 500
 _WEEK = timedelta(days=7)
 _YEAR = timedelta(days=366)
+_OUT = PEOPLE.join(overlay.leave, _leave.person_id == _people.id).where(_people.standing == "active")
 _NEAR = (
     select(
         *(_leave[name] for name in ("person_id", "start_date", "end_date", "half_start", "half_end", "half"))
     )
-    .where(_leave.person_id.in_(bindparam("ids", expanding=True)), _leave.status == "approved")
+    .where(_leave.person_id.in_(IDS), _leave.status == "approved")
     .where(_leave.end_date >= bindparam("first"), _leave.start_date <= bindparam("last"))
     .order_by(_leave.person_id, _leave.start_date)
 )
@@ -102,39 +102,38 @@ def balances_of_all(view: View, manager: str | None) -> list[tuple[Person, list[
     return [(to_person(person), [account.balance() for account in own]) for person, own in accounts]
 
 
-def away(view: View, start: date, end: date, *among: ColumnElement[bool]) -> list[Absence]:
-    """`among` are conditions on people."""
+def away(
+    view: View, start: date, end: date, *among: ColumnElement[bool], most: int | None = None
+) -> list[Absence]:
+    """`among` are conditions on people. `most` keeps to the bookings that began first."""
     check_span(start, end)
-    is_off = (_leave.status == "approved", _leave.end_date >= start, _leave.start_date <= end)
-    query = select(_people.id).join(overlay.leave, _leave.person_id == _people.id).where(*is_off, *among)
-    ids = list({row.id for row in view.rows(query)})
+    query = _OUT.where(*_approved(start, end), *among)
+    query = query.order_by(_leave.start_date, _people.name).limit(most) if most else query
+    people = {row.id: row for row in view.rows(query)}
+    view.load_terms(list(people))
     spells: list[Absence] = []
-    for at in range(0, len(ids), _AT_A_TIME):
-        some = ids[at : at + _AT_A_TIME]
-        people = {
-            row.id: row for row in view.rows(PEOPLE.where(_people.id.in_(some), _people.standing == "active"))
-        }
-        view.load_terms(list(people))
-        # Leave on either side too, since it may be one absence with this. Few reach beyond a week.
-        for id_, own in _around(view, people, start, end, _WEEK).items():
-            before = _back(start - _WEEK - _DAY, view.calendar(people[id_]))
-            if all(before < spell.start and spell.back <= end + _WEEK for spell in own):
+    # Leave on either side too, since it may be one absence with this. Few reach beyond a week.
+    for margin in (_WEEK, _YEAR):
+        first, last = start - margin, end + margin
+        near = view.rows_for(list(people), _NEAR, first=first, last=last)
+        for id_, rows in groupby(near, lambda row: row.person_id):
+            calendar = view.calendar(people[id_])
+            around = _spells(people[id_], calendar, list(map(Span.of, rows)))
+            own = [spell for spell in around if spell.start <= end and spell.end >= start]
+            before = _back(first - _DAY, calendar)
+            if margin == _YEAR or all(before < spell.start and spell.back <= last for spell in own):
                 spells += own
                 del people[id_]
-        spells += chain(*_around(view, people, start, end, _YEAR).values()) if people else ()
     return sorted(spells, key=lambda spell: (spell.start, spell.person.name, spell.person.id))
 
 
-def _around(
-    view: View, people: dict[str, Record], start: date, end: date, margin: timedelta
-) -> dict[str, list[Absence]]:
-    """Each one's absences in these days, as far as leave within the margin shows them."""
-    found = {}
-    near = view.rows(_NEAR, ids=list(people), first=start - margin, last=end + margin)
-    for id_, rows in groupby(near, lambda row: row.person_id):
-        spells = _spells(people[id_], view.calendar(people[id_]), list(map(Span.of, rows)))
-        found[id_] = [spell for spell in spells if spell.start <= end and spell.end >= start]
-    return found
+def count_away(view: View, day: date) -> int:
+    heads = _OUT.where(*_approved(day, day)).with_only_columns(func.count(_people.id.distinct()))
+    return int(view.rows(heads)[0][0])
+
+
+def _approved(start: date, end: date) -> tuple[ColumnElement[bool], ...]:
+    return _leave.status == "approved", _leave.end_date >= start, _leave.start_date <= end
 
 
 def _spells(row: Record, calendar: Calendar, leave: list[Span]) -> list[Absence]:
@@ -164,12 +163,10 @@ def taken(view: View, start: date, end: date) -> list[tuple[Person, Leave]]:
     if not view.is_hr:
         raise ToolError(Phrase("Only HR may see everyone's leave."))
     check_span(start, end)
-    within = (_leave.status == "approved", _leave.end_date >= start, _leave.start_date <= end)
+    within = _approved(start, end)
     theirs = PEOPLE.where(_people.id.in_(select(_leave.person_id).where(*within)))
     people = {row.id: row for row in view.rows(theirs)}
-    ids = list(people)
-    for at in range(0, len(ids), _AT_A_TIME):
-        view.load_terms(ids[at : at + _AT_A_TIME])
+    view.load_terms(list(people))
     found = []
     for row in view.rows(select(overlay.leave).where(*within)):
         person, whole = people[row.person_id], Span.of(row)

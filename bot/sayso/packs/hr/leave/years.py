@@ -3,6 +3,7 @@
 from calendar import monthrange
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Year(NamedTuple):
     end: date
 
     @classmethod
+    @lru_cache
     def of(cls, day: date, starts: str) -> "Year":
         """`starts` is a month and a day, such as "04-01"."""
         start = _on(day.year - (day < _on(day.year, starts)), starts)

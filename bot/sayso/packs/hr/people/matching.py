@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from sqlalchemy import Boolean, bindparam, func, select
+from sqlalchemy import Boolean, bindparam, exists, func, literal_column, select
 
 from sayso.domain.errors import Ambiguous, ToolError
 from sayso.domain.people import ME, MY_MANAGER
 from sayso.domain.phrase import Phrase, verbatim
-from sayso.packs.hr import names, overlay
+from sayso.packs.hr import names, overlay, tables
 from sayso.packs.hr.records import Person
-from sayso.packs.hr.tables import bindings, name_keys
-from sayso.packs.hr.view import PEOPLE, Record, View, to_person
+from sayso.packs.hr.tables import KEY_START, bindings, name_keys
+from sayso.packs.hr.view import PEOPLE, Record, View, each_value, to_person
 
 _MENTION = re.compile(r"<@([A-Z0-9]+)(?:\|[^>]*)?>")
 _EMAIL = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
@@ -33,6 +33,10 @@ _BY_EMAIL = _SEEN.where(_people.email == bindparam("email"))
 _BY_SLACK_ID = _SEEN.where(bindings.c.slack_id == bindparam("slack_id"))
 _BY_KEY = _SEEN.join(name_keys, name_keys.c.person_id == _people.id).where(
     name_keys.c.key == bindparam("key")
+)
+_manager_name = each_value(tables.people.c.manager_name).c.value
+_UNLINKED = select(_manager_name).where(
+    exists().where(_people.manager_name == _manager_name, _people.standing == "active")
 )
 
 
@@ -115,11 +119,8 @@ def on_a_card(view: View, row: Record) -> Phrase:
 
 def managers_without_a_row(view: View, text: str) -> list[str]:
     """The spellings of this name under which current employees have a manager who is not linked."""
-    named = select(_people.manager_name).where(
-        _people.manager_name.is_not(None), _people.standing == "active"
-    )
     sure = names.searches(text)[0]
-    return [name for (name,) in view.rows(named.distinct()) if names.searches(name)[0] == sure]
+    return [name for (name,) in view.rows(_UNLINKED) if names.searches(name)[0] == sure]
 
 
 def own_record(view: View) -> Record:
@@ -169,7 +170,7 @@ def by_keys(view: View, keys: list[str]) -> list[Record]:
 
 
 def by_spelling(view: View, text: str) -> list[Record]:
-    """The people whose name is fewest keystrokes away. This alone reads the whole index."""
+    """The people whose name is fewest keystrokes away."""
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
@@ -185,6 +186,10 @@ def by_spelling(view: View, text: str) -> list[Record]:
         len("".join(words)) - limit, len(" ".join(words)) + limit
     )
     index = select(name_keys.c.key).where(length).distinct().execution_options(yield_per=5000)
+    # Other scripts have too many letters to try each, so there the whole index is read.
+    if all(map(str.isascii, words)):
+        starts = {slip[:4] for form in typed for slip in names.slips(form[:5])}
+        index = index.where(literal_column(KEY_START).in_(starts))
     for keys in view.tx.conn.scalars(index).partitions():
         spellings = [key[1:] for key in keys]
         for form in typed:

@@ -13,7 +13,7 @@ from sayso.domain.phrase import Phrase, usual
 from sayso.packs.hr import names, overlay, tables
 from sayso.packs.hr.people import matching
 from sayso.packs.hr.records import People, Person
-from sayso.packs.hr.view import PEOPLE, View, last_day, reports_to, to_person
+from sayso.packs.hr.view import PEOPLE, View, each_value, last_day, reports_to, to_person
 
 _people, _imported, _changes = overlay.people.c, tables.people.c, tables.changes.c
 _ACTIVE = _people.standing == "active"
@@ -30,7 +30,7 @@ def search(
     joined_since: date | None,
     anniversary_month: int | None,
     title: str | None,
-    limit: int,
+    limit: int | None,
 ) -> People:
     where = [_ACTIVE, *conditions(view, department=department, location=location, manager=manager)]
     order: ColumnElement[object] = _people.name
@@ -75,6 +75,7 @@ def planned(view: View) -> list[Person]:
     if not view.is_hr:
         raise ToolError(Phrase("Only HR may see future hires and planned exits."))
     ahead = (_people.standing == "future") | (_ACTIVE & (_people.end_date >= view.today))
+    ahead &= _may_have_a_day(view.today, date.max)
     # Being in HR is no way to learn of one's own exit.
     rows = [row for row in view.rows(PEOPLE.where(ahead)) if row.id != view.user.employee_id]
     people = [replace(to_person(row), end_date=last_day(row)) for row in rows]
@@ -91,9 +92,7 @@ def milestones(
     columns = (_people.hire_date, _people.end_date, _people.probation_end_date)
     is_undated = (_people.standing == "future") & _people.hire_date.is_(None) & (end == date.max)
     found = []
-    # The imported days narrow the search, since laying changes over everyone's is what costs.
-    dated = or_(_imported.hire_date.is_(None), *(_imported[day.name].between(start, end) for day in columns))
-    likely = PEOPLE.where(_people.id.in_(select(_imported.id).where(dated).union(_changed("end_date"))))
+    likely = PEOPLE.where(_may_have_a_day(start, end))
     for row in view.rows(likely.where(or_(is_undated, *(day.between(start, end) for day in columns)))):
         last = last_day(row) if row.standing == "left" or row.id != view.user.employee_id else None
         probation = None if last and last < (row.probation_end_date or last) else row.probation_end_date
@@ -103,6 +102,14 @@ def milestones(
     return sorted(found, key=lambda one: (min(filter(None, one[1:]), default=date.max), one[0].id))
 
 
+def _may_have_a_day(start: date, end: date) -> ColumnElement[bool]:
+    """The imported days narrow the search, since laying changes over everyone's is what costs."""
+    days = (_imported.hire_date, _imported.end_date, _imported.probation_end_date)
+    is_undated = _imported.hire_date.is_(None) & (_imported.status == "future")
+    dated = select(_imported.id).where(or_(is_undated, *(day.between(start, end) for day in days)))
+    return _people.id.in_(dated.union(_changed("end_date")))
+
+
 def values_of(view: View, field: str) -> list[str]:
     """The departments, say, that current employees are in."""
     return sorted(value for (value,) in view.rows(_values(field)) if value)
@@ -110,11 +117,9 @@ def values_of(view: View, field: str) -> list[str]:
 
 @cache
 def _values(field: str) -> Executable:
-    """Every message asks for these, so it steps through the index from one value to the next."""
+    """Every message asks for these."""
     column = _imported[field]
-    steps = select(func.min(column).label("value")).cte(recursive=True)
-    following = select(func.min(column)).where(column > steps.c.value).scalar_subquery()
-    steps = steps.union_all(select(following).where(steps.c.value.is_not(None)))
+    steps = each_value(column)
     holder = select(_people.id).join(tables.people, _imported.id == _people.id)
     holder = holder.where(column == steps.c.value, _people[field] == column, _ACTIVE)
     changed = select(_people[field]).where(_people.id.in_(_changed(field)), _ACTIVE)
