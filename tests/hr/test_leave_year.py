@@ -1,10 +1,14 @@
 """A year of leave with its ordinary mishaps, and the balance that each leaves."""
 
+from types import SimpleNamespace
+
 import pytest
 from sqlalchemy import update
 
-from hr.acme import ROLES, add_leave, approve, ask, directory, noon, open_office
+from hr.acme import ROLES, add_leave, add_person, approve, ask, directory, noon, open_office, user
+from sayso.hr import Directory
 from sayso.packs.hr import tables
+from sayso.packs.hr.policy import HrPolicy
 
 ALLOWANCE = "[hr.leave_types.Annual]\nallowance = 24\ncarry_over = 5\n[hr.leave_types.Sick]\nallowance = 2"
 MAYA = {"employee_name": "Maya Okafor"}
@@ -194,3 +198,37 @@ def test_people_hear_once_of_days_that_will_lapse_and_never_of_sick_days(start_o
     bot.advance("1d")
     said = "You will lose 5 days of Annual leave unless you take them by Dec 31, 2026."
     assert bot.dm("UMAYA").shown == said
+
+
+@pytest.mark.parametrize(
+    ("count", "more", "in_april"),
+    [
+        # Of the 3 days beyond the allowance, she takes one in time.
+        (27, {}, 24),
+        (22, {}, 21),
+        # No more than 5 can have been carried.
+        (34, {}, 29),
+        (27, {"in_lieu": 1}, 25),
+        (27, {"as_of": "2026-04-01"}, 27),
+        (27, {"hired": "2026-01-01"}, 26),
+        (27, {"allowance": {}}, 26),
+        # Three months have brought 6, and April brings 2 more.
+        (9, {"accrual": "monthly"}, 8),
+    ],
+)
+def test_the_carried_days_in_a_count_lapse_on_their_day(acme_on_sqlite, count, more, in_april):
+    db, rule = acme_on_sqlite, {"allowance": 24, "carry_over": 5, "carry_over_until": "03-31"}
+    policy = HrPolicy(
+        leave_types={"Annual": rule | {key: more[key] for key in ("allowance", "accrual") if key in more}}
+    )
+    add_person(db, "ida", "Ida Voss", hire_date=more.get("hired", "2020-01-15"))
+    add_leave(db, "ida", "2026-03-16", "2026-03-16")
+    if "in_lieu" in more:
+        Directory(db, user("hana"), noon("2026-02-02"), "lieu", policy=policy).adjust_balance(
+            "ida", "Annual", 1, "Release"
+        )
+    db.clock = SimpleNamespace(now=lambda: noon(more.get("as_of", "2026-03-04")).timestamp())
+    hana = Directory(db, user("hana"), noon(more.get("as_of", "2026-03-04")), "count", policy=policy)
+    file = f"employee id,leave type,balance,as of\nida,Annual,{count},{more.get('as_of', '2026-03-01')}\n"
+    hana.import_file("balances.csv", file.encode(), kind="balances")
+    assert hana.balances("ida", noon("2026-04-01").date())[0].days == in_april

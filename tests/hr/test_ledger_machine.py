@@ -64,7 +64,7 @@ class Model:
         self.vacation = {}  # What each half day cost when it was approved.
         self.sick = {}  # What each half day of sickness gave back.
         self.weeks = {date.min: 5}
-        self.holidays, self.adjustments = set(), []
+        self.holidays, self.adjustments, self.absorbed = set(), [], []
         self.count, self.counted_on, self.held = 0, None, {}
         self.exits, self.is_synced = [date.max], False
 
@@ -100,13 +100,21 @@ class Model:
             spent[max(day, opened)] += cost * (day <= last and bool(self.counted_on or day >= opened))
         spent[opened] -= sum(self.held.values())
         left, carried = self.count - (self.earned(opened, last) if self.counted_on else 0), 0
+        if self.counted_on and self.hired < self.year_start(opened):
+            added = sum(days for when, days in self.absorbed if when >= self.year_start(opened))
+            carried = min(left - added - spent[opened], self.rule["carry_over"] or 0) + max(spent[opened], 0)
         for day in between(opened, on):
             may_lapse = day <= last and not self.is_synced
             if day > opened and day == self.year_start(day):
                 left += self.earned(day - DAY, last)
                 if may_lapse:
                     left = carried = min(left, self.rule["carry_over"] or 0)
-            if self.rule["carry_over_until"] and (day.month, day.day) == (2, 1) and may_lapse:
+            if (
+                self.rule["carry_over_until"]
+                and (day.month, day.day) == (2, 1)
+                and may_lapse
+                and day > opened
+            ):
                 left -= max(carried, 0)
             left += sum(days for when, days in self.adjustments if max(when, opened) == day) - spent[day]
             carried -= max(spent[day], 0)
@@ -253,7 +261,7 @@ class Years(RuleBasedStateMachine):
         model.is_synced |= how == "sync"
         # The same figure in the same year has not taken the adjustments in.
         if model.count != days or model.counted_on < model.year_start(self.today):
-            model.adjustments = []
+            model.absorbed, model.adjustments = model.absorbed + model.adjustments, []
         model.count, model.counted_on = days, self.today
         model.held = {slot: cost for slot, cost in model.vacation.items() if slot[0] <= self.today}
         for _ in range(2):

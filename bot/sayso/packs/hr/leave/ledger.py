@@ -30,8 +30,10 @@ _LEAVE = select(overlay.leave).where(
     (_leave.end_date >= bindparam("opened")) | exists().where(changes.c.entity_id == _leave.id),
     _leave.status.in_(("approved", "cancelled")),
 )
-_ADJUSTED = select(changes).where(
-    changes.c.entity_id.in_(IDS), changes.c.entity == "balances", changes.c.settled.is_(None)
+_ADJUSTED = (
+    select(changes)
+    .where(changes.c.entity_id.in_(IDS), changes.c.entity == "balances")
+    .where(changes.c.settled.is_distinct_from("overruled"))
 )
 _DONE_HERE = (
     select(changes)
@@ -75,7 +77,7 @@ class Books:
             for change in view.rows(_ADJUSTED, ids=ids):
                 own = held[change.entity_id]
                 for name in leave_types.among(view, change.field, list(own))[:1]:
-                    own[name].adjustments.append(change)
+                    (own[name].absorbed if change.settled else own[name].adjustments).append(change)
             yield from ((person, list(held[person.id].values())) for person in some)
 
     def _open(self, person: Record, counts: list[Record]) -> dict[str, "Account"]:
@@ -149,6 +151,8 @@ class Account:
     leave: list[tuple[Record, list[Record]]] = field(default_factory=list)
     """Each booking, with what was done to it here."""
     adjustments: list[Record] = field(default_factory=list)
+    absorbed: list[Record] = field(default_factory=list)
+    """The adjustments that the count holds."""
     planned: Costs = field(default_factory=dict)
     """For a card: what a request would take on each day, or give back."""
     planned_exit: date | None = None
@@ -218,14 +222,35 @@ class Account:
         entries: list[Entry] = []
         year, before = self.books.year(opened), None
         while year <= last:
-            own = [entry for entry in facts if year.holds(entry.day)] + self._earned(year)
+            # A count holds all that had been earned by its day.
+            earned = [one for one in self._earned(year) if not self.count or one.day > opened]
+            own = [entry for entry in facts if year.holds(entry.day)] + earned
             if before and (rule := self.books.rule(self.type, before)):
                 cap = 0 if rule.carry_over is None and self.has_allowance(before) else rule.carry_over
                 own[:0] = years.lapses(year, rule, cap, round(sum(one.days for one in entries), 2), own)
+            elif self.count and not before:
+                own[:0] = self._lapses_of_count(year, own)
             # A leaver's days are paid out or taken back, and do not lapse.
             entries += [one for one in own if one.kind != "lapse" or one.day <= self._last_day]
             year, before = year.following(), year
         return sorted(entries, key=lambda one: (one.day, one.kind == "leave"))
+
+    def _lapses_of_count(self, year: Year, own: list[Entry]) -> list[Entry]:
+        """Carried days are used first, so they are what a count holds beyond this year's own days.
+
+        Without an allowance nothing tells the two apart, and no day is taken on a guess.
+        """
+        books, opened = self.books, self.opened
+        rule = books.rule(self.type, books.year(year.start - DAY)) or books.rule(self.type, year)
+        is_new = (self.person.hire_date or date.min) >= year.start
+        if not (rule and rule.carry_over and rule.carry_over_until and self.has_allowance(year)) or is_new:
+            return []
+        counted = sum(one.days for one in own if one.day == opened and one.kind in ("count", "leave"))
+        counted -= sum(one.days for one in self._earned(year) if one.day <= opened)
+        counted -= sum(float(one.after) for one in self.absorbed if year.holds(one.effective))
+        later = [one for one in own if one.day > opened]
+        lapses = years.lapses(year, rule, None, round(min(counted, rule.carry_over), 2), later)
+        return [one for one in lapses if one.day > opened]
 
     def _allowance(self, year: Year, day: date) -> float | None:
         """Their days a year. The roster's figure is their own, so it is not scaled to their week."""
@@ -244,11 +269,9 @@ class Account:
             return []
         steps = [since for name in ("work_days", "allowance") for since, _ in view.terms(self.person, name)]
         steps += [first, min(last, year.end) + DAY]
-        entries = years.earned(
+        return years.earned(
             year, rule, lambda day: (first <= day <= last and self._allowance(year, day)) or 0, steps
         )
-        # A count holds all that had been earned by its day.
-        return [entry for entry in entries if not self.count or entry.day > self.opened]
 
     @cached_property
     def _taken(self) -> dict[date, list[Entry]]:
