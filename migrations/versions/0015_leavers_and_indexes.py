@@ -12,8 +12,8 @@ def upgrade() -> None:
         "leavers",
         sa.Column("person_id", sa.Text, nullable=False),
         sa.Column("last_day", sa.Text, nullable=False),
-        sa.Column("call_id", sa.Text),
-        sa.PrimaryKeyConstraint("person_id", name="pk_leavers"),
+        sa.Column("call_id", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("person_id", "call_id", name="pk_leavers"),
     )
     for column in ("manager_name", "hire_date", "service_date", "end_date", "probation_end_date"):
         op.create_index(f"ix_people_{column}", "people", [column])

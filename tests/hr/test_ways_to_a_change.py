@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hr.acme import TOOLS, approve, ask, directory, open_office
+from hr.acme import PEOPLE, TOOLS, approve, ask, directory, open_office
 from sayso.packs.hr import importing
 from sayso.testing import call
 
@@ -258,3 +258,59 @@ def test_a_sync_that_blanks_a_leavers_address_still_ends_their_rights(bot):
     approve(bot, "ULINA", "UZENG")
     bot.advance("30s")
     assert "who work here" in bot.ask("Who is out?", by="UROB", dm=True).shown
+
+
+def works_here(bot, who):
+    return "who work here" not in bot.ask("Hello.", by=who, dm=True).messages[-1].shown
+
+
+def reject(bot, by):
+    bot.click(bot.dm(by).card, "Reject", by=by)
+    bot.submit(by=by)
+
+
+def sync_of_leavers(bot, way, *who, last_day="2026-03-03"):
+    names = {id_: name for id_, name, *_ in PEOPLE}
+    rows = "".join(f"{id_},{names[id_]},{last_day}\n" for id_ in who)
+    Path("people.csv").write_text(f"id,name,termination date\n{rows}")
+    bot.restart(policy=f"{ROLES}\n{SOURCE}{way}")
+    if not way:
+        ask(bot, "UHANA", "sync_hr_system")
+
+
+SCHEDULED, LARGE = 'every = "1h"\nmax_share = 1.0', 'every = "1h"'
+
+
+@pytest.mark.parametrize("way", [SCHEDULED, LARGE, ""], ids=["scheduled", "large", "asked for"])
+def test_a_leaver_has_no_rights_while_their_exit_waits_and_a_rejection_gives_them_back(bot, way):
+    sync_of_leavers(bot, way, "dan", "rob")
+    assert not directory(bot.db).person("dan").has_left and bot.dm("UROB").cards == []
+    assert not works_here(bot, "UROB") and not works_here(bot, "UDAN")
+    card = bot.dm("ULINA").card
+    ask(bot, "UMAYA", "request_leave", start_date="2026-03-04", leave_type="sick")
+    ask(bot, "UMAYA", "request_leave", start_date="2026-04-13")
+    assert "Maya" not in bot.dm("UDAN").shown and bot.dm("UZENG").shown.count("Maya Okafor") > 1
+    assert "Apr 13" in bot.dm("UZENG").card.shown
+
+    bot.click(card, "Reject", by="ULINA")
+    bot.submit(by="ULINA")
+    assert works_here(bot, "UROB")
+    bot.advance("61m")
+    assert works_here(bot, "UDAN") and "Apr 13" in bot.dm("UDAN").card.shown
+
+
+def test_a_waiting_exit_ends_rights_only_after_its_day_and_while_the_source_has_it(bot):
+    sync_of_leavers(bot, SCHEDULED, "dan", last_day="2026-03-04")
+    assert works_here(bot, "UDAN")
+    bot.advance("1d")
+    assert not works_here(bot, "UDAN")
+    Path("people.csv").write_text("id,name,termination date\ndan,Daniel Reyes,\n")
+    bot.advance("61m")
+    assert works_here(bot, "UDAN")
+
+
+def test_hr_can_reject_an_export_which_says_that_all_of_them_have_left(bot):
+    sync_of_leavers(bot, LARGE, "hana", "rob", "lina", "zeng", "dan")
+    assert not works_here(bot, "UDAN")
+    reject(bot, "ULINA")
+    assert works_here(bot, "UDAN")

@@ -413,7 +413,7 @@ class Directory:
 
         try:
             if preview:
-                return applying.preview(planning.plan(self._db, self._policy, self._user))
+                return applying.proposed(self._db, self._policy, self._user, self._serving)
             applying.run(
                 self._db, self._policy, f"<@{self._user.id}>", self._may_change(), is_as_approved, self._user
             )

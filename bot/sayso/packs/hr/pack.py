@@ -18,7 +18,7 @@ from sayso.domain.workspace import Workspace
 from sayso.packs.hr import countries, finder, names, overlay, tables
 from sayso.packs.hr.directory import Directory
 from sayso.packs.hr.leave import digest, reading, yearly
-from sayso.packs.hr.people import identity
+from sayso.packs.hr.people import identity, leavers
 from sayso.packs.hr.plans import SYNC_LANE
 from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.view import PEOPLE, View, reports_to
@@ -113,7 +113,7 @@ class HrPack(Pack):
             from sayso.packs.hr.sync import schedule
 
             schedule.add_actions(core.policy)
-            found[SYNC_LANE] = schedule.Schedule(core.db, core.clients, policy, policy.source).work
+            found[SYNC_LANE] = schedule.Schedule(core, policy, policy.source).work
         return found
 
 
@@ -170,7 +170,9 @@ class _Employees(Staff):
         return await identity.employee_for(self._db, profile.id, profile.email)
 
     async def leavers(self, people: list[Profile]) -> set[str]:
-        return await self._db.read(lambda tx: {one.id for one in people if identity.has_left(tx, one)})
+        return await self._db.read(
+            lambda tx: {one.id for one in people if identity.has_left(tx, self._policy, one)}
+        )
 
     async def is_manager(self, employee_id: str) -> bool:
         today = datetime.fromtimestamp(self._db.clock.now(), UTC).date()
@@ -255,6 +257,7 @@ def _on_record(tx: Tx, policy: HrPolicy, employee_id: str | None) -> _OnRecord:
         # Those without a manager are no team, so any import, move or new day may be what gives one theirs.
         return _OnRecord(f"{_LAST_CHANGES.rows(tx.conn)} {today}")
     team = [row["id"] for row in _TEAM.rows(tx.conn, id=manager_id, today=today)]
-    found = _MANAGER.rows(tx.conn, id=manager_id, today=today)
+    is_suspended = leavers.is_suspended(tx, policy, manager_id, today)
+    found = [] if is_suspended else _MANAGER.rows(tx.conn, id=manager_id, today=today)
     away = _away_until(tx, policy, manager_id)
     return _OnRecord(f"{manager_id} {team}", manager_id, **found[0] if found else {}, away_until=away)

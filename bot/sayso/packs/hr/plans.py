@@ -12,6 +12,7 @@ from sayso.domain.errors import ToolError
 from sayso.domain.phrase import Phrase, titled
 from sayso.domain.records import ROLE, Place
 from sayso.packs.hr import tables
+from sayso.packs.hr.people import leavers
 from sayso.packs.hr.tables import changes
 from sayso.packs.hr.view import Record, View
 from sayso.store import lanes, outbox
@@ -70,10 +71,11 @@ class Plan:
 
     def tell_manager(self, view: View, person: Record, notice: Phrase) -> None:
         """Or HR, who stand in for a manager who cannot be reached. Nobody is told of what they did."""
-        manager = view.employee(person.manager_id) if person.manager_id != person.id else None
+        manager = view.manager(person)
         if manager and manager.id == view.user.employee_id:
             return
-        if not (manager and manager.standing == "active" and self.tell(view, manager, notice)):
+        is_gone = manager is None or leavers.is_suspended(view.tx, view.policy, manager.id, view.today)
+        if is_gone or not (manager and self.tell(view, manager, notice)):
             self.notes.append(_Note(f"{ROLE}hr", notice, [view.user.id]))
 
     def tell_hr(self, about: Record, notice: Phrase) -> None:

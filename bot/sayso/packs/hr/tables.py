@@ -296,8 +296,8 @@ leavers = Table(
     metadata,
     Column("person_id", Text, primary_key=True),
     Column("last_day", Day, nullable=False),
-    # The request that holds the exit, once people have been asked.
-    Column("call_id", Text),
+    # The request that holds the exit. Empty until people have been asked.
+    Column("call_id", Text, primary_key=True),
 )
 
 # Leave that is to be entered in the HR system, or cancelled there. `sync.write_back` has the states.

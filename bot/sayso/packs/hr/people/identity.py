@@ -1,12 +1,13 @@
 """Which employee a Slack user is, and which datasets there are to ask about."""
 
-from datetime import UTC, datetime
-
 from sqlalchemy import bindparam, delete, insert, select
 
 from sayso.domain.people import Profile, local_time
 from sayso.packs.hr import overlay, tables
+from sayso.packs.hr.people import leavers
+from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.tables import bindings
+from sayso.packs.hr.view import utc_day
 from sayso.store.db import Database, Tx
 from sayso.store.prepared import Prepared
 
@@ -27,7 +28,9 @@ _HOLDERS = Prepared(
 
 _mine = bindings.c.slack_id == bindparam("slack_id")
 _RECORDS = Prepared(
-    select(_people.standing, _people.hire_date, _people.email, bindings.c.email.label("linked_by"))
+    select(
+        _people.id, _people.standing, _people.hire_date, _people.email, bindings.c.email.label("linked_by")
+    )
     .outerjoin(bindings, _mine & (bindings.c.person_id == _people.id))
     .where(
         _people.id.in_(
@@ -39,7 +42,7 @@ _RECORDS = Prepared(
 )
 
 
-def has_left(tx: Tx, account: Profile) -> bool:
+def has_left(tx: Tx, policy: HrPolicy, account: Profile) -> bool:
     """Whether this account is that of someone whose last day has ended, where they are."""
     today = local_time(account, tx.now).date()
     rows = _RECORDS.rows(tx.conn, slack_id=account.id, email=account.email, today=today)
@@ -47,8 +50,10 @@ def has_left(tx: Tx, account: Profile) -> bool:
         # Taking another address in Slack does not make a leaver somebody else.
         rows = [row for row in rows if row["email"] == linked[0]["email"]]
     # Some systems mark a hire as inactive until their first day, which an import reads as "left".
-    standings = {row["standing"] for row in rows if (row["hire_date"] or today) <= today}
-    return standings == {"left"}
+    started = [row for row in rows if (row["hire_date"] or today) <= today]
+    return bool(started) and all(
+        row["standing"] == "left" or leavers.is_suspended(tx, policy, row["id"], today) for row in started
+    )
 
 
 def datasets(tx: Tx) -> frozenset[str]:
@@ -74,12 +79,12 @@ def release(tx: Tx) -> None:
     stale = select(bindings.c.slack_id).join(overlay.people, _people.id == bindings.c.person_id)
     stale = stale.where(_people.email.is_distinct_from(bindings.c.email))
     staying = stale.where(_people.end_date.is_(None), _people.status != "left")
-    _unbind(tx, list(tx.conn.scalars(staying, {"today": datetime.fromtimestamp(tx.now, UTC).date()})))
+    _unbind(tx, list(tx.conn.scalars(staying, {"today": utc_day(tx.now)})))
 
 
 def _match(tx: Tx, slack_id: str, email: str) -> tuple[str | None, bool]:
     """The employee, and whether the binding has yet to be made."""
-    today = datetime.fromtimestamp(tx.now, UTC).date()
+    today = utc_day(tx.now)
     bound = next(iter(_BOUND.rows(tx.conn, slack_id=slack_id, today=today)), None)
     if bound and bound["standing"] != "left":
         return bound["person_id"], False

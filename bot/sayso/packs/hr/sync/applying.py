@@ -12,6 +12,7 @@ from sayso.domain.phrase import Phrase
 from sayso.packs.hr import tables
 from sayso.packs.hr.importing import guarded, writing
 from sayso.packs.hr.importing import plan as plans
+from sayso.packs.hr.people import leavers
 from sayso.packs.hr.plans import SYNC_LANE
 from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.sync import log, planning
@@ -62,6 +63,7 @@ def _end(tx: Tx, made: SyncPlan, sync_id: int, call_id: str | None) -> None:
         tx.conn.execute(delete(tables.holidays))
         for day, name in made.holidays.items():
             tx.conn.execute(insert(tables.holidays).values(day=day, name=name))
+    leavers.keep_only(tx, planning.exits(made.held))
     if gone := sorted(log.last_sizes(tx).keys() - made.sizes.keys()):
         log.tell_hr(tx, Phrase("sync.kinds_gone", kinds=", ".join(gone)))
     log.end(tx, sync_id, "done", made.summary, sizes=made.sizes, call_id=call_id)
@@ -98,6 +100,15 @@ def run(
     with writing.transaction(db, "nothing changed") as tx:
         log.end(tx, sync_id, "held", "; ".join(made.alarms))
     return None
+
+
+def proposed(db: Database, policy: HrPolicy, asker: User, call_id: str | None) -> list[Change]:
+    """The card of a sync that a person asks for in Slack."""
+    made = planning.plan(db, policy, asker)
+    if call_id:
+        with db.writing() as tx:
+            leavers.add(tx, made.last_days, call_id)
+    return preview(made)
 
 
 def preview(made: SyncPlan) -> list[Change]:

@@ -9,7 +9,8 @@ from sayso.domain.errors import Refusal
 from sayso.domain.records import Call
 from sayso.packs.hr.importing import guarded
 from sayso.packs.hr.importing.guarded import Guarded
-from sayso.packs.hr.sync.planning import SyncPlan
+from sayso.packs.hr.people import leavers
+from sayso.packs.hr.sync.planning import SyncPlan, exits
 from sayso.packs.hr.sync.write_back import ASKER
 from sayso.store import calls
 from sayso.store.db import Database, Tx
@@ -32,7 +33,6 @@ class Holding:
         self._clients = clients
         self._claim = claim
         self.claimed: list[Call] = []
-        self.held = 0
         self.is_stuck = False
         """Some could not even be asked for."""
 
@@ -67,7 +67,7 @@ class Holding:
         if made.guarded:
             guarded.hold_back(made.plans[0], held)
             guarded.put_in_force(made.plans[0], [one for one in made.guarded if one.text in granted])
-        self.held = len(held)
+        made.held = held
 
     async def _ask(self, tool: str, changes: list[Guarded]) -> None:
         text = "\n".join(change.text for change in changes)
@@ -79,6 +79,15 @@ class Holding:
             )
         except Refusal:
             self.is_stuck = True
+
+
+def note_leavers(tx: Tx, made: SyncPlan, large: Call | None = None, *, is_asked: bool) -> None:
+    """Until it `is_asked`, a card that waits may yet be withdrawn, so only the rejected ones count."""
+    requests = [call for call in _requests(tx) if is_asked or call.state == "rejected"]
+    by_line = {line: call.id for call in reversed(requests) for line in _lines(call)}
+    asked = dict.fromkeys(made.last_days, large.id) if large else {}
+    asked |= {id_: by_line[one.text] for id_, one in exits(made.guarded).items() if one.text in by_line}
+    leavers.replace(tx, made.last_days, asked)
 
 
 def waiting(tx: Tx) -> list[Call]:

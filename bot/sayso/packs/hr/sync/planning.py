@@ -45,8 +45,9 @@ class SyncPlan:
     sizes: dict[str, tuple[int, bool]] = field(default_factory=dict)
     guarded: list[Guarded] = field(default_factory=list)
     """Its changes of pay, a manager, an email or an exit, which need the approvers of their tools."""
-
-    held: int = 0
+    last_days: dict[str, date] = field(default_factory=dict)
+    """Of those whose exit is among them."""
+    held: list[Guarded] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
@@ -56,7 +57,7 @@ class SyncPlan:
             + (f", {len(plan.conflicts):,} at odds with changes approved here" if plan.conflicts else "")
             for plan in self.plans
         )
-        return "; ".join(parts) + (f"; {self.held:,} held back for approval" if self.held else "")
+        return "; ".join(parts) + (f"; {len(self.held):,} held back for approval" if self.held else "")
 
     def checksum(self, *, of_alarms: bool = False) -> str:
         digest = hashlib.sha256(repr(self.alarms if of_alarms else self.holidays).encode())
@@ -163,6 +164,7 @@ def _plan(
             people = one
             with db.reading() as tx:
                 made.guarded = list(filter(_needs_approval, guarded.find(tx, one)))
+            made.last_days = dict(_last_days(one, made.guarded))
             guarded.put_in_force(one, made.guarded if asker else [])
             made.alarms |= _alarms(one, section.max_share, last_size)
         # A row that was skipped is not one that was deleted.
@@ -181,6 +183,19 @@ def _needs_approval(change: Guarded) -> bool:
     return change.tool == guarded.EXIT or any(
         change.kept.get(name) for name in ("salary", "manager_id", "email")
     )
+
+
+def exits(changes: list[Guarded]) -> dict[str, Guarded]:
+    """The changes of a last day, by the person's id."""
+    return {one.subject.id: one for one in changes if one.subject and "end_date" in one.kept}
+
+
+def _last_days(people: Plan, changes: list[Guarded]) -> Iterator[tuple[str, date]]:
+    leaving = exits(changes)
+    for old, new in people.changed:
+        if old["id"] in leaving and has_left(new, str(date.max)):
+            is_dated = new["end_date"] and new["end_date"] >= (new["hire_date"] or "")
+            yield old["id"], date.fromisoformat(new["end_date"]) if is_dated else date.min
 
 
 def _check_whole(one: Plan, last_line: str, section: SourceSection) -> None:

@@ -1,8 +1,10 @@
 """The running bot's syncs and write-backs. One lane has both, so one process does them, in turn."""
 
 from sayso import wording
-from sayso.approvals.clients import Clients, Conflict, Submission
+from sayso.approvals.clients import Conflict, Submission
 from sayso.approvals.policy import Policy
+from sayso.approvals.service import Approvals
+from sayso.domain import rules
 from sayso.domain.errors import Refusal
 from sayso.domain.moves import Outcome
 from sayso.domain.phrase import Phrase, verbatim
@@ -15,7 +17,7 @@ from sayso.packs.hr.sync.sources.base import SourceError
 from sayso.packs.hr.sync.write_back import ASKER
 from sayso.scheduler.lane import Lane
 from sayso.store import calls
-from sayso.store.db import UNAVAILABLE, Database, Tx
+from sayso.store.db import UNAVAILABLE, Tx
 from sayso.threads import in_thread
 
 _LARGE = "Apply a large sync"
@@ -43,11 +45,10 @@ def add_actions(policy: Policy) -> None:
 
 
 class Schedule:
-    def __init__(self, db: Database, clients: Clients, policy: HrPolicy, section: SourceSection) -> None:
-        self._db = db
-        self._clients = clients
+    def __init__(self, core: Approvals, policy: HrPolicy, section: SourceSection) -> None:
+        self._db, self._clients, self._members = core.db, core.clients, core.members
         self._policy, self._section = policy, section
-        self._write_backs = write_back.WriteBacks(db, clients, policy, section)
+        self._write_backs = write_back.WriteBacks(core.db, core.clients, policy, section)
         self._recovery = log.Recovery()
         self._has_told = False
 
@@ -88,12 +89,16 @@ class Schedule:
         held = holding.Holding(self._db, self._clients, claim)
         try:
             made = await in_thread(lambda: planning.plan(self._db, self._policy))
+            await self._spare_the_last_of_hr(made)
+            # Before anyone is asked, so that no card goes to a leaver.
+            await self._db.write(holding.note_leavers, made, is_asked=False)
             call = await self._approval(made, claim)
             if call and call.state != "started":
+                await self._db.write(holding.note_leavers, made, call, is_asked=True)
                 await self._db.write(log.end, sync_id, "held", "; ".join(made.alarms), call_id=call.id)
                 return
             await held.apply_to(made)
-            made.held = held.held
+            await self._db.write(holding.note_leavers, made, is_asked=True)
             approved_by = next((one.id for one in (call, *held.claimed) if one), None)
             await in_thread(lambda: applying.apply(self._db, made, sync_id, approved_by))
             outcome = Outcome("done", made.summary)
@@ -109,6 +114,14 @@ class Schedule:
             outcome = Outcome("failed", reason=verbatim(cause))
         for claimed in filter(None, [call, *held.claimed]):
             await self._clients.report(ASKER, claimed.id, claim, outcome)
+
+    async def _spare_the_last_of_hr(self, made: SyncPlan) -> None:
+        """A faulty export may say that everyone has left, and then somebody must be able to reject it."""
+        hr = await self._members.of("hr") if made.alarms and made.last_days else []
+        leaving = {id_: one for id_, one in planning.exits(made.guarded).items() if id_ in made.last_days}
+        theirs = [[id_ for id_, one in leaving.items() if rules.is_subject(p, one.subject)] for p in hr]
+        for id_ in set().union(*theirs) if all(theirs) else ():
+            del made.last_days[id_]
 
     async def _approval(self, made: SyncPlan, claim: str) -> Call | None:
         """None if it needs none. The same alarms give the same request, so HR is asked about them once."""
