@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import date
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -11,16 +12,12 @@ from sayso import Change, Context, Remark, tool
 from ._examples import EXAMPLES
 
 Effective = Annotated[date | None, Field(description="Omit for at once")]
+_change = partial(tool, risk="high", allow="hr", approvers="hr", idempotent=True, needs="people")
 
 
-@tool(
-    risk="high",
-    allow="hr",
-    approvers="hr",
+@_change(
     subject="employee_name",
     or_manager=True,
-    idempotent=True,
-    needs="people",
     previews_itself=True,
     in_preview=["employee_name", "title", "department", "manager", "effective_date"],
     examples=EXAMPLES["change_job"],
@@ -45,15 +42,11 @@ def change_job(
     )
 
 
-@tool(
-    risk="high",
-    allow="hr",
-    approvers="hr",
+@_change(
     quorum=2,
     subject="employee_name",
     or_manager=True,
     private=True,
-    idempotent=True,
     needs="pay",
     previews_itself=True,
     in_preview=["employee_name", "salary", "effective_date"],
@@ -85,15 +78,10 @@ def change_salary(
     )
 
 
-@tool(
-    risk="high",
-    allow="hr",
-    approvers="hr",
+@_change(
     quorum=2,
     subject="employee_name",
     private=True,
-    idempotent=True,
-    needs="people",
     in_preview=["employee_name", "last_day"],
     examples=EXAMPLES["offboard"],
     finds={"reports_go_to": "person"},
@@ -119,13 +107,8 @@ async def _(ctx: Context, employee_name: str, last_day: date, reports_go_to: str
     return [*lines, Remark("Roles that end with it", after=", ".join(roles))] if roles else lines
 
 
-@tool(
-    risk="high",
-    allow="hr",
-    approvers="hr",
+@_change(
     private=True,
-    idempotent=True,
-    needs="people",
     previews_itself=True,
     in_preview=["name", "email", "start_date", "title", "department", "manager", "location", "country"],
     examples=EXAMPLES["add_hire"],
@@ -150,15 +133,10 @@ def add_hire(
     )
 
 
-@tool(
-    risk="high",
-    allow="hr",
-    approvers="hr",
+@_change(
     subject="employee_name",
     or_manager=True,
     private=True,
-    idempotent=True,
-    needs="people",
     previews_itself=True,
     in_preview=["employee_name", "work_days", "effective_date"],
     examples=EXAMPLES["change_work_days"],
@@ -175,15 +153,11 @@ def change_work_days(
     )
 
 
-@tool(
-    risk="high",
-    allow="hr",
+@_change(
     # Its preview brings in the approvers of the tool that made the change.
     approvers="requester",
     subject="employee_name",
     private=True,
-    idempotent=True,
-    needs="people",
     previews_itself=True,
     in_preview=["employee_name", "change"],
     examples=EXAMPLES["undo_change"],

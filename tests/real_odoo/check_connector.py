@@ -23,7 +23,7 @@ def rows(office, odoo, kind, who=None):
 
 
 def test_people_come_with_leavers_managers_weeks_and_their_first_contract(office, connect, monkeypatch):
-    monkeypatch.setattr("sayso.packs.hr.sync.sources.odoo._PAGE", 7)
+    monkeypatch.setattr("sayso.packs.hr.sync.sources.odoo_connection._PAGE", 7)
     hours = [(0, 0, {"name": "Day", "dayofweek": day, "hour_from": 8, "hour_to": 12}) for day in "13"]
     week = office.call("resource.calendar", "create", {"name": "Two days", "attendance_ids": hours})
     contract = {"date_version": "2020-01-15", "contract_date_start": "2020-01-15"}

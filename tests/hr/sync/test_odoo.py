@@ -13,7 +13,7 @@ from sayso.packs.hr.leave.spans import Span
 from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.source_section import SourceSection
 from sayso.packs.hr.sync import applying, planning
-from sayso.packs.hr.sync.sources import odoo, web
+from sayso.packs.hr.sync.sources import odoo, odoo_connection, web
 from sayso.packs.hr.sync.sources.base import Entry, NotSent, Refused, SourceError
 from sayso.store.schema import open_database
 from sayso.testing.bot import StillClock
@@ -30,7 +30,7 @@ def server():
 
 @pytest.fixture
 def source(server, monkeypatch):
-    monkeypatch.setattr(odoo, "_PAGE", 2)
+    monkeypatch.setattr(odoo_connection, "_PAGE", 2)
     monkeypatch.setattr(web, "client", lambda url: httpx2.Client(transport=httpx2.MockTransport(server)))
     with closing(odoo.Odoo(SECTION)) as opened:
         yield opened

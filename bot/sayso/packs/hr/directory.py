@@ -1,9 +1,9 @@
 """`ctx.directory`: the company's records, as the asker may see and change them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from datetime import date, datetime
-from typing import Literal
+from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from sqlalchemy import select
 
@@ -20,6 +20,9 @@ from sayso.packs.hr.tables import datasets
 from sayso.packs.hr.view import View, to_person
 from sayso.store.db import Database, Tx
 from sayso.toolkit.context import Change, Remark
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Directory:
@@ -97,48 +100,34 @@ class Directory:
     ) -> People:
         """Current employees who meet every condition given."""
         with self._reading() as view:
-            return roster.search(
-                view,
-                department=department,
-                location=location,
-                manager=manager,
-                joined_since=joined_since,
-                anniversary_month=anniversary_month,
-                title=title,
-                limit=limit,
-            )
+            among = roster.conditions(view, department, location, manager, title)
+            return roster.search(view, among, joined_since, anniversary_month, limit)
 
     def planned(self) -> list[Person]:
         """Future hires, and people whose `end_date` lies ahead. For HR."""
-        with self._reading_privately() as view:
-            return roster.planned(view)
+        return self._read_privately(roster.planned)
 
     def milestones(
         self, start: date, end: date
     ) -> list[tuple[Person, date | None, date | None, date | None]]:
         """Those whose first day, last day or end of probation is in a period, with those days. For HR."""
-        with self._reading_privately() as view:
-            return roster.milestones(view, start, end)
+        return self._read_privately(roster.milestones, start, end)
 
     def pay(self, employee_id: str) -> Pay | None:
         """Today's pay. For the person and HR."""
-        with self._reading_privately() as view:
-            return employment.pay(view, employee_id)
+        return self._read_privately(employment.pay, employee_id)
 
     def leave(self, employee_id: str) -> list[Leave]:
         """This year's leave and all that is booked. For the person, the managers above them and HR."""
-        with self._reading_privately() as view:
-            return reading.booked(view, employee_id)
+        return self._read_privately(reading.booked, employee_id)
 
     def leave_requests(self, employee_id: str) -> list[Leave]:
         """Their requests that wait for a decision in Slack. For those who may see `leave`."""
-        with self._reading_privately() as view:
-            return reading.requested(view, employee_id)
+        return self._read_privately(reading.requested, employee_id)
 
     def leave_taken(self, start: date, end: date) -> list[tuple[Person, Leave]]:
         """Everyone's approved leave, cut to these days. For HR."""
-        with self._reading_privately() as view:
-            return reading.taken(view, start, end)
+        return self._read_privately(reading.taken, start, end)
 
     def history(self, employee_id: str) -> list[str]:
         """A line for each change that was approved here, past or future, the latest first. For HR."""
@@ -146,18 +135,15 @@ class Directory:
 
     def history_rows(self, employee_id: str) -> list[tuple[object, Phrase]]:
         """The same for a table: from when, and what."""
-        with self._reading_privately() as view:
-            return employment.history(view, employee_id)
+        return self._read_privately(employment.history, employee_id)
 
     def balances(self, employee_id: str, on: date | None = None) -> list[Balance]:
         """Today's, or as they will be on a later day. For those who may see `leave`."""
-        with self._reading_privately() as view:
-            return reading.balances(view, employee_id, on)
+        return self._read_privately(reading.balances, employee_id, on)
 
     def team_balances(self, manager: str | None = None) -> list[tuple[Person, list[Balance]]]:
         """Those of a manager's reports. By default the asker's, and for HR everyone's."""
-        with self._reading_privately() as view:
-            return reading.balances_of_all(view, manager)
+        return self._read_privately(reading.balances_of_all, manager)
 
     def away(
         self,
@@ -171,10 +157,9 @@ class Directory:
     ) -> list[Absence]:
         """Who has approved leave on any of these days."""
         with self._reading() as view:
-            among = roster.conditions(view, department=department, location=location, manager=manager)
-            return reading.away(
-                view, start, end, *among, *([overlay.people.c.id == employee_id] if employee_id else [])
-            )
+            among = roster.conditions(view, department, location, manager)
+            among += [overlay.people.c.id == employee_id] if employee_id else []
+            return reading.away(view, start, end, *among)
 
     def holidays(self, start: date, end: date) -> dict[str, dict[date, str]]:
         """The holidays of each `place_of` an employee. "Elsewhere" has those for everyone else."""
@@ -196,8 +181,7 @@ class Directory:
 
     def projects(self, name: str | None = None) -> list[Project]:
         """The projects that best match a name, or all of them."""
-        with self._reading() as view:
-            return projects.search(view, name)
+        return self._read(projects.search, name)
 
     def update_project(
         self,
@@ -210,8 +194,7 @@ class Directory:
         preview: bool = False,
     ) -> list[Change]:
         wanted = {"status": status, "owner": owner, "due_date": due_date, "summary": summary}
-        with self._reading() as view:
-            project_id = projects.named(view, name).id
+        project_id = self._read(projects.named, name).id
         return self._change(
             lambda view: projects.plan_update(view, projects.named(view, name), wanted),
             preview,
@@ -223,13 +206,11 @@ class Directory:
         self, leave_type: str, *, employee_id: str | None = None, days: tuple[date, date] | None = None
     ) -> bool:
         """False for a notice, or for leave that is logged for another, unless it gives past days back."""
-        with self._reading() as view:
-            return booking.needs_approval(view, leave_type, employee_id, days and Span(*days))
+        return self._read(booking.needs_approval, leave_type, employee_id, days and Span(*days))
 
     def needs_approval_to_cancel(self, day: date, until: date, *, employee_id: str | None = None) -> bool:
         """True for days that have passed, unless one of their managers takes them back."""
-        with self._reading() as view:
-            return cancelling.needs_approval(view, employee_id, Span(day, until))
+        return self._read(cancelling.needs_approval, employee_id, Span(day, until))
 
     def book_leave(
         self,
@@ -261,8 +242,7 @@ class Directory:
         It is the asker's, or as their manager or HR, someone else's. Days that have passed need a tool
         whose risk asks `needs_approval_to_cancel`.
         """
-        with self._reading() as view:
-            leave_ids = cancelling.ids_between(view, employee_id, day, until or day)
+        leave_ids = self._read(cancelling.ids_between, employee_id, day, until or day)
         return self._change(
             lambda view: cancelling.plan(view, employee_id, day, until), preview, leave_ids, ["status"]
         )
@@ -271,8 +251,7 @@ class Directory:
         self, employee_id: str, leave_type: str, days: float, reason: str, *, preview: bool = False
     ) -> list[Change]:
         """Add days to a balance, or with a negative number, take some away. For HR and their manager."""
-        with self._reading() as view:
-            kind = adjusting.type_to_adjust(view, employee_id, leave_type)
+        kind = self._read(adjusting.type_to_adjust, employee_id, leave_type)
         return self._change(
             lambda view: adjusting.plan(view, employee_id, kind, days, reason),
             preview,
@@ -440,12 +419,16 @@ class Directory:
         with self._db.reading() as tx:
             yield self._view(tx)
 
-    def _reading_privately(self) -> AbstractContextManager[View]:
+    def _read(self, read: Callable[Concatenate[View, P], T], *args: P.args, **named: P.kwargs) -> T:
+        with self._reading() as view:
+            return read(view, *args, **named)
+
+    def _read_privately(self, read: Callable[Concatenate[View, P], T], *args: P.args, **named: P.kwargs) -> T:
         if not self._by_dm:
             raise ToolError(
                 Phrase("That is private, and this tool answers in the channel. Ask in a direct message.")
             )
-        return self._reading()
+        return self._read(read, *args, **named)
 
     def _view(self, tx: Tx) -> View:
         return View(tx, self._user, self._now.date(), self._policy, self._serving, self._sees_hires)
@@ -459,8 +442,7 @@ class Directory:
     ) -> list[Change]:
         """`ids` and `fields` tell this change from others that one call may make."""
         if preview:
-            with self._reading() as view:
-                return make_plan(view).lines
+            return self._read(make_plan).lines
         call_id = self._may_change()
         with self._db.writing() as tx:
             view = self._view(tx)

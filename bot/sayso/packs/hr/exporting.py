@@ -10,7 +10,7 @@ from sayso.domain.people import User
 from sayso.packs.hr import overlay, tables
 from sayso.packs.hr.leave.ledger import Books
 from sayso.packs.hr.policy import HrPolicy
-from sayso.packs.hr.view import PEOPLE, View
+from sayso.packs.hr.view import PEOPLE, View, utc_day
 from sayso.store.db import Tx
 
 _PEOPLE = ("id", "name", "email", "title", "department", "manager", "hire_date", "end_date", "status")
@@ -46,7 +46,7 @@ def people(tx: Tx, *, pay: bool) -> Rows:
         if pay or field != "salary":
             awaiting[person_id].add(field)
     known = _labels(tx)
-    today = {"today": datetime.fromtimestamp(tx.now, UTC).date()}
+    today = {"today": utc_day(tx.now)}
     everyone = select(overlay.people).order_by(overlay.people.c.name, overlay.people.c.id)
     yield header
     for row in tx.conn.execute(everyone.execution_options(yield_per=2000), today).mappings():
@@ -65,7 +65,7 @@ def people(tx: Tx, *, pay: bool) -> Rows:
 
 def balances(tx: Tx, policy: HrPolicy) -> Rows:
     """What everyone has left today, as HR sees it. Leavers are among them, for their days to be paid out."""
-    view = View(tx, User("", "", roles=frozenset({"hr"})), datetime.fromtimestamp(tx.now, UTC).date(), policy)
+    view = View(tx, User("", "", roles=frozenset({"hr"})), utc_day(tx.now), policy)
     everyone = view.rows(PEOPLE.order_by(overlay.people.c.name, overlay.people.c.id))
     yield "id", "name", "email", "type", "days_left", "lapsing_days", "lapsing_after"
     for person, accounts in Books(view).accounts(everyone):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Table, bindparam, func, select
@@ -15,13 +15,13 @@ from sayso.domain.phrase import Phrase, usual
 from sayso.domain.result import Button, Facts, Result
 from sayso.domain.things import Thing
 from sayso.domain.workspace import Workspace
-from sayso.packs.hr import countries, finder, names, overlay, tables
+from sayso.packs.hr import countries, finder, leavers, names, overlay, tables
 from sayso.packs.hr.directory import Directory
 from sayso.packs.hr.leave import digest, reading, yearly
-from sayso.packs.hr.people import identity, leavers
+from sayso.packs.hr.people import identity
 from sayso.packs.hr.plans import SYNC_LANE
 from sayso.packs.hr.policy import HrPolicy
-from sayso.packs.hr.view import PEOPLE, View, reports_to
+from sayso.packs.hr.view import PEOPLE, View, reports_to, utc_day
 from sayso.store.db import Database, Tx
 from sayso.store.prepared import Prepared
 from sayso.threads import in_thread
@@ -175,7 +175,7 @@ class _Employees(Staff):
         )
 
     async def is_manager(self, employee_id: str) -> bool:
-        today = datetime.fromtimestamp(self._db.clock.now(), UTC).date()
+        today = utc_day(self._db.clock.now())
         return bool(await self._db.read(lambda tx: _A_REPORT.rows(tx.conn, id=employee_id, today=today)))
 
     async def is_away(self, profile: Profile) -> bool:
@@ -183,8 +183,7 @@ class _Employees(Staff):
         return bool(employee_id and await self._db.read(_away_until, self._policy, employee_id))
 
     async def country(self, user: User) -> str | None:
-        today = datetime.fromtimestamp(self._db.clock.now(), UTC).date()
-        row = await self._db.read(lambda tx: View(tx, user, today).employee(user.employee_id))
+        row = await self._db.read(lambda tx: View.unasked(tx, self._policy).employee(user.employee_id))
         found = countries.find(self._policy.place(row.country, row.location)) if row else None
         return "-".join(filter(None, found)) if found else None
 
@@ -237,17 +236,17 @@ class _Employees(Staff):
 
 def _away_until(tx: Tx, policy: HrPolicy, employee_id: str | None) -> date | None:
     """The last day of today's absence, however many bookings it is made of."""
-    today = datetime.fromtimestamp(tx.now, UTC).date()
+    today = utc_day(tx.now)
     # Nearly everyone is in, which one prepared statement shows.
     if not _AWAY.value(tx.conn, id=employee_id, today=today):
         return None
-    spells = reading.away(View(tx, User("", ""), today, policy), today, today, _people.id == employee_id)
+    spells = reading.away(View.unasked(tx, policy), today, today, _people.id == employee_id)
     # Half a day away is no reason to go over someone's head.
     return next((spell.end for spell in spells if not spell.half_day), None)
 
 
 def _on_record(tx: Tx, policy: HrPolicy, employee_id: str | None) -> _OnRecord:
-    today: date = datetime.fromtimestamp(tx.now, UTC).date()
+    today = utc_day(tx.now)
     if employee_id and employee_id.startswith("auto-"):
         lists = tables.checklists.c
         renamed = select(lists.person_id).where(lists.first_id == employee_id).limit(1)

@@ -11,8 +11,7 @@ from sqlalchemy import Executable, Table, insert, select, update
 from sayso.domain.errors import ToolError
 from sayso.domain.phrase import Phrase, titled
 from sayso.domain.records import ROLE, Place
-from sayso.packs.hr import tables
-from sayso.packs.hr.people import leavers
+from sayso.packs.hr import leavers, tables
 from sayso.packs.hr.tables import changes
 from sayso.packs.hr.view import Record, View
 from sayso.store import lanes, outbox
@@ -52,10 +51,8 @@ class Plan:
     lines: list[Change] = field(default_factory=list)
     """The preview. Its values come to text or None, so that they come back from JSON unaltered."""
     edits: list[Edit] = field(default_factory=list)
-    bookings: list[dict[str, Any]] = field(default_factory=list)
-    """New rows of `leave`."""
     rows: list[tuple[Table, dict[str, Any]]] = field(default_factory=list)
-    """Other new rows."""
+    """New rows of other tables."""
     replaces: list[int] = field(default_factory=list)
     """Rows of `changes` that have yet to take effect, and now never will."""
     statements: list[Executable] = field(default_factory=list)
@@ -88,6 +85,12 @@ def check_near(view: View, day: date) -> None:
         raise ToolError(Phrase("{day} is more than two years from today. Check the year.", day=day))
 
 
+def check_started(person: Record, day: date) -> None:
+    if person.hire_date and day < person.hire_date:
+        said = "{day} is before {name} started, on {hire_date}."
+        raise ToolError(Phrase(said, day=day, name=person.name, hire_date=person.hire_date))
+
+
 def is_done(view: View, call_id: str, entity_ids: Sequence[str], fields: Sequence[str]) -> bool:
     done = select(changes.c.id).where(changes.c.call_id == call_id, changes.c.entity_id.in_(entity_ids))
     return bool(view.rows(done.where(changes.c.field.in_(fields)).limit(1)))
@@ -113,7 +116,7 @@ def check_as_approved(lines: list[Change], approved: Sequence[Change]) -> None:
 def carry_out(view: View, plan: Plan, call_id: str, approved: Sequence[Change]) -> None:
     """Write the plan, unless it is no longer what was approved."""
     check_as_approved(plan.lines, approved)
-    for table, row in [*plan.rows, *((tables.leave, row | {"call_id": call_id}) for row in plan.bookings)]:
+    for table, row in plan.rows:
         view.tx.conn.execute(insert(table), row)
     send_notes(view.tx, plan)
     if view.policy.source and view.policy.source.write_back:

@@ -4,7 +4,7 @@ A row of `changes` such as "exit undone" records it, with the call that made the
 """
 
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import cast
 
 from sqlalchemy import ColumnElement, delete, select, update
@@ -20,7 +20,7 @@ from sayso.packs.hr.people import employment, matching
 from sayso.packs.hr.people.employment import LABELS, NAMED_REPORTS
 from sayso.packs.hr.plans import UNDONE, Edit, Plan
 from sayso.packs.hr.tables import changes
-from sayso.packs.hr.view import PEOPLE, Record, View, reports_to
+from sayso.packs.hr.view import PEOPLE, Record, View, reports_to, utc_day
 from sayso.toolkit.context import Change, Includes
 
 _TOOLS = {
@@ -46,7 +46,7 @@ def plan(view: View, person_id: str, kind: str, reason: str) -> Plan:
         raise ToolError(Phrase("Undoing a change needs a reason."))
     person = employment.on_record(view, person_id)
     rows = _latest(view, person, kind)
-    approved = datetime.fromtimestamp(rows[0].at, UTC).date()
+    approved = utc_day(rows[0].at)
     made = Plan([Change("Employee", after=matching.on_a_card(view, person))])
     what = Phrase("{change}, approved on {day}", change=usual(kind), day=approved)
     subject = Subject(person.id, person.name, person.email, person.slack_id)

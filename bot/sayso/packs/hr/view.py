@@ -169,6 +169,10 @@ class View:
         is_known = end and (end <= self.today or (self.is_hr and person.id != self.user.employee_id))
         return end if is_known else None
 
+    def is_above(self, person_id: str | None) -> bool:
+        """Whether the asker is their manager, or a manager further up."""
+        return self.user.employee_id in self.chain(person_id)
+
     def chain(self, person_id: str | None) -> list[str]:
         """The ids of someone's manager, that person's manager, and so on."""
         above: list[str] = []

@@ -97,7 +97,6 @@ class Requests:
         self._db = core.db
         self._audiences = core.audiences
         self._workspace = core.workspace
-        self._people = core.packs.people
         self._served = served
         self._origin = served.origin
         self._user = served.user
@@ -155,7 +154,7 @@ class Requests:
     async def name_of(self, person: str) -> str:
         """Someone in the roster, or failing that, a Slack account."""
         try:
-            return (await self._people.subject(person, self._user, self._served.now, None)).name
+            return (await self._core.packs.people.subject(person, self._user, self._served.now, None)).name
         except ToolError:
             mention = re.search(r"<@(\w+)>", person)
             key = self._user.id if person.lower() in ME else mention and mention[1]

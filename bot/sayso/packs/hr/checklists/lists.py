@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 from sqlalchemy import Text, cast, delete, insert, select, update
 
@@ -11,7 +11,7 @@ from sayso.domain.records import OPEN
 from sayso.packs.hr import overlay, tables
 from sayso.packs.hr.checklists.section import Checklists, Item
 from sayso.packs.hr.tables import checklists
-from sayso.packs.hr.view import IDS, PEOPLE, Record, View, last_day
+from sayso.packs.hr.view import IDS, PEOPLE, Record, View, last_day, utc_day
 from sayso.store import calls as stored_calls
 from sayso.store.db import Tx
 from sayso.store.tables import calls, request_keys
@@ -58,7 +58,7 @@ class Task:
 
 def skip_all(tx: Tx) -> None:
     """For a first import, whose joiners and leavers were looked after without Sayso."""
-    view_day, people = datetime.fromtimestamp(tx.now, UTC).date(), tables.people.c
+    view_day, people = utc_day(tx.now), tables.people.c
     for kind, day in zip(KINDS, (people.hire_date, people.end_date), strict=True):
         for row in tx.conn.execute(select(people.id, day).where(day >= view_day - _LATE)).all():
             _add(tx, kind, *row, is_skipped=True)

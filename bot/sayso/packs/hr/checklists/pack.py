@@ -10,7 +10,7 @@ from sqlalchemy import select, update
 from sayso.approvals.clients import Submission
 from sayso.approvals.service import Approvals
 from sayso.domain.errors import Refusal, ToolError
-from sayso.domain.people import Subject, User
+from sayso.domain.people import Subject
 from sayso.domain.phrase import Phrase
 from sayso.packs.hr.checklists import lists
 from sayso.packs.hr.checklists.lists import ASKER, Task
@@ -78,7 +78,7 @@ class ChecklistsPack(Pack):
 
     def _view(self, tx: Tx) -> View:
         today = max(datetime.fromtimestamp(tx.now, zone).date() for zone in (UTC, self._zone))
-        return View(tx, User("", ""), today, self._hr)
+        return View.unasked(tx, self._hr, today)
 
     def _steps_or_sleep(self, tx: Tx, lane: Lane, refused: dict[str, bool]) -> list[str] | list[Task]:
         """The ids of calls to withdraw, or else the tasks to give out."""

@@ -17,7 +17,7 @@ from sayso.packs.hr.leave.ledger import Account, Books
 from sayso.packs.hr.leave.reading import in_days
 from sayso.packs.hr.leave.spans import Span
 from sayso.packs.hr.people import matching
-from sayso.packs.hr.plans import Plan, check_near
+from sayso.packs.hr.plans import Plan, check_near, check_started
 from sayso.packs.hr.view import Record, View, last_day, reports_to
 from sayso.store import calls
 from sayso.toolkit.context import Change, Remark
@@ -54,15 +54,7 @@ def plan_booking(view: View, leave_id: str, wish: Wish) -> Plan:
     person = diary.person
     check_near(view, span.start_date)
     reading.check_span(span.start_date, span.end_date)
-    if person.hire_date and span.start_date < person.hire_date:
-        raise ToolError(
-            Phrase(
-                "{day} is before {name} started, on {hire_date}.",
-                day=span.start_date,
-                name=person.name,
-                hire_date=person.hire_date,
-            )
-        )
+    check_started(person, span.start_date)
     # Others read this card, so not even HR's may reckon with a planned exit.
     held = Books(replace(view, user=replace(view.user, roles=frozenset()))).of(person)
     kind = leave_types.resolve(view, wish.type, list(held))
@@ -326,10 +318,8 @@ def _about_the_team(view: View, person: Record, span: Span) -> list[Change]:
 
 def _tell(diary: Diary, plan: Plan, booking: Booked) -> None:
     view, person = diary.view, diary.person
-    about, days = (
-        {"name": person.name, "days": booking.span.worded},
-        series(b.span.worded for b in diary.freed),
-    )
+    about = {"name": person.name, "days": booking.span.worded}
+    days = series(one.span.worded for one in diary.freed)
     gone = [Phrase("leave.freed", name=person.name, days=days)] if diary.freed else []
     if not diary.is_own:
         diary.tell_them(plan, Phrase("leave.logged", by=view.user.name, leave=booking.summary), *gone)

@@ -9,6 +9,7 @@ from datetime import date
 
 from sayso.domain.errors import ToolError
 from sayso.domain.phrase import Phrase, series, usual
+from sayso.packs.hr import tables
 from sayso.packs.hr.leave import leave_types, reading, spans
 from sayso.packs.hr.leave.reading import in_days
 from sayso.packs.hr.leave.spans import Costs, Span
@@ -54,7 +55,7 @@ class Diary:
     @property
     def is_by_manager(self) -> bool:
         """They are who would have approved it."""
-        return self.view.user.employee_id in self.view.chain(self.person.id)
+        return self.view.is_above(self.person.id)
 
     def booked(self, row: Record) -> Booked:
         return Booked(Span.of(row), row.type, spans.costs_of(row, self.calendar), row.status, row)
@@ -88,9 +89,8 @@ class Diary:
 
     def add(self, plan: Plan, leave_id: str, booking: Booked, paid_on: date | None = None) -> None:
         row = {"id": leave_id, "person_id": self.person.id, "type": booking.type, "paid_on": paid_on}
-        plan.bookings.append(
-            row | vars(booking.span) | {"days": booking.days, "costs": spans.as_stored(booking.costs)}
-        )
+        row |= {"call_id": self.view.call_id, "days": booking.days, "costs": spans.as_stored(booking.costs)}
+        plan.rows.append((tables.leave, row | vars(booking.span)))
         plan.edits.append(
             Edit("leave", leave_id, "booked", None, str(booking.summary), booking.span.start_date)
         )
@@ -117,7 +117,7 @@ def _person(view: View, person_id: str | None) -> Record:
     if person_id in (None, "", view.user.employee_id):
         return matching.own_record(view)
     row = view.employee(person_id)
-    if row is None or not (view.is_hr or view.user.employee_id in view.chain(row.id)):
+    if row is None or not (view.is_hr or view.is_above(row.id)):
         raise ToolError(Phrase("Not allowed: only their managers and HR can log leave for someone else."))
     if row.standing == "left":
         raise ToolError(Phrase("{name} has left, so no leave can be logged for them here.", name=row.name))

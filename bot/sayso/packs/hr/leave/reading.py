@@ -88,15 +88,10 @@ def balances(view: View, person_id: str, on: date | None = None) -> list[Balance
 
 def balances_of_all(view: View, manager: str | None) -> list[tuple[Person, list[Balance]]]:
     """A manager's team, or with no manager, everyone for HR and one's own team for anyone else."""
-    boss = (
-        matching.find(view, manager, exact=False).id
-        if manager
-        else None
-        if view.is_hr
-        else view.user.employee_id
-    )
-    if not (view.is_hr or (boss and view.user.employee_id in (boss, *view.chain(boss)))):
-        raise ToolError(Phrase("Not allowed: leave is shown only to the person, their managers and HR."))
+    own_team = None if view.is_hr else view.user.employee_id
+    boss = matching.find(view, manager, exact=False).id if manager else own_team
+    if not view.is_hr:
+        _visible(view, boss)
     query = PEOPLE.where(_people.standing == "active", *([reports_to(boss)] if boss else []))
     accounts = Books(view).accounts(view.rows(query.order_by(_people.name, _people.id)))
     return [(to_person(person), [account.balance() for account in own]) for person, own in accounts]
@@ -141,11 +136,8 @@ def _spells(row: Record, calendar: Calendar, leave: list[Span]) -> list[Absence]
     person, spells = to_person(row), list[Absence]()
     halves = Counter(span.start_date for span in leave if span.is_half_day)
     for span in leave:
-        first, last, is_half = (
-            span.start_date,
-            span.end_date,
-            span.is_half_day and halves[span.start_date] == 1,
-        )
+        first, last = span.start_date, span.end_date
+        is_half = span.is_half_day and halves[first] == 1
         # Someone who is in for half of a day has been back.
         if spells and (
             first <= spells[-1].end or (first <= spells[-1].back and not (is_half or spells[-1].half_day))
@@ -216,10 +208,9 @@ def in_days(days: float) -> Phrase:
     return Phrase("{count:g} day" if days == 1 else "{count:g} days", count=round(days, 2))
 
 
-def _visible(view: View, person_id: str) -> Record:
-    asker = view.user.employee_id
+def _visible(view: View, person_id: str | None) -> Record:
     row = view.employee(person_id)
-    if row is None or not (view.is_hr or asker == person_id or asker in view.chain(person_id)):
+    if row is None or not (view.is_hr or view.user.employee_id == person_id or view.is_above(person_id)):
         raise ToolError(Phrase("Not allowed: leave is shown only to the person, their managers and HR."))
     return row
 

@@ -1,10 +1,9 @@
 """Telling people, once and in good time, of days that they are about to lose."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 from sqlalchemy import insert, select
 
-from sayso.domain.people import User
 from sayso.domain.phrase import Phrase, usual
 from sayso.packs.hr import overlay, plans
 from sayso.packs.hr.leave.ledger import Books
@@ -31,16 +30,13 @@ class Yearly:
         self._policy = policy
 
     async def work(self, lane: Lane) -> None:
-        await lane.write(lambda tx: Books(self._view(tx)).keep_rules())
+        await lane.write(lambda tx: Books(View.unasked(tx, self._policy)).keep_rules())
         # Outside the write, which everyone else would wait for.
         await lane.write(self._tell, lane, await in_thread(self._lapses))
 
-    def _view(self, tx: Tx) -> View:
-        return View(tx, User("", ""), datetime.fromtimestamp(tx.now, UTC).date(), self._policy)
-
     def _lapses(self) -> list[_Lapse]:
         with self._db.reading() as tx:
-            view = self._view(tx)
+            view = View.unasked(tx, self._policy)
             books, horizon = Books(view), view.today + _NOTICE
             ends = {f"{books.this_year.end:%m-%d}", *(rule.carry_over_until for rule in books.types.values())}
             if not any(
@@ -56,7 +52,7 @@ class Yearly:
             ]
 
     def _tell(self, tx: Tx, lane: Lane, lapses: list[_Lapse]) -> None:
-        view, plan = self._view(tx), plans.Plan()
+        view, plan = View.unasked(tx, self._policy), plans.Plan()
         told = {
             tuple(row) for row in view.rows(select(lapse_notices).where(lapse_notices.c.day >= view.today))
         }

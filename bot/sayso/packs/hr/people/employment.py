@@ -1,9 +1,8 @@
 """Pay, the plans for a new job, a new salary and an exit, and the history of those that were approved."""
 
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
-from typing import cast
 
 from sqlalchemy import func, select
 
@@ -11,10 +10,10 @@ from sayso.domain.errors import ToolError
 from sayso.domain.phrase import Phrase, titled, usual
 from sayso.packs.hr import names, overlay
 from sayso.packs.hr.people import matching, roster
-from sayso.packs.hr.plans import UNDONE, Edit, Plan, check_near
+from sayso.packs.hr.plans import UNDONE, Edit, Plan, check_near, check_started
 from sayso.packs.hr.records import Pay
 from sayso.packs.hr.tables import changes
-from sayso.packs.hr.view import PEOPLE, Record, View, last_day, reports_to
+from sayso.packs.hr.view import PEOPLE, Record, View, last_day, reports_to, utc_day
 from sayso.toolkit.context import Change, Remark
 
 LABELS = {"title": "Title", "department": "Department", "manager_id": "Manager", "salary": "Salary"}
@@ -132,8 +131,7 @@ def _hand_over(view: View, plan: Plan, leaver: Record, day: date, heir: str | No
     reports = replace(view, today=max(min(day, planned or day), view.today)).rows(theirs)
     if not reports:
         return
-    above = view.employee(leaver.manager_id) if leaver.manager_id != leaver.id else None
-    above_id = above.id if above and above.standing == "active" else None
+    above_id = above.id if (above := view.manager(leaver)) else None
     heir_id = new_manager(view, heir, leaver.id) if heir else above_id
     if heir_id is None:
         raise ToolError(
@@ -180,16 +178,13 @@ def _plan_fields(view: View, person_id: str, wanted: dict[str, str], day: date |
         plan.edits.append(edit if day else at_once(view, edit))
         later = _later(view, row, field, effective) if is_private else []
         if is_hidden:
-            facts = [Change("Present salary", after=old or Phrase("not on record")), *later]
-            later = [
-                Remark(
-                    cast(Phrase, fact.worded[0]) or fact.label,
-                    after=fact.worded[2] or fact.after,
-                    for_approvers=True,
-                )
-                for fact in facts
+            facts: list[tuple[str | Phrase, object]] = [
+                ("Present salary", old or Phrase("not on record")),
+                *later,
             ]
-        plan.lines += later
+            plan.lines += [Remark(label, after=value, for_approvers=True) for label, value in facts]
+        else:
+            plan.lines += [Change(label, after=value) for label, value in later]
     if not plan.edits:
         raise ToolError(
             Phrase("{name}'s record already says that, so there is nothing to change.", name=row.name)
@@ -209,7 +204,7 @@ def at_once(view: View, edit: Edit) -> Edit:
     return replace(edit, effective=effective, shows_from=view.today - timedelta(days=2))
 
 
-def _later(view: View, row: Record, field: str, day: date) -> list[Change]:
+def _later(view: View, row: Record, field: str, day: date) -> list[tuple[Phrase, object]]:
     """Approved changes that will replace this one, which an approver should know of."""
     later = (
         select(changes.c.effective, changes.c.after)
@@ -217,13 +212,9 @@ def _later(view: View, row: Record, field: str, day: date) -> list[Change]:
         .where(changes.c.settled.is_(None), changes.c.effective > day)
         .order_by(changes.c.effective, changes.c.id)
     )
+    said = "{label} already approved from {effective}"
     return [
-        Change(
-            Phrase(
-                "{label} already approved from {effective}", label=titled(LABELS[field]), effective=effective
-            ),
-            after=shown(view, row, field, after),
-        )
+        (Phrase(said, label=titled(LABELS[field]), effective=effective), shown(view, row, field, after))
         for effective, after in {change.effective: change.after for change in view.rows(later)}.items()
     ]
 
@@ -253,15 +244,8 @@ def employed(view: View, person_id: str, day: date | None = None) -> Record:
     row = on_record(view, person_id)
     if row.standing == "left":
         raise ToolError(Phrase("{name} has left, so their record cannot be changed here.", name=row.name))
-    if day and row.hire_date and day < row.hire_date:
-        raise ToolError(
-            Phrase(
-                "{day} is before {name} started, on {hire_date}.",
-                day=day,
-                name=row.name,
-                hire_date=row.hire_date,
-            )
-        )
+    if day:
+        check_started(row, day)
     return row
 
 
@@ -303,7 +287,7 @@ def history(view: View, person_id: str) -> list[tuple[object, Phrase]]:
         is_ahead = (change.shows_from or change.effective) > view.today
         # Being in HR is no way to learn what is planned for oneself, or for one's team after that.
         is_own = person_id == own or (change.field == "manager_id" and change.before == own)
-        approved = datetime.fromtimestamp(change.at, UTC).date()
+        approved = utc_day(change.at)
         if person and change.field.endswith(UNDONE):
             undone = [
                 r for r in rows if r.call_id == change.after and f"{kind_of(r)}{UNDONE}" == change.field
@@ -331,7 +315,7 @@ def is_secret(view: View, change: Record) -> bool:
     """From the person concerned. What was called off before its day never becomes theirs to know."""
     shows = change.shows_from or change.effective
     ended = change.settled == "overruled" and change.settled_at
-    until = min(view.today, datetime.fromtimestamp(ended, UTC).date()) if ended else view.today
+    until = min(view.today, utc_day(ended)) if ended else view.today
     return bool(change.field == "end_date" or shows > until)
 
 

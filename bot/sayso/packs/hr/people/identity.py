@@ -3,8 +3,7 @@
 from sqlalchemy import bindparam, delete, insert, select
 
 from sayso.domain.people import Profile, local_time
-from sayso.packs.hr import overlay, tables
-from sayso.packs.hr.people import leavers
+from sayso.packs.hr import leavers, overlay, tables
 from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.tables import bindings
 from sayso.packs.hr.view import utc_day

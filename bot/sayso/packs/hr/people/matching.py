@@ -61,11 +61,8 @@ def find(view: View, text: str, *, exact: bool) -> Person:
         fitting = [row for row in rows if wanted in map(names.fold, (row.department or "", row.title or ""))]
         if fitting and len(rows) < _CANDIDATES:
             return _only(text, fitting, exact)
-        raise NobodyError(
-            Phrase('"{text}" could be: {choices} Which one do you mean?', text=text, choices=_choice(rows)),
-            text,
-            rows,
-        )
+        said = '"{text}" could be: {choices} Which one do you mean?'
+        raise NobodyError(Phrase(said, text=text, choices=_choice(rows)), text, rows)
     rows = by_keys(view, near)
     # A manager who has no row is still a better match than a typo.
     if not rows and (managers := managers_without_a_row(view, text)):
@@ -74,31 +71,17 @@ def find(view: View, text: str, *, exact: bool) -> Person:
         )
     note = None if rows else f'Nobody is named exactly "{text}"; this is the closest match.'
     rows = rows or by_spelling(view, text)
-    if rows and exact:
-        raise NobodyError(
-            Phrase(
-                'Nobody is named exactly "{text}". Close: {choices} Who do you mean?',
-                text=text,
-                choices=_choice(rows),
-            ),
-            text,
-            rows,
-        )
-    if rows:
+    if rows and not exact:
         return _only(text, rows, exact, note)
-    if rows := by_keys(view, [names.PART + word for word in reversed(names.fold(text).split()[-4:])]):
+    if rows:
+        said = 'Nobody is named exactly "{text}". Close: {choices} Who do you mean?'
+    elif rows := by_keys(view, [names.PART + word for word in reversed(names.fold(text).split()[-4:])]):
+        said = 'Nobody named "{text}" is in the directory. Similar names: {choices}'
+    else:
         raise NobodyError(
-            Phrase(
-                'Nobody named "{text}" is in the directory. Similar names: {choices}',
-                text=text,
-                choices=_choice(rows),
-            ),
-            text,
-            rows,
+            Phrase('Nobody matching "{text}" is in the directory. Try a full name or an email.', text=text)
         )
-    raise NobodyError(
-        Phrase('Nobody matching "{text}" is in the directory. Try a full name or an email.', text=text)
-    )
+    raise NobodyError(Phrase(said, text=text, choices=_choice(rows)), text, rows)
 
 
 def named(view: View, name: str) -> list[Record]:
@@ -225,9 +208,7 @@ def _only(text: str, rows: Sequence[Record], exact: bool, note: str | None = Non
 
 def _labels(rows: Sequence[Record]) -> dict[str, str]:
     """By id, which stands in a label only where nothing else tells two people apart."""
-    people = sorted(map(to_person, rows), key=lambda person: (person.has_left, person.name, person.id))[
-        :_CHOICES
-    ]
+    people = _first_few(rows)
     plain = [
         str(person).replace(f", id {person.id})", ")").removesuffix(f" (id {person.id})") for person in people
     ]
@@ -237,5 +218,8 @@ def _labels(rows: Sequence[Record]) -> dict[str, str]:
 
 
 def _choice(rows: Sequence[Record]) -> str:
-    people = sorted(map(to_person, rows), key=lambda person: (person.has_left, person.name, person.id))
-    return "; ".join(map(str, people[:_CHOICES])) + ("; and more." if len(people) > _CHOICES else ".")
+    return "; ".join(map(str, _first_few(rows))) + ("; and more." if len(rows) > _CHOICES else ".")
+
+
+def _first_few(rows: Sequence[Record]) -> list[Person]:
+    return sorted(map(to_person, rows), key=lambda one: (one.has_left, one.name, one.id))[:_CHOICES]

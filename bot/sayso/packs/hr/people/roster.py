@@ -23,19 +23,13 @@ _OFFERED = 30
 
 def search(
     view: View,
-    *,
-    department: str | None,
-    location: str | None,
-    manager: str | None,
+    among: list[ColumnElement[bool]],
     joined_since: date | None,
     anniversary_month: int | None,
-    title: str | None,
     limit: int | None,
 ) -> People:
-    where = [_ACTIVE, *conditions(view, department=department, location=location, manager=manager)]
+    where = [_ACTIVE, *among]
     order: ColumnElement[object] = _people.name
-    if title:
-        where.append(_titled(view, title))
     if joined_since:
         where.append(_people.hire_date >= joined_since)
         order = _people.hire_date.desc()
@@ -61,19 +55,19 @@ def search(
 
 
 def conditions(
-    view: View, *, department: str | None, location: str | None, manager: str | None
+    view: View, department: str | None, location: str | None, manager: str | None, title: str | None = None
 ) -> list[ColumnElement[bool]]:
     return [
         *([named(view, "department", department)] if department else []),
         *([named(view, "location", location, "country")] if location else []),
         *([_under(view, manager)] if manager else []),
+        *([_titled(view, title)] if title else []),
     ]
 
 
 def planned(view: View) -> list[Person]:
     """Future hires and planned exits, soonest first."""
-    if not view.is_hr:
-        raise ToolError(Phrase("Only HR may see future hires and planned exits."))
+    _check_sees_plans(view)
     ahead = (_people.standing == "future") | (_ACTIVE & (_people.end_date >= view.today))
     ahead &= _may_have_a_day(view.today, date.max)
     # Being in HR is no way to learn of one's own exit.
@@ -85,8 +79,7 @@ def planned(view: View) -> list[Person]:
 def milestones(
     view: View, start: date, end: date
 ) -> list[tuple[Person, date | None, date | None, date | None]]:
-    if not view.is_hr:
-        raise ToolError(Phrase("Only HR may see future hires and planned exits."))
+    _check_sees_plans(view)
     if end < start:
         raise ToolError(Phrase("The last day, {end}, is before the first, {start}.", end=end, start=start))
     columns = (_people.hire_date, _people.end_date, _people.probation_end_date)
@@ -100,6 +93,11 @@ def milestones(
         if any(days) or (row.standing == "future" and not row.hire_date):
             found.append((to_person(row), days[0], days[1], days[2]))
     return sorted(found, key=lambda one: (min(filter(None, one[1:]), default=date.max), one[0].id))
+
+
+def _check_sees_plans(view: View) -> None:
+    if not view.is_hr:
+        raise ToolError(Phrase("Only HR may see future hires and planned exits."))
 
 
 def _may_have_a_day(start: date, end: date) -> ColumnElement[bool]:

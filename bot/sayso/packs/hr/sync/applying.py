@@ -9,10 +9,9 @@ from sqlalchemy import delete, insert, update
 from sayso.domain.errors import SetupError, ToolError
 from sayso.domain.people import User
 from sayso.domain.phrase import Phrase
-from sayso.packs.hr import tables
+from sayso.packs.hr import leavers, tables
 from sayso.packs.hr.importing import guarded, writing
 from sayso.packs.hr.importing import plan as plans
-from sayso.packs.hr.people import leavers
 from sayso.packs.hr.plans import SYNC_LANE
 from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.sync import log, planning

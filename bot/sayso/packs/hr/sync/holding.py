@@ -7,9 +7,9 @@ from sayso.approvals.clients import Clients, Conflict, Submission
 from sayso.domain import rules
 from sayso.domain.errors import Refusal
 from sayso.domain.records import Call
+from sayso.packs.hr import leavers
 from sayso.packs.hr.importing import guarded
 from sayso.packs.hr.importing.guarded import Guarded
-from sayso.packs.hr.people import leavers
 from sayso.packs.hr.sync.planning import SyncPlan, exits
 from sayso.packs.hr.sync.write_back import ASKER
 from sayso.store import calls

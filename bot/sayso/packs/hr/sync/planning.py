@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 
 from sqlalchemy import select
@@ -23,6 +23,7 @@ from sayso.packs.hr.source_section import KINDS, SourceSection
 from sayso.packs.hr.sync import log
 from sayso.packs.hr.sync.sources import base
 from sayso.packs.hr.sync.sources.base import Export, Source, SourceError
+from sayso.packs.hr.view import utc_day
 from sayso.store.db import Database
 from sayso.text_files import safe_cell
 
@@ -80,7 +81,7 @@ def plan(db: Database, policy: HrPolicy, asker: User | None = None) -> SyncPlan:
     """Raises `SourceError`."""
     if (section := policy.source) is None:
         raise SourceError("No HR system is named. Add [hr.source] to sayso.toml.")
-    today = datetime.fromtimestamp(db.clock.now(), UTC).date()
+    today = utc_day(db.clock.now())
     # Before the source is read, or an entry that is made meanwhile would seem to have been deleted.
     with db.reading() as tx:
         entered = frozenset(tx.conn.scalars(_ENTERED))

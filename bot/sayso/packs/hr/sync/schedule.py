@@ -48,7 +48,7 @@ class Schedule:
     def __init__(self, core: Approvals, policy: HrPolicy, section: SourceSection) -> None:
         self._db, self._clients, self._members = core.db, core.clients, core.members
         self._policy, self._section = policy, section
-        self._write_backs = write_back.WriteBacks(core.db, core.clients, policy, section)
+        self._write_backs = write_back.WriteBacks(core.clients, policy, section)
         self._recovery = log.Recovery()
         self._has_told = False
 

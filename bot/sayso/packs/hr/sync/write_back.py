@@ -9,7 +9,7 @@ done, refused, unfinished    The ends. The last is for an entry that is there bu
 
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Any
 
 from sqlalchemy import select, update
@@ -17,7 +17,6 @@ from sqlalchemy import select, update
 from sayso.approvals.clients import Clients, Submission
 from sayso.domain.errors import Refusal
 from sayso.domain.kinds import Sayso
-from sayso.domain.people import User
 from sayso.domain.phrase import Phrase
 from sayso.packs.hr import overlay, plans, tables
 from sayso.packs.hr.leave import leave_types, reading, spans
@@ -31,7 +30,7 @@ from sayso.packs.hr.view import View
 from sayso.packs.hr.workdays import each_day
 from sayso.scheduler.lane import Fenced, Lane
 from sayso.store import calls
-from sayso.store.db import UNAVAILABLE, Database, Tx
+from sayso.store.db import UNAVAILABLE, Tx
 from sayso.threads import in_thread
 
 ASKER = Sayso("HR sync")
@@ -65,8 +64,7 @@ class _Job:
 
 
 class WriteBacks:
-    def __init__(self, db: Database, clients: Clients, policy: HrPolicy, section: SourceSection) -> None:
-        self._db = db
+    def __init__(self, clients: Clients, policy: HrPolicy, section: SourceSection) -> None:
         self._clients = clients
         self._policy = policy
         self._section = section
@@ -110,7 +108,7 @@ class WriteBacks:
         return None
 
     def _job(self, tx: Tx, row: Any) -> _Job:
-        view = self._view(tx)
+        view = View.unasked(tx, self._policy)
         (leave,) = view.rows(select(tables.leave).where(_leave.id == row.leave_id))
         person, span = view.employee(leave.person_id), Span.of(leave)
         assert person is not None
@@ -138,7 +136,9 @@ class WriteBacks:
             await lane.write(self._ended, job, "done")
             return
         types = await in_thread(lambda: source.leave_types(job.person.id))
-        fitting = await lane.write(lambda tx: leave_types.among(self._view(tx), leave.type, list(types)))
+        fitting = await lane.write(
+            lambda tx: leave_types.among(View.unasked(tx, self._policy), leave.type, list(types))
+        )
         if len(fitting) != 1:
             raise Refused(f"No one type of leave there fits. It has: {', '.join(types)}.")
         entry = replace(entry, type_id=types[fitting[0]])
@@ -197,7 +197,9 @@ class WriteBacks:
             log.tell_hr(tx, Phrase("write_back.unfinished", cause=cause, **job.about))
         elif cause:
             key = "write_back.not_cancelled" if job.row.is_cancellation else "write_back.refused"
-            told.tell(self._view(tx), job.person, notice := Phrase(key, cause=cause, **job.about))
+            told.tell(
+                View.unasked(tx, self._policy), job.person, notice := Phrase(key, cause=cause, **job.about)
+            )
             told.tell_hr(job.person, notice)
         elif days is not None and abs(days - job.leave.days) > 0.01:
             told.tell_hr(
@@ -216,9 +218,6 @@ class WriteBacks:
                 Phrase("write_back.unknown"),
                 lambda tx, id_: _set(tx, job.row, call_id=id_, retry_at=tx.now),
             )
-
-    def _view(self, tx: Tx) -> View:
-        return View(tx, User("", ""), datetime.fromtimestamp(tx.now, UTC).date(), self._policy)
 
 
 def _set(tx: Tx, /, row: Any, **values: Any) -> None:

@@ -1,6 +1,5 @@
-"""Odoo 17 or later, with its Time Off app, over JSON-RPC."""
+"""Odoo 17 or later, with its Time Off app: what its records mean here."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
@@ -13,10 +12,8 @@ from sayso.packs.hr.policy import WEEKDAYS
 from sayso.packs.hr.source_section import SourceSection
 from sayso.packs.hr.sync.sources import web
 from sayso.packs.hr.sync.sources.base import Entry, Export, NotSent, Refused, Row, SourceError, WritableSource
+from sayso.packs.hr.sync.sources.odoo_connection import Connection, Record
 
-Record = dict[str, Any]
-
-_PAGE = 1000
 _HISTORY = timedelta(days=400)
 _PEOPLE = {
     "name": "name",
@@ -28,11 +25,8 @@ _PEOPLE = {
     "departure_date": "end_date",
 }
 _STATUSES = {"validate": "approved", "refuse": "rejected", "cancel": "cancelled"}
-# Odoo rolls the call back on these, and words them for a person.
-_REFUSALS = ("AccessError", "MissingError", "RedirectWarning", "UserError", "ValidationError")
 # Only its owner can cancel a leave. An officer refuses it, and this note tells that from a rejection.
 _CANCELLED = "(cancelled in Slack)"
-_BAD_KEY = "Odoo does not accept the login and key. Check both, and that the key has not expired."
 _NO_OFFICER = 'Give its user the right "Time Off: Officer" in Odoo.'
 # What a leave calls its type: up to 19.0, in 19.3, and after that.
 _TYPE_FIELDS = ("holiday_status_id", "work_entry_type_id", "time_type_id")
@@ -42,21 +36,20 @@ _understood = partial(web.understood, "Odoo's answer is not what its API gives. 
 
 class Odoo(WritableSource):
     def __init__(self, section: SourceSection) -> None:
-        self._url = f"{section.value('url').rstrip('/')}/jsonrpc"
-        self._database, self._login, self._key = map(section.value, ("database", "login", "key"))
-        self._client = web.client(self._url)
+        self._odoo = Connection(section)
         self._wants_holidays = section.holidays
-        self._known: dict[str, Record] = {}
 
     def close(self) -> None:
-        self._client.close()
+        self._odoo.client.close()
 
     @_understood()
     def export(self, today: date, folder: Path) -> Export:
         fields = [*_PEOPLE, "active", "parent_id", "company_id", "resource_calendar_id"]
         # Without HR rights, some fields that the full record offers fail when they are read.
-        model = "hr.employee" if self._readable("hr.employee", ["departure_date"]) else "hr.employee.public"
-        staff = list(self._read(model, [], self._readable(model, fields)))
+        model = (
+            "hr.employee" if self._odoo.readable("hr.employee", ["departure_date"]) else "hr.employee.public"
+        )
+        staff = list(self._odoo.read(model, [], self._odoo.readable(model, fields)))
         tables, since = {"people": self._people(staff)}, today - _HISTORY
         known = {row["id"] for row in tables["people"]}
         if self._is_officer():
@@ -82,9 +75,9 @@ class Odoo(WritableSource):
         if not self._is_officer():
             also = ", nor enter leave" if to_write else ""
             yield f"The key may not read other people's leave and balances{also}. {_NO_OFFICER}"
-        if not self._readable("hr.employee", ["departure_date"]):
+        if not self._odoo.readable("hr.employee", ["departure_date"]):
             yield 'The key may not read end dates. Give its user the right "Employees: Officer" in Odoo.'
-        if self._version >= 19 and not self._readable("hr.employee", ["contract_date_start"]):
+        if self._odoo.version >= 19 and not self._odoo.readable("hr.employee", ["contract_date_start"]):
             yield 'The key may not read hire dates. They need the right "Employees: Administrator" in Odoo.'
 
     @_understood()
@@ -92,14 +85,14 @@ class Odoo(WritableSource):
         """Companies and countries each have their own "Paid Time Off", so the closest of a name is taken."""
         self._must_be_officer()
         person = _number(employee_id)
-        employee = next(self._read("hr.employee.public", [["id", "=", person]], ["company_id"]), None)
+        employee = next(self._odoo.read("hr.employee.public", [["id", "=", person]], ["company_id"]), None)
         if not employee:
             raise Refused(f"The key sees no employee {person} in Odoo. Give its user that person's company.")
         company = _id(employee["company_id"])
-        (firm,) = self._read("res.company", [["id", "=", employee["company_id"][0]]], ["country_id"])
+        (firm,) = self._odoo.read("res.company", [["id", "=", employee["company_id"][0]]], ["country_id"])
         country = _id(firm["country_id"])
         granted = [["employee_id", "=", person], ["state", "=", "validate"]]
-        held = {_id(r[self._type]) for r in self._read("hr.leave.allocation", granted, [self._type])}
+        held = {_id(r[self._type]) for r in self._odoo.read("hr.leave.allocation", granted, [self._type])}
         by_name: defaultdict[str, dict[str, tuple[bool, ...]]] = defaultdict(dict)
         for id_, kind in self._types.items():
             owner, place = _id(kind.get("company_id")), _id(kind.get("country_id"))
@@ -117,7 +110,7 @@ class Odoo(WritableSource):
     def find(self, entry: Entry) -> str | None:
         self._must_be_officer()
         domain = [["employee_id", "=", _number(entry.employee_id)], ["name", "ilike", f"[{entry.marker}]"]]
-        return next((str(record["id"]) for record in self._read("hr.leave", domain, ["state"])), None)
+        return next((str(record["id"]) for record in self._odoo.read("hr.leave", domain, ["state"])), None)
 
     @_understood()
     def create(self, entry: Entry) -> str:
@@ -134,7 +127,7 @@ class Odoo(WritableSource):
             raise
         except SourceError as error:
             raise NotSent(str(error)) from None
-        return str(int(self._call("hr.leave", "create", values)))
+        return str(int(self._odoo.call("hr.leave", "create", values)))
 
     @_understood()
     def complete(self, entry: Entry, leave_id: str) -> float:
@@ -142,7 +135,9 @@ class Odoo(WritableSource):
         if leave and leave["state"] == "confirm":
             leave = self._approve(leave_id, "action_approve")
         if leave and leave["state"] == "validate1":
-            leave = self._approve(leave_id, "action_approve" if self._version >= 19 else "action_validate")
+            leave = self._approve(
+                leave_id, "action_approve" if self._odoo.version >= 19 else "action_validate"
+            )
         if not leave or _status(leave) != "approved":
             raise Refused(f"The leave is {_status(leave) if leave else 'deleted'} in Odoo. Check it there.")
         return float(leave["number_of_days"])
@@ -157,22 +152,22 @@ class Odoo(WritableSource):
         if (_id(leave["employee_id"]), leave["request_date_from"], leave["request_date_to"]) != expected:
             raise Refused(f"Leave {leave_id} in Odoo is for other days or someone else. Cancel it there.")
         if leave["state"] != "refuse":
-            self._call("hr.leave", "action_refuse", [leave["id"]])
+            self._odoo.call("hr.leave", "action_refuse", [leave["id"]])
         if _CANCELLED not in (name := leave["name"] or ""):
-            self._call("hr.leave", "write", [leave["id"]], {"name": f"{name} {_CANCELLED}".strip()})
+            self._odoo.call("hr.leave", "write", [leave["id"]], {"name": f"{name} {_CANCELLED}".strip()})
 
     def _approve(self, leave_id: str, step: str) -> Record | None:
         try:
-            self._call("hr.leave", step, [int(leave_id)])
+            self._odoo.call("hr.leave", step, [int(leave_id)])
         except Refused as error:
             raise Refused(f"{error} It waits there as request {leave_id}, so decide it in Odoo.") from None
         return self._one(leave_id)
 
     def _people(self, staff: list[Record]) -> list[Row]:
         weeks: defaultdict[str | None, set[int]] = defaultdict(set)
-        headings = self._readable("resource.calendar.attendance", ["display_type"])
+        headings = self._odoo.readable("resource.calendar.attendance", ["display_type"])
         hours = [[name, "=", False] for name in headings]
-        for record in self._read("resource.calendar.attendance", hours, ["calendar_id", "dayofweek"]):
+        for record in self._odoo.read("resource.calendar.attendance", hours, ["calendar_id", "dayofweek"]):
             weeks[_id(record["calendar_id"])].add(int(record["dayofweek"]))
         hired, rows = self._hire_dates(), list[Row]()
         for record in staff:
@@ -188,23 +183,24 @@ class Odoo(WritableSource):
 
     def _hire_dates(self) -> dict[str | None, str] | None:
         """Odoo 19 shows only the current contract on the employee, which a renewal would make a new hire."""
-        if not self._readable("hr.employee", ["contract_date_start"]):
+        if not self._odoo.readable("hr.employee", ["contract_date_start"]):
             return None
         domain = [["contract_date_start", "!=", False], ["active", "=", True]]
-        found = self._read("hr.version", domain, ["employee_id", "contract_date_start"])
+        found = self._odoo.read("hr.version", domain, ["employee_id", "contract_date_start"])
         latest_first = sorted(found, key=lambda record: record["contract_date_start"], reverse=True)
         return {_id(record["employee_id"]): record["contract_date_start"] for record in latest_first}
 
     def _leave(self, since: date) -> list[Record]:
         fields = ["employee_id", self._type, "state", "number_of_days"]
         fields += ["request_date_from", "request_date_to", "request_date_from_period"]
-        fields += self._readable("hr.leave", ["active", "request_unit_half", "request_date_to_period"])
+        fields += self._odoo.readable("hr.leave", ["active", "request_unit_half", "request_date_to_period"])
         recent = [["request_date_to", ">=", since.isoformat()], ["employee_id", "!=", False]]
         rows = [
-            _leave_row(record, self._type_of(record)) for record in self._read("hr.leave", recent, fields)
+            _leave_row(record, self._type_of(record))
+            for record in self._odoo.read("hr.leave", recent, fields)
         ]
         noted = [*recent, ["state", "=", "refuse"], ["name", "ilike", _CANCELLED]]
-        cancelled = {str(record["id"]) for record in self._read("hr.leave", noted, ["state"])}
+        cancelled = {str(record["id"]) for record in self._odoo.read("hr.leave", noted, ["state"])}
         return [row | {"status": "cancelled"} if row["request_id"] in cancelled else row for row in rows]
 
     def _balances(self, today: date, leave: list[Record]) -> list[Record]:
@@ -212,7 +208,7 @@ class Odoo(WritableSource):
         fields += ["number_of_days", "max_leaves", "leaves_taken"]
         left: defaultdict[tuple[str | None, str], float] = defaultdict(float)
         accruing, day = set(), today.isoformat()
-        for record in self._read("hr.leave.allocation", [["employee_id", "!=", False]], fields):
+        for record in self._odoo.read("hr.leave.allocation", [["employee_id", "!=", False]], fields):
             key = _id(record["employee_id"]), self._type_of(record)["name"]
             # An allocation that has run out still gets a row, or its last figure would stay.
             left[key] += 0
@@ -231,16 +227,16 @@ class Odoo(WritableSource):
     def _holidays(self, staff: list[Record], since: date) -> dict[date, str]:
         """The days that are closed for every company and working schedule that has staff."""
         # From 19.3 the zone is the company's, and no longer the schedule's.
-        by_hours = self._readable("resource.calendar", ["tz"])
+        by_hours = self._odoo.readable("resource.calendar", ["tz"])
         zones = {
             str(r["id"]): r["tz"]
-            for r in self._read("resource.calendar" if by_hours else "res.company", [], ["tz"])
+            for r in self._odoo.read("resource.calendar" if by_hours else "res.company", [], ["tz"])
         }
-        is_renamed = self._readable("resource.calendar.leaves", ["count_as"])
+        is_renamed = self._odoo.readable("resource.calendar.leaves", ["count_as"])
         closed = ["count_as", "=", "absence"] if is_renamed else ["time_type", "=", "leave"]
         domain = [["resource_id", "=", False], closed, ["date_to", ">=", str(since)]]
         fields = ["name", "company_id", "calendar_id", "date_from", "date_to"]
-        closures = list(self._read("resource.calendar.leaves", domain, fields))
+        closures = list(self._odoo.read("resource.calendar.leaves", domain, fields))
         groups = {(_id(r["company_id"]), _id(r.get("resource_calendar_id"))) for r in staff if r["active"]}
         each = [
             {
@@ -261,7 +257,7 @@ class Odoo(WritableSource):
         # Odoo would book the whole day, and say nothing.
         if (span.half_start or span.half_end) and kind and kind["request_unit"] != "half_day":
             raise Refused(f'"{kind["name"]}" is not taken in half days in Odoo. Allow that there.')
-        if self._version >= 19:
+        if self._odoo.version >= 19:
             return {"request_date_from_period": first, "request_date_to_period": last}
         if not span.is_half_day and (span.half_start or span.half_end):
             raise Refused("Before version 19, Odoo needs the half day as a leave of its own. Enter it there.")
@@ -270,21 +266,21 @@ class Odoo(WritableSource):
     def _one(self, leave_id: str) -> Record | None:
         self._must_be_officer()
         fields = ["employee_id", "state", "name", "number_of_days", "request_date_from", "request_date_to"]
-        fields += ["active"] if self._version < 18 else []
-        return next(self._read("hr.leave", [["id", "=", _number(leave_id)]], fields), None)
+        fields += ["active"] if self._odoo.version < 18 else []
+        return next(self._odoo.read("hr.leave", [["id", "=", _number(leave_id)]], fields), None)
 
     @cached_property
     def _type(self) -> str:
         """The field by which leave and allocations name their type."""
-        return next(iter(self._readable("hr.leave", list(_TYPE_FIELDS))), _TYPE_FIELDS[0])
+        return next(iter(self._odoo.readable("hr.leave", list(_TYPE_FIELDS))), _TYPE_FIELDS[0])
 
     @cached_property
     def _types(self) -> dict[str | None, Record]:
-        self._must_have("hr.leave", [self._type])
-        model = self._fields("hr.leave")[self._type]["relation"]
+        self._odoo.must_have("hr.leave", [self._type])
+        model = self._odoo.fields("hr.leave")[self._type]["relation"]
         fields = ["name", "active", "request_unit"]
-        fields += self._readable(model, ["company_id", "country_id", "time_off_selectable"])
-        return {str(record["id"]): record for record in self._read(model, [], fields)}
+        fields += self._odoo.readable(model, ["company_id", "country_id", "time_off_selectable"])
+        return {str(record["id"]): record for record in self._odoo.read(model, [], fields)}
 
     def _type_of(self, record: Record) -> Record:
         """The name in a link can have the type's country added, so it serves only for a hidden type."""
@@ -293,90 +289,12 @@ class Odoo(WritableSource):
 
     def _is_officer(self) -> bool:
         """Anyone else is shown no leave of others, and no error either."""
-        user = [[self._user]] if self._version >= 18 else []
-        return bool(self._call("res.users", "has_group", *user, "hr_holidays.group_hr_holidays_user"))
+        user = [[self._odoo.user]] if self._odoo.version >= 18 else []
+        return bool(self._odoo.call("res.users", "has_group", *user, "hr_holidays.group_hr_holidays_user"))
 
     def _must_be_officer(self) -> None:
         if not self._is_officer():
             raise NotSent(f"The key may not see or enter other people's leave. {_NO_OFFICER}")
-
-    def _readable(self, model: str, fields: list[str]) -> list[str]:
-        """Those that this version has and this key may read."""
-        return [name for name in fields if name in self._fields(model)]
-
-    def _fields(self, model: str) -> Record:
-        if model not in self._known:
-            self._known[model] = self._call(model, "fields_get", [], attributes=["type", "relation"])
-        return self._known[model]
-
-    def _must_have(self, model: str, fields: list[str]) -> None:
-        if lacking := sorted(set(fields) - self._fields(model).keys()):
-            raise SourceError(
-                f"This Odoo shows no {', '.join(lacking)} in {model}, so Sayso cannot use it. "
-                "Check the key's rights, upgrade Sayso, or sync from exported files."
-            )
-
-    def _read(self, model: str, domain: list[Any], fields: list[str]) -> Iterator[Record]:
-        """Pages by id, since an offset would skip a row when an earlier one is deleted meanwhile."""
-        self._must_have(model, [*fields, *(term[0] for term in domain)])
-        last = 0
-        while page := self._call(
-            model, "search_read", [*domain, ["id", ">", last]], fields=fields, order="id", limit=_PAGE
-        ):
-            if page[-1]["id"] <= last:
-                raise SourceError("Odoo gives the same page again and again. Check any cache in front of it.")
-            yield from page
-            last = page[-1]["id"]
-
-    def _call(self, model: str, method: str, *args: object, **named: object) -> Any:
-        named["context"] = {"active_test": False} if method == "search_read" else {}
-        sign_in = self._database, self._user, self._key
-        return self._post("object", "execute_kw", *sign_in, model, method, args, named)
-
-    @cached_property
-    def _version(self) -> int:
-        text = str(self._post("common", "version")["server_version"])
-        if not (number := re.search(r"\d+", text)) or int(number[0]) < 17:
-            raise NotSent(f"This is Odoo {text}, and Sayso needs 17 or later. Sync from exported files.")
-        return int(number[0])
-
-    @cached_property
-    def _user(self) -> int:
-        try:
-            user = self._post("common", "authenticate", self._database, self._login, self._key, {})
-        except NotSent:
-            raise
-        except SourceError as error:
-            raise NotSent(f"Signing in failed, so check hr.source.database. {error}") from None
-        if not user:
-            raise NotSent(_BAD_KEY)
-        return int(user)
-
-    def _post(self, service: str, method: str, *args: object) -> Any:
-        call = {"service": service, "method": method, "args": args}
-        sent = {"jsonrpc": "2.0", "method": "call", "params": call}
-        answer = web.request(self._client, "Odoo", "POST", self._url, json=sent)
-        if answer.status != 200:
-            # A proxy's 5xx can come while Odoo is still at work.
-            kind = NotSent if 300 <= answer.status < 500 else SourceError
-            raise kind(f"Odoo's address answers {answer.status}. Check hr.source.url, and the server.")
-        try:
-            body = answer.json()
-        except ValueError:
-            body = None
-        if not isinstance(body, dict) or "jsonrpc" not in body:
-            raise SourceError(
-                "The answer is not from Odoo, but likely a page to sign in. Check hr.source.url."
-            )
-        if "error" not in body:
-            return body.get("result")
-        error = body["error"].get("data", {})
-        name = error.get("name", "").rpartition(".")[2]
-        if name == "AccessDenied":
-            raise NotSent(_BAD_KEY)
-        if name in _REFUSALS:
-            raise Refused(f"Odoo says: {' '.join(error['message'].split())}")
-        raise SourceError(f"Odoo failed with {name or 'an error'}. Its log has the cause.")
 
 
 def _leave_row(record: Record, kind: Record) -> Record:
