@@ -9,6 +9,7 @@ from sayso.domain.errors import Refusal
 from sayso.domain.moves import Outcome
 from sayso.domain.phrase import Phrase, verbatim
 from sayso.domain.records import Call
+from sayso.packs.hr.importing.guarded import EXIT
 from sayso.packs.hr.policy import HrPolicy
 from sayso.packs.hr.source_section import SourceSection
 from sayso.packs.hr.sync import applying, holding, log, planning, write_back
@@ -21,6 +22,10 @@ from sayso.store.db import UNAVAILABLE, Tx
 from sayso.threads import in_thread
 
 _LARGE = "Apply a large sync"
+_ALL_WAITS = (
+    "The HR system's data changes more than usual, so it waits. Its leavers already have no rights here."
+)
+_EXITS_WAIT = "The rest of the sync is in force. Unless this is rejected, rights end with each last day."
 # While a card waits for HR, it is looked at this often.
 _LOOK_SECONDS = 20
 
@@ -28,16 +33,12 @@ _LOOK_SECONDS = 20
 def add_actions(policy: Policy) -> None:
     """A sync asks people as any program does, so its cards, votes and record are the gate's own."""
     terms = {"approvers": "hr", "private": True}
-    policy.add_action(
-        ASKER, _LARGE, "The HR system's data changes more than usual, so none of it is in force yet.", terms
-    )
-    for action in holding.ACTIONS.values():
+    policy.add_action(ASKER, _LARGE, _ALL_WAITS, terms)
+    for tool, action in holding.ACTIONS.items():
+        summary = _EXITS_WAIT if tool == EXIT else "The rest of the sync is in force."
         # Its approvers are those of the tool whose change it includes.
         policy.add_action(
-            ASKER,
-            action,
-            "The rest of the sync is in force.",
-            {"approvers": "requester", "private": True, "remind": 86400},
+            ASKER, action, summary, {"approvers": "requester", "private": True, "remind": 86400}
         )
     policy.add_action(
         ASKER, write_back.ACTION, "Look for this leave in the HR system, and say if it is there.", terms
