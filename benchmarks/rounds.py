@@ -3,10 +3,16 @@
 import statistics
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from benchmarks.contender import Contender
 
 _WARM_UP_BATCHES = 2
+
+
+class Entry(NamedTuple):
+    contender: Contender
+    by_form: bool = False
 
 
 @dataclass
@@ -32,20 +38,20 @@ class Cost:
         return f"{self.ms:.1f} ({low:.1f} to {high:.1f})"
 
 
-async def interleave(contenders: list[Contender], rounds: int, batch: int, earlier: int = 0) -> list[Cost]:
-    """A cost for each contender, in their order."""
-    costs = {contender: Cost(batch) for contender in contenders}
-    for contender in contenders:
+async def interleave(entries: list[Entry], rounds: int, batch: int, earlier: int = 0) -> list[Cost]:
+    """A cost for each entry, in their order."""
+    costs = {entry: Cost(batch) for entry in entries}
+    for contender, by_form in entries:
         for _ in range(_WARM_UP_BATCHES):
-            await contender.stage.approved_requests(batch, earlier)
+            await contender.stage.approved_requests(batch, earlier, by_form=by_form)
         await contender.rest()
     for number in range(rounds):
-        first = number % len(contenders)
-        for contender in contenders[first:] + contenders[:first]:
-            stage, cost = contender.stage, costs[contender]
+        first = number % len(entries)
+        for entry in entries[first:] + entries[:first]:
+            contender, stage, cost = entry.contender, entry.contender.stage, costs[entry]
             stage.slack_calls.clear()
             before = contender.cpu_seconds()
-            await stage.approved_requests(batch, earlier)
+            await stage.approved_requests(batch, earlier, by_form=entry.by_form)
             await contender.rest()
             cost.samples.append((contender.cpu_seconds() - before) * 1000 / batch)
             cost.slack_calls += stage.slack_calls

@@ -6,7 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from benchmarks.model import Model, Plan
+from benchmarks.model import REPLICAS, Model, Plan
+from sayso import Button, Result, wording
+from sayso.slack import records
 from sayso.testing.model import Json
 from sayso.testing.slack import FakeSlack, Message, Reply
 
@@ -27,6 +29,13 @@ class Asked:
     plan: Plan
     mention: Message
     ack: Reply
+    by_form: bool = False
+
+    def is_answer(self, message: Message) -> bool:
+        """With no model, the answer is the line that states the outcome."""
+        if self.by_form:
+            return "Done" in message.shown and not message.edits
+        return self.plan.answer in message.shown
 
     @property
     def thread_ts(self) -> str | None:
@@ -70,13 +79,24 @@ class Stage:
         self.asked.append(asked := Asked(plan, mention, await slack.deliver(slack.event_for(mention))))
         return asked
 
+    async def ask_by_form(self) -> Asked:
+        """Press a record's button in a channel, and submit the form that it opens."""
+        slack, number = self.slack, next(self._numbers)
+        plan, asker = Plan(f"svc{next(_services):06}"), ASKERS[number % len(ASKERS)]
+        record = slack.write(slack.bot_user_id, self.channels[number % len(self.channels)], "")
+        record.blocks = records.blocks(wording.for_person(), Result(Button("Scale", "scale")), "record")
+        await slack.click(asker, record, "Scale")
+        ack = await slack.submit(asker, {"service": plan.service, "replicas": str(REPLICAS)})
+        self.asked.append(asked := Asked(plan, record, ack, by_form=True))
+        return asked
+
     async def card(self, asked: Asked) -> Message:
         return await self._until(asked, "card", lambda message: "Approve" in message.buttons)
 
     async def answer(self, asked: Asked) -> Message:
-        return await self._until(asked, "answer", lambda message: asked.plan.answer in message.shown)
+        return await self._until(asked, "answer", asked.is_answer)
 
-    async def approved_requests(self, count: int, earlier: int = 0) -> None:
+    async def approved_requests(self, count: int, earlier: int = 0, *, by_form: bool = False) -> None:
         """The whole job, one step at a time.
 
         Every card is posted before the first click, so that each request is really put away and taken
@@ -84,7 +104,7 @@ class Stage:
         """
         waiting = []
         for _ in range(count):
-            asked = await self.ask(earlier=earlier)
+            asked = await (self.ask_by_form() if by_form else self.ask(earlier=earlier))
             waiting.append((asked, await self.card(asked)))
         for asked, card in waiting:
             if not (await self.slack.click(APPROVER, card, "Approve")).acked:
@@ -93,7 +113,7 @@ class Stage:
             await self._until(asked, "updated card", _is_done)
 
     def answers(self, asked: Asked) -> int:
-        return sum(asked.plan.answer in message.shown for message in self._posts(asked))
+        return sum(map(asked.is_answer, self._posts(asked)))
 
     def verify(self, changes: list[str]) -> None:
         """`changes` names the service of each change that ran."""

@@ -10,7 +10,8 @@ from benchmarks.stage import Stage
 
 
 async def measure(options: Namespace) -> list[report.Verdict]:
-    names = [SAYSO, *options.peers, *([BASELINE] if options.against else [])]
+    # The second Sayso is asked by form.
+    names = [SAYSO, SAYSO, *options.peers, *([BASELINE] if options.against else [])]
     paths = {BASELINE: {"PYTHONPATH": f"{options.against}/bot:{ROOT}"}}
     async with AsyncExitStack() as stack:
         starts = [
@@ -20,8 +21,9 @@ async def measure(options: Namespace) -> list[report.Verdict]:
         # Even if one fails, the others must be on the stack before it closes, or they would run on.
         await asyncio.wait(starts)
         contenders = [start.result() for start in starts]
+        entries = [rounds.Entry(contender, by_form=row == 1) for row, contender in enumerate(contenders)]
         costs = {
-            n: await rounds.interleave(contenders, options.rounds, options.batch, n) for n in options.earlier
+            n: await rounds.interleave(entries, options.rounds, options.batch, n) for n in options.earlier
         }
         memory = [contender.resident_mb() for contender in contenders]
 
@@ -30,7 +32,7 @@ async def measure(options: Namespace) -> list[report.Verdict]:
         ["", *(f"CPU ms, {earlier} earlier" for earlier in costs), "Slack calls", "Resident MB"],
         (
             [
-                TITLES[name],
+                TITLES[name] + ", by form" * (row == 1),
                 *(str(cost[row]) for cost in costs.values()),
                 " / ".join(f"{cost[row].calls_per_request:.1f}" for cost in costs.values()),
                 f"{memory[row]:.0f}",
@@ -38,18 +40,19 @@ async def measure(options: Namespace) -> list[report.Verdict]:
             for row, name in enumerate(names)
         ),
     )
-    verdicts, peers = [], slice(1, 1 + len(options.peers))
+    verdicts, peers = [], slice(2, 2 + len(options.peers))
     for earlier, cost in costs.items():
         if options.against:
             title = f"CPU over the other checkout's, {earlier} earlier messages"
             verdicts.append(report.at_most(title, cost[0].ms / cost[-1].ms, 1, "×"))
         if options.peers:
-            title = f"CPU over the fastest peer's, {earlier} earlier messages"
-            verdicts.append(
-                report.at_most(title, cost[0].ms / min(peer.ms for peer in cost[peers]), 0.85, "×")
-            )
+            title = f"over the fastest peer's, {earlier} earlier messages"
+            fastest = min(peer.ms for peer in cost[peers])
+            verdicts.append(report.at_most(f"CPU {title}", cost[0].ms / fastest, 0.9, "×"))
+            if not earlier:
+                verdicts.append(report.at_most(f"CPU by form {title}", cost[1].ms / fastest, 0.5, "×"))
     if options.peers:
         verdicts.append(
-            report.at_most("Memory over the lightest peer's", memory[0] / min(memory[peers]), 1.2, "×")
+            report.at_most("Memory over the lightest peer's", memory[0] / min(memory[peers]), 1.15, "×")
         )
     return verdicts

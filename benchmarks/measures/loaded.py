@@ -23,7 +23,7 @@ async def measure(options: Namespace) -> list[report.Verdict]:
 
         async with running(SAYSO, Stage()) as empty, running(SAYSO, Stage(), DATABASE_URL=url) as loaded:
             pair = [empty, loaded]
-            costs = await rounds.interleave(pair, options.rounds, options.batch)
+            costs = await rounds.interleave(list(map(rounds.Entry, pair)), options.rounds, options.batch)
             idle = await asyncio.gather(*(_idle_percent(sayso, options.idle) for sayso in pair))
             memory = [sayso.resident_mb() for sayso in pair]
         if not options.waiting == waiting == backlog.size(url)[0]:

@@ -34,6 +34,7 @@ from sayso.store import lanes
 from sayso.store.db import Tx
 from sayso.store.schema import cannot_open, open_database, waits_for_the_lock
 from sayso.toolkit.loader import Toolbox
+from sayso.toolkit.pack import Worker
 
 _HTTP_PORT = 3000
 # After running changes have finished, time to send what they have to say.
@@ -95,11 +96,11 @@ class App:
         self._executor, finish = approvals.executor, Finish(approvals.permissions)
         loop = Loop(approvals, Steps(approvals, self._planner(), finish), finish)
         of_packs = {name: work for pack in approvals.packs.all for name, work in pack.lanes().items()}
-        handlers = {
-            lanes.THREAD: loop.work,
-            lanes.PROGRAM: loop.work,
+        handlers: dict[str, Worker] = {
+            lanes.THREAD: loop,
+            lanes.PROGRAM: loop,
             lanes.AUDIENCES: approvals.watch.work,
-            lanes.OUTBOX: Delivery(db, client, workspace, approvals.audiences).work,
+            lanes.OUTBOX: Delivery(db, client, workspace, approvals.audiences),
             lanes.CLICKS: approvals.decisions.work,
             lanes.HOME: AppHome(approvals, client, workspace).work,
             **of_packs,

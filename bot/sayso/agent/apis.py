@@ -50,7 +50,7 @@ class Api(Protocol):
 
 
 class ChatCompletions:
-    path, most_tokens = "/chat/completions", "max_tokens"
+    path, most_tokens = "chat/completions", "max_tokens"
 
     def choice(self, messages: list[Json], schema: Json, effort: str | None) -> Json:
         form = {"type": "json_schema", "json_schema": {"name": "call", "strict": True, "schema": schema}}
@@ -91,7 +91,7 @@ class ChatCompletions:
 
 
 class Responses:
-    path, most_tokens = "/responses", "max_output_tokens"
+    path, most_tokens = "responses", "max_output_tokens"
 
     def choice(self, messages: list[Json], schema: Json, effort: str | None) -> Json:
         form = {"type": "json_schema", "name": "call", "strict": True, "schema": schema}

@@ -14,7 +14,7 @@ from sayso.domain import limits
 from sayso.domain.moves import Moved
 from sayso.domain.records import OPEN, Call, Run
 from sayso.logs import current_run, log_fault
-from sayso.scheduler.lane import Fenced, Lane
+from sayso.scheduler.lane import Fenced, JobWorker, Lane
 from sayso.store import origins, runs
 from sayso.store.db import UNAVAILABLE, Tx
 
@@ -29,7 +29,7 @@ class _CallJob:
 _Job = _CallJob | Plan
 
 
-class Loop:
+class Loop(JobWorker[_Job]):
     """Works on a lane, which holds a thread or a program's request, until all in it has ended or waits."""
 
     def __init__(self, approvals: Approvals, steps: Steps, finish: Finish) -> None:
@@ -37,40 +37,34 @@ class Loop:
         self._steps = steps
         self._finish = finish
 
-    async def work(self, lane: Lane) -> None:
-        job = await lane.write(self._next_job, lane)
-        while job is not None:
-            current_run.set(job.run.id)
-            try:
-                job = await self._do(lane, job)
-            except Moved:
-                # A person withdrew or edited the call meanwhile, so the rows are read again.
-                job = await lane.write(self._next_job, lane)
-            except (Fenced, *UNAVAILABLE):
-                raise
-            except Exception as error:
-                log_fault("A step failed", error)
-                assert job is not None
-                await lane.write(self._abandon, job.run.id, error)
-                job = await lane.write(self._next_job, lane)
-
-    async def _do(self, lane: Lane, job: _Job) -> _Job | None:
-        if isinstance(job, Plan):
-            return await lane.write(self._save_step, lane, job, await self._steps.take(job))
-        updates = await self._approvals.executor.perform(lane, job.job, job.available)
-        return await lane.write(self._save_updates, lane, job, updates)
+    async def do(self, lane: Lane, job: _Job) -> _Job | None:
+        current_run.set(job.run.id)
+        try:
+            if isinstance(job, Plan):
+                return await lane.write(self._save_step, lane, job, await self._steps.take(job))
+            if updates := await self._approvals.executor.perform(lane, job.job, job.available):
+                return await lane.write(self._save_updates, lane, job, updates)
+            return await self.next_job(lane)
+        except Moved:
+            # A person withdrew or edited the call meanwhile, so the rows are read again.
+            pass
+        except (Fenced, *UNAVAILABLE):
+            raise
+        except Exception as error:
+            log_fault("A step failed", error)
+            await lane.write(self._abandon, job.run.id, error)
+        return await self.next_job(lane)
 
     def _save_step(self, tx: Tx, lane: Lane, job: Plan, planned: Planned) -> _Job | None:
         self._steps.save(tx, job, planned)
-        return self._next_job(tx, lane)
+        return self.take(tx, lane)
 
     def _save_updates(self, tx: Tx, lane: Lane, job: _CallJob, updates: list[jobs.Update]) -> _Job | None:
-        if updates:
-            # Delivery may have made the origin private while the job ran.
-            jobs.save(tx, origins.get(tx, job.run.id), updates)
-        return self._next_job(tx, lane)
+        # Delivery may have made the origin private while the job ran.
+        jobs.save(tx, origins.get(tx, job.run.id), updates)
+        return self.take(tx, lane)
 
-    def _next_job(self, tx: Tx, lane: Lane) -> _Job | None:
+    def take(self, tx: Tx, lane: Lane) -> _Job | None:
         """The jobs of calls come before any further step. With nothing to do, the lane sleeps."""
         approvals = self._approvals
         if approvals.executor.closing:

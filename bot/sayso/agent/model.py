@@ -64,6 +64,7 @@ class Model:
             # The SDK would retry an empty account, and would wait minutes if told to.
             max_retries=0,
         )
+        self._url = f"{self._client.base_url}{self._api.path}"
         self._origin = f"{settings.model_api} {self._name} {self._client.base_url.host}"
 
     async def ask(self, transcript: Transcript, tools: list[Tool]) -> Turn:
@@ -132,8 +133,8 @@ class Model:
     async def _post(self, body: Json) -> Reply:
         try:
             async with asyncio.timeout(self._timeout):
-                # `post` skips the SDK's walk over the request, which costs more than the rest of a step.
-                text = await self._client.post(self._api.path, body=body, cast_to=str)
+                # As bytes, since the SDK's walks over a request cost more than the rest of a step.
+                text = await self._client.post(self._url, content=json.dumps(body).encode(), cast_to=str)
         except TimeoutError:
             raise _logged(ModelError("down", f"no whole reply within {self._timeout:g} s")) from None
         except openai.APIStatusError as error:

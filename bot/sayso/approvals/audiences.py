@@ -37,7 +37,7 @@ class Audiences:
         members = {approvers: await self._members.of(approvers) for approvers in named}
         people = {person.id: person for group in members.values() for person in group}
         voters = [id_ for id_, person in people.items() if not rules.is_barred(person, requester, today)]
-        delegates = {g: d for g, d in (await self._db.read(delegations.in_force)).items() if g in people}
+        delegates = {g: d for g, d in (await self._db.peek(delegations.in_force)).items() if g in people}
         stand_ins: dict[str, list[str]] = {}
         open_to_delegates = {
             p.id for name in named if self._can_be_delegated(tool, name) for p in members[name]
@@ -84,7 +84,7 @@ class Audiences:
     async def givers(self, user: User, call: Call, today: Snapshot) -> list[str]:
         """Those in whose place this person may decide. What was delegated to those does not pass on."""
         found = []
-        for giver_id, delegate in (await self._db.read(delegations.in_force)).items():
+        for giver_id, delegate in (await self._db.peek(delegations.in_force)).items():
             if (
                 delegate == user.id
                 and giver_id != call.requester
@@ -125,7 +125,7 @@ class Audiences:
 
     async def addresses(self, user: User) -> list[str]:
         """Those of this person, and of all whom they stand in for."""
-        in_force = await self._db.read(delegations.in_force)
+        in_force = await self._db.peek(delegations.in_force)
         givers = [
             await self._members.user(giver) for giver, delegate in in_force.items() if delegate == user.id
         ]
@@ -172,7 +172,7 @@ class Audiences:
             tools = (self._permissions.find(call.tool) for call in calls.of_origin(tx, origin_id))
             return any(tool and tool.takes_context for tool in tools)
 
-        if self._permissions.guests_may_read(channel) or not await self._db.read(has_records):
+        if self._permissions.guests_may_read(channel) or not await self._db.peek(has_records):
             return False
         return await self._workspace.has_guest(channel)
 
@@ -223,7 +223,7 @@ class Audiences:
         manager = await self._packs.people.manager(await self._employee_concerned(snapshot, requester))
         today = replace(today, approvers=manager.approvers)
         if manager.cover:
-            delegate = (await self._db.read(delegations.in_force)).get(manager.approvers[1:])
+            delegate = (await self._db.peek(delegations.in_force)).get(manager.approvers[1:])
             if not (
                 self._can_be_delegated(tool, manager.approvers)
                 and await self._is_in(await self._delegate(delegate, requester, today))

@@ -95,7 +95,7 @@ class Clients:
                 await self.withdraw(client, call.id)
 
     async def _submit(self, client: Asker, asked: Submission, then: Callable[[Tx, Call], None]) -> Call:
-        if earlier := await self._db.read(_earlier, client, asked):
+        if earlier := await self._db.peek(_earlier, client, asked):
             return earlier
         call_id, tool = f"call_{secrets.token_hex(10)}", ACTION + asked.action
         is_private = self._permissions.is_private(tool)
@@ -120,12 +120,12 @@ class Clients:
         return stored
 
     async def get(self, client: Asker, call_id: str) -> Call:
-        return await self._db.read(_own, client, call_id)
+        return await self._db.peek(_own, client, call_id)
 
     async def claim(self, client: Asker, call_id: str, claim_id: str) -> Call:
         call = await self.get(client, call_id)
         if call.state == "approved":
-            origin = await self._db.read(origins.get, call.origin_id)
+            origin = await self._db.peek(origins.get, call.origin_id)
             found = await self._executor.objection_to(origin, call)
             if found and isinstance(found.move, moves.Postpone):
                 raise Refusal(Phrase("refused.lookup_failed", cause="Slack did not say who the voters are"))

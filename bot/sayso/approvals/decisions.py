@@ -80,7 +80,7 @@ class Decisions:
 
     async def leave_out(self, click: Click) -> None:
         """Of an item of a batch: its requester withdraws it, and anyone else would reject it."""
-        call = await self._db.read(calls.get, click.call_id)
+        call = await self._db.peek(calls.get, click.call_id)
         await self.decide(
             replace(click, action="withdraw" if call and call.requester == click.user_id else "reject")
         )
@@ -114,7 +114,7 @@ class Decisions:
 
     async def send_file(self, click: Click) -> None:
         """A copy of one of a request's files, by DM, to someone who may see that request now."""
-        call = await self._db.read(calls.get, click.call_id)
+        call = await self._db.peek(calls.get, click.call_id)
         name = call and call.stored_snapshot and (call.files or {}).get(click.file or "")
         if not (call and name):
             return await self.decline(click, Phrase("click.gone"))
@@ -164,7 +164,7 @@ class Decisions:
 
     async def _standing(self, click: Click) -> Standing:
         """Raises a passing `LookupFailed`."""
-        call = await self._db.read(calls.get, click.call_id)
+        call = await self._db.peek(calls.get, click.call_id)
         if call is None or call.stored_snapshot is None:
             return Standing(Phrase("click.gone"))
         if click.action in ("confirm", "withdraw", "remind", "answer") and click.user_id != call.requester:
@@ -261,7 +261,7 @@ class Decisions:
         old = call.snapshot
         # An edit starts the route again, and a later stage's escalation gives no say in the first.
         call = replace(call, escalated_to=None) if old.passed else call
-        origin, available = await self._db.read(
+        origin, available = await self._db.peek(
             lambda tx: (origins.get(tx, call.origin_id), self._packs.available(tx))
         )
         requester = await self._permissions.requester(call.requester, available)

@@ -269,7 +269,7 @@ class Executor:
                 if is_due or (progress and progress != seen.progress):
                     row = await self._db.write(_vouch, call.id, jobs.LEASE_SECONDS, progress or None)
                 else:
-                    row = await self._db.read(calls.get, call.id)
+                    row = await self._db.peek(calls.get, call.id)
                 seen = row or seen
                 if not let_go.done() and (task := asyncio.current_task()):
                     self.running_apart[call.id] = task

@@ -102,10 +102,11 @@ class Gate:
                     word = ["On behalf of, by the client's word", email]
                     snapshot = replace(snapshot, subject=Subject(email, email, email, None), remarks=[word])
                 snapshot = self._routed(replace(snapshot, subject=about or snapshot.subject), tool, passed)
-                if display.size(display.lines(snapshot)) > limits.CARD_CHARACTERS:
+                pages = display.pages(snapshot)
+                if sum(map(display.size, pages)) > limits.CARD_CHARACTERS:
                     reason = Phrase("refused.card_too_large", title=tool.title, limit=limits.CARD_CHARACTERS)
                     raise PolicyRefusal(reason)
-                if len(display.pages(snapshot)) > limits.CARD_MESSAGES:
+                if len(pages) > limits.CARD_MESSAGES:
                     reason = Phrase("refused.card_too_long", title=tool.title, limit=limits.CARD_MESSAGES)
                     raise PolicyRefusal(reason)
                 if snapshot.has_next_stage:

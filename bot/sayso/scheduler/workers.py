@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from sayso.logs import log, log_fault
 from sayso.scheduler.dispatch import Dispatcher
-from sayso.scheduler.lane import Fenced, Lane
+from sayso.scheduler.lane import Fenced, JobWorker, Lane
 from sayso.store import audit, lanes, retention
 from sayso.store.db import Database, Tx
 
@@ -36,12 +37,17 @@ class Workers:
         self._erase = erase
         self._erase_at = self._swept_at = 0.0
         self._working: list[str] = []
+        self._held: dict[str, Lane] = {}
+        """The lanes that are being worked on, or have been handed a job. Two threads add to it."""
         self._turn_ended = asyncio.Event()
 
     async def start(self) -> None:
         self._swept_at = await self._db.read(lambda tx: audit.last_time(tx.conn))
         await self._dispatcher.start(self._work)
         self._db.on_wake = self._dispatcher.wake
+        # With several processes, it is for the dispatcher to say which of them works on a lane.
+        if self._db.is_sqlite:
+            self._db.last_rider = self._hand_over
         self._sweeper = asyncio.create_task(self._keep_sweeping())
 
     async def stop(self, patience: float) -> None:
@@ -60,8 +66,11 @@ class Workers:
 
     async def _work(self, name: str) -> None:
         self._working.append(name)
+        lane, work = self._held.setdefault(name, Lane(self._db, name)), self._handler(name)
         try:
-            lane, work = Lane(self._db, name), self._handlers.get(name[: name.index(":") + 1])
+            # The turn before this one may have done what the lane was woken for.
+            if self._db.is_sqlite and not (lane.handed or await self._db.peek(lanes.is_due, name)):
+                return
             # A lane outlasts the pack or the policy that it was for.
             await (work(lane) if work else lane.write(lane.sleep_until, None))
         except Fenced:
@@ -70,8 +79,26 @@ class Workers:
             # The lane is still due, so the sweep brings it back.
             log_fault("Work on a lane was interrupted", error)
         finally:
+            del self._held[name]
             self._working.remove(name)
             self._turn_ended.set()
+
+    def _handler(self, name: str) -> Callable[[Lane], Awaitable[None]] | None:
+        return self._handlers.get(name[: name.index(":") + 1])
+
+    def _hand_over(self, tx: Tx) -> None:
+        """Take the first job of each idle lane that this transaction has woken, or that its jobs wake.
+
+        The lane stays due, so a job that is lost on its way to the worker is found again, as after a crash.
+        """
+        seen: dict[str, None] = {}
+        while name := next((name for name in tx.woken if name not in seen), None):
+            lane, worker = Lane(self._db, name), self._handler(name)
+            if isinstance(worker, JobWorker) and name not in self._held:
+                if worker.take_ahead(tx, lane) is None:
+                    continue
+                tx.once_committed.append(partial(self._held.setdefault, name, lane))
+            seen[name] = tx.woken[name] = None
 
     async def _keep_sweeping(self) -> None:
         while True:

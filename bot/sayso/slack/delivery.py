@@ -8,7 +8,7 @@ from sayso.domain import rules
 from sayso.domain.errors import LookupFailed
 from sayso.domain.records import BATCH, ROLE, Message
 from sayso.logs import current_run, log, log_fault
-from sayso.scheduler.lane import Fenced, Lane
+from sayso.scheduler.lane import Fenced, JobWorker, Lane
 from sayso.slack import messages, rerouting
 from sayso.slack.client import Client, SlackError
 from sayso.slack.messages import Outgoing
@@ -55,7 +55,7 @@ class _Resolved:
 _Result = _Sent | _Outsiders | _Withheld | _Resolved | SlackError
 
 
-class Delivery:
+class Delivery(JobWorker[Outgoing]):
     """Draws each message from the rows when its turn comes, and sends it if its reader may still see it."""
 
     def __init__(self, db: Database, client: Client, workspace: SlackWorkspace, audiences: Audiences) -> None:
@@ -64,18 +64,58 @@ class Delivery:
         self._db = db
         self._client = client
 
-    async def work(self, lane: Lane) -> None:
-        outgoing = await lane.write(_take, lane)
-        while outgoing:
-            current_run.set(outgoing.message.origin_id)
-            taken, result = outgoing, await self._attempt(outgoing)
-            try:
-                outgoing = await lane.write(_record_and_take, lane, taken, result)
-            except Fenced:
-                # The lane is lost, but that the message went out is still true.
-                if isinstance(result, _Sent):
-                    await self._db.write(_record_sent, taken, result)
-                raise
+    def take(self, tx: Tx, lane: Lane) -> Outgoing | None:
+        """The next message that may go now. Posts to one thread keep their order."""
+        held: set[str | None] = set()
+        times = []
+        # Further ahead than this, it was paced before the clock stepped back.
+        lane.paced_to = lane.paced_to if lane.paced_to <= tx.now + _BURST else tx.now
+        for message in outbox.unsent(tx, lane.name.removeprefix(lanes.OUTBOX)):
+            is_post = _is_post(message)
+            if is_post and message.thread_ts in held:
+                continue
+            ready_at = max(message.retry_at or 0, lane.paced_to - _BURST + 1 if is_post else 0)
+            if ready_at > tx.now:
+                times.append(ready_at)
+                held |= {message.thread_ts} if is_post else set()
+                continue
+            in_doubt = message.state == "sending"
+            if is_post:
+                lane.paced_to = max(lane.paced_to, tx.now) + 1
+                message = outbox.save(tx, message, replace(message, state="sending"))
+            is_about_a_call = message.kind in ("card", "part", "notice")
+            shown = calls.on_card(tx, message) if message.call_id and is_about_a_call else []
+            origin = origins.get(tx, message.origin_id) if message.origin_id and message.is_dm else None
+            if message.kind == "card" and message.body == BATCH:
+                return Outgoing(message, origin, None, in_doubt, shown)
+            return Outgoing(message, origin, next(iter(shown), None), in_doubt)
+        lane.sleep_until(tx, min(times, default=None))
+        return None
+
+    async def do(self, lane: Lane, job: Outgoing) -> Outgoing | None:
+        current_run.set(job.message.origin_id)
+        result = await self._attempt(job)
+        try:
+            return await lane.write(self._record_and_take, lane, job, result)
+        except Fenced:
+            # The lane is lost, but that the message went out is still true.
+            if isinstance(result, _Sent):
+                await self._db.write(_record_sent, job, result)
+            raise
+
+    def _record_and_take(self, tx: Tx, lane: Lane, outgoing: Outgoing, result: _Result) -> Outgoing | None:
+        match result:
+            case _Sent():
+                _record_sent(tx, outgoing, result)
+            case _Outsiders(why):
+                rerouting.leave_channel(tx, outbox.get(tx, outgoing.message.id), why)
+            case _Withheld():
+                rerouting.withhold(tx, outbox.get(tx, outgoing.message.id))
+            case _Resolved(people):
+                rerouting.send_to_each(tx, outgoing.message, people)
+            case SlackError():
+                _record_error(tx, lane, outgoing, result)
+        return self.take(tx, lane)
 
     async def _attempt(self, outgoing: Outgoing) -> _Result:
         try:
@@ -199,50 +239,6 @@ def _is_ephemeral(message: Message) -> bool:
 
 def _is_post(message: Message) -> bool:
     return message.ts is None and not _is_ephemeral(message)
-
-
-def _take(tx: Tx, lane: Lane) -> Outgoing | None:
-    """The next message that may go now. Posts to one thread keep their order."""
-    held: set[str | None] = set()
-    times = []
-    # Further ahead than this, it was paced before the clock stepped back.
-    lane.paced_to = lane.paced_to if lane.paced_to <= tx.now + _BURST else tx.now
-    for message in outbox.unsent(tx, lane.name.removeprefix(lanes.OUTBOX)):
-        is_post = _is_post(message)
-        if is_post and message.thread_ts in held:
-            continue
-        ready_at = max(message.retry_at or 0, lane.paced_to - _BURST + 1 if is_post else 0)
-        if ready_at > tx.now:
-            times.append(ready_at)
-            held |= {message.thread_ts} if is_post else set()
-            continue
-        in_doubt = message.state == "sending"
-        if is_post:
-            lane.paced_to = max(lane.paced_to, tx.now) + 1
-            message = outbox.save(tx, message, replace(message, state="sending"))
-        is_about_a_call = message.kind in ("card", "part", "notice")
-        shown = calls.on_card(tx, message) if message.call_id and is_about_a_call else []
-        origin = origins.get(tx, message.origin_id) if message.origin_id and message.is_dm else None
-        if message.kind == "card" and message.body == BATCH:
-            return Outgoing(message, origin, None, in_doubt, shown)
-        return Outgoing(message, origin, next(iter(shown), None), in_doubt)
-    lane.sleep_until(tx, min(times, default=None))
-    return None
-
-
-def _record_and_take(tx: Tx, lane: Lane, outgoing: Outgoing, result: _Result) -> Outgoing | None:
-    match result:
-        case _Sent():
-            _record_sent(tx, outgoing, result)
-        case _Outsiders(why):
-            rerouting.leave_channel(tx, outbox.get(tx, outgoing.message.id), why)
-        case _Withheld():
-            rerouting.withhold(tx, outbox.get(tx, outgoing.message.id))
-        case _Resolved(people):
-            rerouting.send_to_each(tx, outgoing.message, people)
-        case SlackError():
-            _record_error(tx, lane, outgoing, result)
-    return _take(tx, lane)
 
 
 def _record_sent(tx: Tx, outgoing: Outgoing, sent: _Sent) -> None:

@@ -68,13 +68,13 @@ class Forms:
         request = {"tool": kept["tool"], "arguments": values, "is_form": True}
         run = self._run(user_id, view["id"], kept["where"], tool.title if tool else kept["tool"], request)
         # A form with no field has no place for a fault, so its lane says what there is to say.
-        if view["state"]["values"] and await self._db.read(runs.id_at, run.channel, run.ts) is None:
+        if view["state"]["values"] and await self._db.peek(runs.id_at, run.channel, run.ts) is None:
             if tool is None or tool.schema_digest != kept["schema"]:
                 faults = {"": Phrase("dialog.outdated")}
             elif not faults:
                 faults = await self._faults(run, tool, values)
             # The same submission may have arrived meanwhile, and be what this one clashes with.
-            if faults and await self._db.read(runs.id_at, run.channel, run.ts) is None:
+            if faults and await self._db.peek(runs.id_at, run.channel, run.ts) is None:
                 worded = {name: say(fault) for name, fault in faults.items()}
                 await ack(response_action="errors", errors=dialogs.errors(say, view, worded, values))
                 return
@@ -97,11 +97,11 @@ class Forms:
                 for profile in await self._workspace.profiles(picked):
                     # Binds them, so that a tool can find the employee behind the account.
                     await approvals.packs.people.employee_id(profile)
-                if why := await self._db.read(intake.over_a_limit, run, self._settings):
+                if why := await self._db.peek(intake.over_a_limit, run, self._settings):
                     return {"": why}
                 if (user := await approvals.members.user(run.requester, as_employee=True)) is None:
                     return {"": Phrase("refused.not_a_member")}
-                available = await self._db.read(approvals.packs.available)
+                available = await self._db.peek(approvals.packs.available)
                 run = replace(run, by_dm=approvals.permissions.is_private(tool.name))
                 found = await approvals.admission.assess(run, user, available, "", tool.name, values)
                 return {"": found.reason} if isinstance(found, Refused) else {}
@@ -117,7 +117,7 @@ class Forms:
                     return Phrase("refused.not_a_member")
                 say, available = (
                     await self._workspace.words(user_id),
-                    await self._db.read(self._approvals.packs.available),
+                    await self._db.peek(self._approvals.packs.available),
                 )
                 tools = self._approvals.permissions.offered(user, available, where.get("channel"))
                 wanted = name.casefold().replace(" ", "_")

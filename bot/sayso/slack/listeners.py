@@ -74,22 +74,19 @@ class Listeners:
             process_before_response=True,
             attaching_conversation_kwargs_enabled=False,
         )
-        self.bolt.event("app_mention")(self._on_message)
-        self.bolt.event("message")(self._on_message)
-        self.bolt.event("app_home_opened")(self._on_home_opened)
-        for kind in CHANGE_EVENTS:
-            self.bolt.event(kind)(self._on_change)
-        self.bolt.action(re.compile(f"^({'|'.join(get_args(CardButton))})$"))(self._on_click)
-        for name in batch_cards.ACTIONS:
-            self.bolt.action(name)(self._on_batch_click)
-        self.bolt.action(batch_cards.LEAVE_OUT)(self._on_click)
-        self.bolt.action(re.compile(f"^{cards.FILE}"))(self._on_file)
         forms = Forms(settings, approvals, workspace, client)
-        self.bolt.command(re.compile(".*"))(forms.on_command)
+        # Bolt tries them in turn, so the most used come first.
+        self.bolt.event(_one_of("app_mention", "message"))(self._on_message)
+        self.bolt.action(_one_of(*get_args(CardButton), batch_cards.LEAVE_OUT))(self._on_click)
         self.bolt.action(re.compile(f"^{records.ASK}"))(forms.on_button)
         self.bolt.view("form")(forms.on_submission)
+        self.bolt.command(re.compile(".*"))(forms.on_command)
+        self.bolt.event("app_home_opened")(self._on_home_opened)
+        self.bolt.event(_one_of(*CHANGE_EVENTS))(self._on_change)
+        self.bolt.action(_one_of(*batch_cards.ACTIONS))(self._on_batch_click)
+        self.bolt.action(re.compile(f"^{cards.FILE}"))(self._on_file)
         self.bolt.action(re.compile("^home_"))(self._on_page)
-        self.bolt.view(re.compile(f"^({'|'.join(dialogs.WORDED)})$"))(self._on_words)
+        self.bolt.view(_one_of(*dialogs.WORDED))(self._on_words)
         self.bolt.view("edit")(self._on_edit)
         self.bolt.error(self._on_error)
 
@@ -136,7 +133,7 @@ class Listeners:
         """A reply by someone who has asked in this thread, unless it starts by turning to someone else."""
         if not self._agent.follow_ups or re.match(rf"\s*<[@!](?!{self._own_id}\b)", event.get("text") or ""):
             return False
-        return await self._db.read(runs.has_asked_in, lane, event["user"])
+        return await self._db.peek(runs.has_asked_in, lane, event["user"])
 
     async def _is_bot(self, user_id: str) -> bool:
         """A person's post through an app carries a `bot_id` too. In doubt it is taken, and judged later."""
@@ -276,6 +273,10 @@ class Listeners:
 
     async def _on_error(self, error: Exception) -> None:
         log_fault("Left unacknowledged, so that Slack sends it again", error)
+
+
+def _one_of(*names: str) -> re.Pattern[str]:
+    return re.compile(f"^({'|'.join(names)})$")
 
 
 def _place_of(body: Json) -> Place:

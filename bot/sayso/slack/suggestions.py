@@ -34,7 +34,7 @@ class Suggestions:
         approvals = self._approvals
         if (user := await approvals.members.user(user_id, as_employee=True)) is None:
             return []
-        offered = approvals.permissions.offered(user, await approvals.db.read(approvals.packs.available))
+        offered = approvals.permissions.offered(user, await approvals.db.peek(approvals.packs.available))
         # A press sends the prompt, so look-ups come first. Many examples are a sign of much use.
         tools = sorted(offered, key=lambda tool: (tool.risk != "read", -len(tool.examples)))
         whole = (next((text for text in tool.examples if "{" not in text), None) for tool in tools)

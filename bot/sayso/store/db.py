@@ -50,10 +50,17 @@ class Tx:
     now: float
     entries: list[audit.Entry] = field(default_factory=list)
     woken: dict[str, None] = field(default_factory=dict)
+    riders: list[Callable[["Tx"], object]] = field(default_factory=list)
+    """Work that goes at its end, to be spared a commit. If one fails, this is made again without them."""
+    once_committed: list[Callable[[], object]] = field(default_factory=list)
 
     def audit(self, event: str, **fields: Any) -> None:
         """Put a row on the record when this commits. The fields are those of `audit.Entry`."""
         self.entries.append(audit.Entry(event, **fields))
+
+
+class _RiderFailed(Exception):
+    pass
 
 
 class Database:
@@ -65,10 +72,12 @@ class Database:
         self.clock = clock or Clock()
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
         self.on_wake: Callable[[str], None] = lambda lane: None
+        self.last_rider: Callable[[Tx], None] = lambda tx: None
         # Workers queue here and not for the thread, so an event or a click is never behind more than one.
         self.workers_turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sayso-db")
         self._kept: Connection | None = None
+        self._loops: Connection | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Tx]:
@@ -87,10 +96,25 @@ class Database:
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, hop)
 
+    async def peek(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Read a few rows by their keys. SQLite's readers wait for nobody, and the hop would cost more."""
+        if not self.is_sqlite:
+            return await self.read(work, *args, **kwargs)
+        self._loops = self._loops or self.engine.connect()
+        return work(Tx(self._loops, self.clock.now()), *args, **kwargs)
+
     async def write(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        def hop() -> tuple[T, Tx]:
-            with self._threads_connection() as conn, self._locked(conn) as tx:
-                return work(tx, *args, **kwargs), tx
+        def hop(*, with_riders: bool = True) -> tuple[T, Tx]:
+            try:
+                with self._threads_connection() as conn, self._locked(conn) as tx:
+                    result = work(tx, *args, **kwargs)
+                    if with_riders:
+                        self._carry_riders(tx)
+            except _RiderFailed:
+                return hop(with_riders=False)
+            for effect in tx.once_committed:
+                effect()
+            return result, tx
 
         result, tx = await asyncio.get_running_loop().run_in_executor(self._thread, hop)
         for lane in tx.woken:
@@ -99,9 +123,19 @@ class Database:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-        if self._kept:
-            self._kept.close()
+        for conn in filter(None, [self._kept, self._loops]):
+            conn.close()
         self.engine.dispose()
+
+    def _carry_riders(self, tx: Tx) -> None:
+        try:
+            for rider in (*tx.riders, self.last_rider):
+                rider(tx)
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            # Its lane will meet the same fault in a transaction of its own, and report it.
+            raise _RiderFailed from None
 
     @contextmanager
     def _locked(self, conn: Connection) -> Iterator[Tx]:

@@ -32,6 +32,7 @@ _CLAIM = Prepared(
     update(lanes).where(_this).values(epoch=lanes.c.epoch + 1).returning(lanes.c.epoch, lanes.c.paced_to)
 )
 _EPOCH = Prepared(select(lanes.c.epoch).where(_this))
+_IS_DUE = Prepared(select(lanes.c.id).where(_this, lanes.c.wake_at <= _time))
 _SET = Prepared(update(lanes).where(_this))
 _DUE = Prepared(select(lanes.c.id).where(lanes.c.wake_at <= _time).order_by(lanes.c.wake_at))
 
@@ -61,6 +62,10 @@ def epoch(tx: Tx, lane: str) -> int | None:
 
 def sleep_until(tx: Tx, lane: str, time: float | None, paced_to: float) -> None:
     _SET.run(tx.conn, lane=lane, wake_at=time, paced_to=paced_to)
+
+
+def is_due(tx: Tx, lane: str) -> bool:
+    return bool(_IS_DUE.rows(tx.conn, lane=lane, time=tx.now))
 
 
 def due(tx: Tx) -> list[str]:

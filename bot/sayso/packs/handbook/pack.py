@@ -50,7 +50,7 @@ class HandbookPack(Pack):
     async def prompt_notes(self, offered: Sequence[str]) -> list[str]:
         if "search_handbook" not in offered:
             return [_WITHOUT] if "ask_hr" in offered else []
-        codes = await self.core.db.read(lambda tx: set(tx.conn.scalars(select(books.c.language))))
+        codes = await self.core.db.peek(lambda tx: set(tx.conn.scalars(select(books.c.language))))
         return [_WITH_A_BOOK.format(languages=" and ".join(_LANGUAGES[code] for code in sorted(codes)))]
 
     def erase(self, tx: Tx, before: float) -> None:

@@ -92,10 +92,9 @@ class HrPack(Pack):
     async def find(self, text: str, user: User, now: datetime, ordinary: Container[str]) -> list[Thing]:
         def found() -> list[Thing]:
             with self.core.db.reading() as tx:
-                view = View(tx, user, now.date(), self.policy)
-                return finder.find(view, text, ordinary) if identity.datasets(tx) else []
+                return finder.find(View(tx, user, now.date(), self.policy), text, ordinary)
 
-        return await in_thread(found)
+        return await in_thread(found) if await self.core.db.peek(identity.datasets) else []
 
     async def home(self, user: User, now: datetime, offered: Container[str]) -> Result:
         if "get_leave" not in offered:
@@ -170,20 +169,18 @@ class _Employees(Staff):
         return await identity.employee_for(self._db, profile.id, profile.email)
 
     async def leavers(self, people: list[Profile]) -> set[str]:
-        return await self._db.read(
-            lambda tx: {one.id for one in people if identity.has_left(tx, self._policy, one)}
-        )
+        return await self._db.peek(identity.leavers, self._policy, people)
 
     async def is_manager(self, employee_id: str) -> bool:
         today = utc_day(self._db.clock.now())
-        return bool(await self._db.read(lambda tx: _A_REPORT.rows(tx.conn, id=employee_id, today=today)))
+        return bool(await self._db.peek(lambda tx: _A_REPORT.rows(tx.conn, id=employee_id, today=today)))
 
     async def is_away(self, profile: Profile) -> bool:
         employee_id = await self.employee_id(profile)
-        return bool(employee_id and await self._db.read(_away_until, self._policy, employee_id))
+        return bool(employee_id and await self._db.peek(_away_until, self._policy, employee_id))
 
     async def country(self, user: User) -> str | None:
-        row = await self._db.read(lambda tx: View.unasked(tx, self._policy).employee(user.employee_id))
+        row = await self._db.peek(lambda tx: View.unasked(tx, self._policy).employee(user.employee_id))
         found = countries.find(self._policy.place(row.country, row.location)) if row else None
         return "-".join(filter(None, found)) if found else None
 
@@ -209,13 +206,13 @@ class _Employees(Staff):
 
     async def manager(self, employee_id: str | None) -> Manager:
         """Their manager, if that is a current employee whose own Slack account is a full member's."""
-        manager = await self._db.read(_on_record, self._policy, employee_id)
+        manager = await self._db.peek(_on_record, self._policy, employee_id)
         if (account := await self._account(manager)) is None:
             return Manager("hr", manager.mark)
         if manager.away_until is None:
             return Manager(account, manager.mark)
         above, passed, cover = manager, {employee_id, manager.id}, None
-        while not cover and (above := await self._db.read(_on_record, self._policy, above.id)).id not in {
+        while not cover and (above := await self._db.peek(_on_record, self._policy, above.id)).id not in {
             None,
             *passed,
         }:

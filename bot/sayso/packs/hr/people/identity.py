@@ -41,6 +41,10 @@ _RECORDS = Prepared(
 )
 
 
+def leavers(tx: Tx, policy: HrPolicy, accounts: list[Profile]) -> set[str]:
+    return {one.id for one in accounts if has_left(tx, policy, one)} if datasets(tx) else set()
+
+
 def has_left(tx: Tx, policy: HrPolicy, account: Profile) -> bool:
     """Whether this account is that of someone whose last day has ended, where they are."""
     today = local_time(account, tx.now).date()
@@ -66,7 +70,7 @@ async def employee_for(db: Database, slack_id: str, email: str | None) -> str | 
     The first match by a unique email is kept, so a later change of address in Slack changes nothing.
     """
     email = (email or "").strip().lower()
-    person_id, is_new = await db.read(_match, slack_id, email)
+    person_id, is_new = await db.peek(_match, slack_id, email)
     return await db.write(_bind, slack_id, email) if is_new else person_id
 
 
