@@ -24,6 +24,7 @@ from sayso.domain.errors import SetupError
 from sayso.packs import built_in
 from sayso.scheduler.dispatch import Dispatcher, LocalDispatcher
 from sayso.scheduler.workers import Workers
+from sayso.slack.agent_view import AgentView
 from sayso.slack.client import Client
 from sayso.slack.delivery import Delivery
 from sayso.slack.home import AppHome
@@ -94,7 +95,8 @@ class App:
         workspace = SlackWorkspace(client, db.clock, identity, self.policy.agent.language)
         approvals = Approvals(db, self.toolbox, self.policy, workspace)
         self._executor, finish = approvals.executor, Finish(approvals.permissions)
-        loop = Loop(approvals, Steps(approvals, self._planner(), finish), finish)
+        agent_view = AgentView(approvals, client)
+        loop = Loop(approvals, Steps(approvals, self._planner(), finish), finish, agent_view.working_on)
         of_packs = {name: work for pack in approvals.packs.all for name, work in pack.lanes().items()}
         handlers: dict[str, Worker] = {
             lanes.THREAD: loop,
@@ -108,7 +110,7 @@ class App:
         self._workers = Workers(
             db, self._dispatcher(), handlers, settings.sayso_retention, approvals.packs.erase
         )
-        self._listeners = Listeners(settings, approvals, workspace, client, identity)
+        self._listeners = Listeners(settings, approvals, workspace, client, agent_view, identity)
         transport = Transport(settings, client, self._listeners.bolt)
         await self._serve(transport, approvals)
         try:

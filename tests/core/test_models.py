@@ -10,6 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from core.office import echo
+from sayso import metrics
 from sayso.testing import call
 from sayso.testing.model import Raw
 
@@ -252,7 +253,9 @@ def test_a_reply_that_never_stops_arriving_is_timed_out(start_on_sqlite):
     server = RawTestServer(drip)
     bot.run(server.start_server())
     bot.restart(settings={"OPENAI_BASE_URL": str(server.make_url("/v1")), "SAYSO_MODEL_TIMEOUT": "0.1s"})
+    before = metrics.registry.get_sample_value("sayso_model_failures_total", {"cause": "down"}) or 0
     assert "can't reach" in bot.ask("go").answer
+    assert metrics.registry.get_sample_value("sayso_model_failures_total", {"cause": "down"}) == before + 1
     [failed] = [row["values"] for row in bot.audit() if row["event"] == "model_failed"]
     assert failed["detail"] == "no whole reply within 0.1 s"
     bot.run(server.close())

@@ -117,6 +117,48 @@ def test_a_commit_that_fails_leaves_nothing_behind(sqlite_url):
         assert asyncio.run(scenario(db)) == []
 
 
+def test_a_fault_in_handing_work_over_does_not_undo_the_write_that_made_the_work(sqlite_url):
+    def spend(day):
+        return lambda tx: tx.conn.execute(insert(usage).values(day=day, tokens=1))
+
+    def fail_half_way(tx):
+        spend(2)(tx)
+        raise LookupError
+
+    async def scenario(db):
+        db.last_rider = fail_half_way
+        await db.write(spend(1))
+        return await db.peek(lambda tx: list(tx.conn.scalars(select(usage.c.day))))
+
+    with closing(Database(sqlite_url)) as db:
+        assert asyncio.run(scenario(db)) == [1]
+
+
+def test_an_approved_request_takes_eleven_commits(start_on_sqlite):
+    @tool(risk="read")
+    async def count() -> int:
+        """How many copies run."""
+        return 1
+
+    @tool(risk="high")
+    async def scale() -> str:
+        """Add a copy."""
+        return "scaled"
+
+    def trace(tx):
+        tx.conn.connection.driver_connection.set_trace_callback(statements.append)
+
+    bot, statements = start_on_sqlite([count, scale]), []
+    bot.settle()
+    bot.run(bot.db.read(trace))
+    bot.run(bot.db.peek(trace))
+    bot.model.will(call("count"), call("scale"), "It is done.")
+    thread = bot.ask("scale")
+    bot.click(thread.card, "Approve")
+    assert thread.answer == "It is done."
+    assert statements.count("BEGIN IMMEDIATE") == 11
+
+
 def test_a_worker_whose_lane_was_claimed_cannot_write(database_url):
     def spend(day):
         return lambda tx: tx.conn.execute(insert(usage).values(day=day, tokens=1))

@@ -3,6 +3,8 @@
 Jobs and results are plain data, so starting and resuming after a crash are the same code.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
 from sayso.agent import prompt
@@ -32,10 +34,22 @@ _Job = _CallJob | Plan
 class Loop(JobWorker[_Job]):
     """Works on a lane, which holds a thread or a program's request, until all in it has ended or waits."""
 
-    def __init__(self, approvals: Approvals, steps: Steps, finish: Finish) -> None:
+    def __init__(
+        self,
+        approvals: Approvals,
+        steps: Steps,
+        finish: Finish,
+        working_on: Callable[[Run], AbstractAsyncContextManager[None]],
+    ) -> None:
+        """`working_on` shows the asker that there is work under way."""
+        self._working_on = working_on
         self._approvals = approvals
         self._steps = steps
         self._finish = finish
+
+    async def turn(self, lane: Lane, first: _Job) -> None:
+        async with self._working_on(first.run):
+            await super().turn(lane, first)
 
     async def do(self, lane: Lane, job: _Job) -> _Job | None:
         current_run.set(job.run.id)

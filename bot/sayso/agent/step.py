@@ -142,6 +142,7 @@ class Steps:
         try:
             return await self._planner.plan(situation)
         except ModelError as error:
+            metrics.model_failures.labels(error.cause).inc()
             if situation.transcript.turns or error.cause == "blocked":
                 raise
             return replace(

@@ -71,7 +71,8 @@ def next_job(tx: Tx, origin: Origin, its_calls: list[Call], running_here: Contai
         return RunReads(origin, [transitions.apply(tx, origin, call, moves.CountAttempt()) for call in reads])
     running = [call for call in its_calls if call.state == "started"]
     for call in running:
-        if call.id not in running_here and _is_due(call.retry_at or 0, tx.now):
+        # With no time on it, nobody vouches for it, though its task here may yet have to end.
+        if call.retry_at is None or (call.retry_at <= tx.now and call.id not in running_here):
             return Recover(origin, call)
     for call in its_calls:
         # An origin's changes run one at a time, since each may rest on the one before.

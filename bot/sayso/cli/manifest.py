@@ -26,7 +26,7 @@ def print_manifest(
     ] = "Sayso",
     agent_view: Annotated[
         bool,
-        typer.Option("--agent-view", help="Suggest prompts in Slack's agent view, which guests cannot use."),
+        typer.Option("--agent-view", help="Offer Slack's agent view, which guests cannot use."),
     ] = False,
 ) -> None:
     """Print the manifest from which Slack creates the app."""

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -15,6 +16,7 @@ from sayso.app import App
 from sayso.config import load_settings
 from sayso.logs import log
 from sayso.store.disks import lasting
+from sayso.store.schema import latest_revision, stored_revision
 
 app = typer.Typer()
 
@@ -28,6 +30,9 @@ def run() -> None:
     settings = load_settings(slack=True)
     logs.configure(settings.sayso_log_level)
     lasting(settings.database_url)
+    if stored_revision(settings.database_url) != latest_revision():
+        # Apart, or Alembic would hold a tenth of the bot's memory for good. `App` reports any failure.
+        subprocess.run([sys.executable, "-P", "-m", "sayso", "migrate"], capture_output=True, check=False)
     bot = App(settings)
     if not bot.policy.roles["approvers"]:
         log.warning("No approver is configured, so changes will be refused. Set SAYSO_APPROVERS.")

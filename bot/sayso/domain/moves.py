@@ -420,7 +420,7 @@ class KeepRunning(Move):
     seconds: float
 
     def _change(self, call: Call, now: float) -> Call:
-        return replace(call, retry_at=now + self.seconds)
+        return replace(call, retry_at=now + self.seconds if self.seconds else None)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@ class Lane:
 
         return await self._db.write(unfenced)
 
-    def fenced(self, tx: Tx, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def fenced(
+        self, tx: Tx, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         if self._epoch is None and (claim := lanes.claim(tx, self.name)):
             epoch, self.paced_to = claim
             tx.once_committed.append(lambda: setattr(self, "_epoch", epoch))
@@ -83,7 +85,11 @@ class JobWorker(ABC, Generic[T]):
 
     async def __call__(self, lane: Lane) -> None:
         lane.look_ahead = lambda tx: self.take_ahead(tx, lane)
-        job = await self.next_job(lane)
+        if (job := await self.next_job(lane)) is not None:
+            await self.turn(lane, job)
+
+    async def turn(self, lane: Lane, first: T) -> None:
+        job: T | None = first
         while job is not None:
             job = await self.do(lane, job)
 

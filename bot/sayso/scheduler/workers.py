@@ -69,7 +69,7 @@ class Workers:
         lane, work = self._held.setdefault(name, Lane(self._db, name)), self._handler(name)
         try:
             # The turn before this one may have done what the lane was woken for.
-            if self._db.is_sqlite and not (lane.handed or await self._db.peek(lanes.is_due, name)):
+            if self._db.is_sqlite and not lane.handed and not await self._db.peek(lanes.is_due, name):
                 return
             # A lane outlasts the pack or the policy that it was for.
             await (work(lane) if work else lane.write(lane.sleep_until, None))

@@ -20,9 +20,9 @@ from sayso.domain.phrase import Phrase
 from sayso.domain.records import CardButton, Click, Place, Run, storable
 from sayso.logs import log, log_fault
 from sayso.slack import batch_cards, cards, dialogs, fields, reading, records
+from sayso.slack.agent_view import AgentView
 from sayso.slack.client import Client, SlackError, library_log
 from sayso.slack.forms import Forms
-from sayso.slack.suggestions import Suggestions
 from sayso.slack.text import Json
 from sayso.slack.workspace import CHANGE_EVENTS, SlackWorkspace
 from sayso.store import files, homes, lanes, runs
@@ -40,6 +40,7 @@ class Listeners:
         approvals: Approvals,
         workspace: SlackWorkspace,
         client: Client,
+        agent_view: AgentView,
         identity: Json,
     ) -> None:
         self._settings = settings
@@ -49,7 +50,7 @@ class Listeners:
         self._decisions = approvals.decisions
         self._workspace = workspace
         self._client = client
-        self._suggestions = Suggestions(approvals, client)
+        self._agent_view = agent_view
         self._own_id = identity["user_id"]
         self.afterwards: set[asyncio.Task[None]] = set()
 
@@ -97,6 +98,9 @@ class Listeners:
         if not event.get("user") or event.get("subtype") not in _FROM_A_PERSON:
             return
         thread_ts = None if thread_ts == event["ts"] else thread_ts
+        if is_dm and self._agent_view.is_on:
+            # There each conversation is a thread, and only a thread can have a status.
+            thread_ts = thread_ts or event["ts"]
         lane = f"{lanes.THREAD}{channel}:{thread_ts or ('' if is_dm else event['ts'])}"
         is_for_us = (
             is_dm or event["type"] == "app_mention" or (thread_ts and await self._follows_up(lane, event))
@@ -265,7 +269,7 @@ class Listeners:
         if event.get("tab") == "home":
             await self._db.write(homes.open_afresh, event["user"])
         elif event.get("tab") == "messages":
-            self._later(self._suggestions.show(event["user"], event["channel"]))
+            self._later(self._agent_view.suggest(event["user"], event["channel"]))
 
     async def _on_page(self, ack: AsyncAck, body: Json, action: Json) -> None:
         await self._db.write(homes.use, body["user"]["id"], int(action["value"]))

@@ -116,6 +116,16 @@ def _suggest(space: Workspace, args: Json) -> Json:
     return {}
 
 
+@api_method("agents.sessions.setStatus", "chat:write", 50)
+def _set_status(space: Workspace, args: Json) -> Json:
+    if not space.has_agent_view:
+        raise SlackError("feature_disabled")
+    if args["status"] not in ("processing", "active", "suspended", "closed") or not args.get("thread_ts"):
+        raise Refusal("invalid_arguments")
+    space.statuses[args["channel_id"], args["thread_ts"]] = args["status"]
+    return {}
+
+
 @api_method("conversations.history", None, 50)
 def _history(space: Workspace, args: Json) -> Json:
     messages = space.timeline(_readable(space, args).id)

@@ -161,6 +161,7 @@ class Workspace:
         self.scopes = set(_BOT_SCOPES)
         self.has_agent_view = True
         self.prompts: dict[str, list[Json]] = {}
+        self.statuses: dict[tuple[str, str], str] = {}
         self.users: dict[str, User] = {}
         self.channels: dict[str, Channel] = {}
         self.groups: dict[str, list[str]] = {}
