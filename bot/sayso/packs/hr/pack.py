@@ -169,7 +169,7 @@ class _Employees(Staff):
         return await identity.employee_for(self._db, profile.id, profile.email)
 
     async def leavers(self, people: list[Profile]) -> set[str]:
-        return await self._db.peek(identity.leavers, self._policy, people)
+        return await self._db.peek(identity.those_who_left, self._policy, people)
 
     async def is_manager(self, employee_id: str) -> bool:
         today = utc_day(self._db.clock.now())

@@ -41,7 +41,7 @@ _RECORDS = Prepared(
 )
 
 
-def leavers(tx: Tx, policy: HrPolicy, accounts: list[Profile]) -> set[str]:
+def those_who_left(tx: Tx, policy: HrPolicy, accounts: list[Profile]) -> set[str]:
     return {one.id for one in accounts if has_left(tx, policy, one)} if datasets(tx) else set()
 
 
