@@ -115,7 +115,7 @@ def test_text_is_never_markup_or_an_escape(chat, monkeypatch):
         output = chat("go \x1b[1m \udcff", "n")
     assert not set(output) & set("\x1b\x9b\r\u202e")
     assert "│ Service\n│     [red]x[/blue] \\x1b[2J\\x9b\\r\\u202e\n│     Status: fine" in output
-    assert "Sayso, to Maya Okafor:\n    [red]x[/blue] \\x1b[2J" in output
+    assert "Sayso, to Maya Okafor:\n    [red]x[/blue] \\u001b[2J" in output
 
 
 def test_output_in_a_code_page_escapes_what_it_cannot_hold(chat, monkeypatch):

@@ -112,8 +112,8 @@ async def test_history_and_replies_come_in_pages(slack, client):
     async def pages(call):
         return [[message["text"] for message in page["messages"]] async for page in await call]
 
-    history = client.conversations_history(channel="C1", latest=tops[3].ts, inclusive=True, limit=3)
-    assert await pages(history) == [["top 3", "top 2", "top 1"], ["top 0"]]
+    history = client.conversations_history(channel="C1", oldest=tops[0].ts, limit=3)
+    assert await pages(history) == [["top 4", "top 3", "top 2"], ["top 1"]]
     replies = client.conversations_replies(channel="C1", ts=tops[0].ts, limit=3)
     assert await pages(replies) == [["top 0", "reply 0", "reply 1"], ["reply 2"]]
 
@@ -152,8 +152,7 @@ async def test_an_upload_becomes_the_bots_message(slack, client):
     [reply] = slack.timeline(top.channel, top.ts)
     assert (reply.user, reply.shown) == ("UBOT", "Here.")
     assert [(file.name, file.content) for file in reply.files] == [("名单.csv", large)]
-    info = await client.files_info(file=sent["file"]["id"])
-    assert info["file"]["shares"] == {"private": {top.channel: [{"ts": reply.ts}]}}
+    assert (await client.files_info(file=sent["file"]["id"]))["file"]["size"] == len(large)
 
 
 @with_slack
@@ -179,7 +178,7 @@ async def test_a_shared_file_is_given_only_for_the_token_and_the_scope(slack, cl
     message = await slack.say("UANN", slack.dm("UANN"), "", uploads={"a/b #1.csv": b"a,b"})
     event = slack.event_for(message)
     [file] = event["files"]
-    assert (event["subtype"], file["size"], file["filetype"]) == ("file_share", 3, "csv")
+    assert (event["subtype"], file["size"], file["mimetype"]) == ("file_share", 3, "text/csv")
     assert (await client.files_info(file=file["id"]))["file"]["name"] == "a/b #1.csv"
     for url in (file["url_private"], file["url_private_download"]):
         assert await download(url, slack.bot_token) == (200, "text/csv", b"a,b")
@@ -224,7 +223,6 @@ def dialog_app(slack, client):
 
     @app.action("more")
     async def more(ack, body, client):
-        await client.views_update(view_id=body["view"]["id"], view=body["view"] | {"title": plain("New")})
         await client.views_push(trigger_id=body["trigger_id"], view=DIALOG)
         await ack()
 
@@ -262,7 +260,7 @@ async def test_bolt_gets_events_clicks_and_dialogs(slack, client, transport):
     assert (await slack.click("UANN", "dialog", "Edit")).acked
     assert slack.dialogs["UANN"]["id"] != first["id"]
     assert (await slack.submit("UANN", {"count": "2"})).acked
-    assert (slack.dialogs["UANN"]["id"], slack.dialogs["UANN"]["title"]) == (first["id"], plain("New"))
+    assert slack.dialogs["UANN"] == first
     await close()
 
 
@@ -273,4 +271,4 @@ async def test_a_file_given_in_a_dialog_is_the_submitters_and_the_app_can_read_i
     await slack.submit("UANN", {"it": ("a.csv", b"a,b")})
     [file] = slack.submissions["UANN"]["view"]["state"]["values"]["it"]["it"]["files"]
     info = (await client.files_info(file=file["id"]))["file"]
-    assert (info["user"], info["name"], info["size"], info["shares"]) == ("UANN", "a.csv", 3, {})
+    assert (info["user"], info["name"], info["size"]) == ("UANN", "a.csv", 3)

@@ -1,5 +1,6 @@
 """The `sayso` command. Each module here holds an `app` with one group of commands."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -29,6 +30,9 @@ _MODULES = {
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What a terminal's encoding lacks is escaped, and is no error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="A Slack agent whose risky actions wait for a person's say-so.")(lambda: None)
     # Only the command at hand is loaded: the bot should not carry the importer, nor `export` the bot.

@@ -13,11 +13,9 @@ import typer
 
 from sayso import logs
 from sayso.cli import output
-from sayso.cli.terminal import screen
 from sayso.cli.terminal.chat import open_chat
 from sayso.cli.terminal.dialogue import Dialogue
 from sayso.cli.terminal.keyboard import Keyboard
-from sayso.cli.terminal.people import find_people, why_not_one
 from sayso.config import Settings, load_dotenv, load_settings
 from sayso.demo import company, sandbox
 from sayso.demo.session import running
@@ -64,28 +62,28 @@ def _has_desktop() -> bool:
 def chat(who: Annotated[str, typer.Option("--as", help="Who you are at first.")] = "maya") -> None:
     """Talk to the agent in the terminal, with your tools and a fictional company. It needs no Slack."""
     settings = load_settings()
-    found = find_people(who)
-    if len(found) != 1:
-        raise SetupError(screen.harmless(why_not_one(who, found)))
+    try:
+        person = company.called(who)
+    except ValueError as error:
+        raise SetupError(output.visible(str(error))) from None
     logs.configure("warning")
-    output.write_leniently()
     keyboard = Keyboard()
-    keyboard.serve(_chat(settings, keyboard, found[0]))
+    keyboard.serve(_chat(settings, keyboard, person))
 
 
 async def _chat(settings: Settings, keyboard: Keyboard, person: company.Person) -> None:
     async with open_chat(settings) as terminal:
-        screen.note(f"Sayso, at the fictional {company.NAME}. Your Slack and your database are not touched.")
+        output.show(f"Sayso, at the fictional {company.NAME}. Your Slack and your database are not touched.")
         if settings.has_model:
-            screen.note(f"Model: {settings.openai_model} ({settings.model_api} API).")
+            output.show(f"Model: {settings.openai_model} ({settings.model_api} API).")
         else:
-            screen.note(
+            output.show(
                 "No model is set: Sayso answers clear lookups, and offers a form for anything else.\n"
                 "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a model."
             )
-        screen.note("Tools run for real: what you approve here in a tool of your own does happen.")
+        output.show("Tools run for real: what you approve here in a tool of your own does happen.")
         for role, holders in terminal.roles.items():
             if role not in sandbox.SAMPLE_ROLES:
-                screen.note(f"The role {role} is played by {', '.join(map(terminal.name, holders))}.")
-        screen.note(f"You are {person.name}, {person.title}. /as switches person; /help lists the commands.")
+                output.show(f"The role {role} is played by {', '.join(map(terminal.name, holders))}.")
+        output.show(f"You are {person.name}, {person.title}. /as switches person; /help lists the commands.")
         await Dialogue(terminal, keyboard, person.slack_id).hold()

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sayso.approvals.policy import client_tokens
 from sayso.cli import output
 from sayso.cli.checks import Finding, data, model, slack
-from sayso.config import Settings, load_settings, parse_settings
+from sayso.config import Settings, load_dotenv, parse_settings
 from sayso.domain.errors import SetupError
 from sayso.domain.kinds import BY_REPLY
 from sayso.packs import built_in
@@ -44,14 +44,17 @@ async def _report() -> Counter[str]:
 
 async def _findings() -> AsyncIterator[Finding]:
     try:
-        load_settings(slack=True)
+        load_dotenv()
+    except SetupError as error:
+        yield Finding("FAIL", "settings", str(error))
+        # Without what .env says, a key could go to the default address instead of its own server.
+        yield Finding("skip", "the rest", "Mend .env first.")
+        return
+    try:
+        parse_settings(os.environ, slack=True)
         yield Finding("ok", "settings", "All that `sayso run` needs is set.")
     except SetupError as error:
         yield Finding("FAIL", "settings", str(error))
-        if str(error) != _fault_of_the_environment():
-            # Without what .env says, a key could go to the default address instead of its own server.
-            yield Finding("skip", "the rest", "Mend .env first.")
-            return
     settings, broken = _sound_settings()
 
     toolbox, policy, hr_source = Toolbox(), None, None
@@ -101,14 +104,6 @@ async def _findings() -> AsyncIterator[Finding]:
         yield finding
     async for finding in model.check(settings, broken, tools):
         yield finding
-
-
-def _fault_of_the_environment() -> str | None:
-    try:
-        parse_settings(os.environ, slack=True)
-    except SetupError as error:
-        return str(error)
-    return None
 
 
 def _sound_settings() -> tuple[Settings, set[str]]:

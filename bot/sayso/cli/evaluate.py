@@ -10,7 +10,7 @@ from typing import Annotated, TextIO
 import typer
 
 from sayso import logs
-from sayso.cli.terminal.screen import harmless
+from sayso.cli.output import show, visible
 from sayso.config import Settings, load_settings
 from sayso.domain.errors import SetupError
 from sayso.evals import cases, scoring
@@ -50,12 +50,12 @@ def evaluate(
 
         asyncio.run(_run(settings, file, loaded, sample or loaded.sample, chosen, keep))
     if results:
-        _say("", *scoring.summary(results))
+        show("\n".join(["", *scoring.summary(results)]))
     if len(results) < len(chosen):
-        _say(f"Stopped after {len(results)} of {len(chosen)} cases.")
+        show(f"Stopped after {len(results)} of {len(chosen)} cases.")
         raise typer.Exit(130)
     if scoring.accuracy(results) < threshold:
-        _say(f"Under the threshold of {threshold:.0%}.")
+        show(f"Under the threshold of {threshold:.0%}.")
         raise typer.Exit(1)
 
 
@@ -97,7 +97,7 @@ async def _run(
             raise cases.mend(path, faults)
         for case in list(chosen):
             if off := [call.tool[0] for call in case.calls if all(map(runner.is_off, call.tool))]:
-                _say(f"{case.id} is left out, since {off[0]} is not set up.")
+                show(f"{case.id} is left out, since {off[0]} is not set up.")
                 chosen.remove(case)
         if not chosen:
             raise SetupError("No case is left. Set their tools up, or enable them in the policy file.")
@@ -107,21 +107,17 @@ async def _run(
             if settings.planner != "none"
             else "No model"
         )
-        _say(f"{model}, with the planner {settings.planner}, on {data}. No change will run.")
+        show(f"{model}, with the planner {settings.planner}, on {data}. No change will run.")
         for number, case in enumerate(chosen, 1):
-            typer.echo(harmless(f"[{number}/{len(chosen)}] {case.id} "), nl=False)
+            show(f"[{number}/{len(chosen)}] {case.id} ", end="")
             outcome = await runner.run(case)
             failure = outcome.failure
             if number == 1 and not outcome.model_calls and failure and failure["cause"] in _UNREACHABLE:
-                _say("")
+                show()
                 raise SetupError(
-                    f"The model did not answer ({harmless(failure['detail'])}), so nothing was scored. "
+                    f"The model did not answer ({visible(failure['detail'])}), so nothing was scored. "
                     "Run `sayso doctor`; a slow model may need a longer SAYSO_MODEL_TIMEOUT."
                 )
             result = scoring.score(case, outcome)
             keep(result)
-            _say(*scoring.verdict(result))
-
-
-def _say(*lines: str) -> None:
-    typer.echo(harmless("\n".join(lines)))
+            show("\n".join(scoring.verdict(result)))

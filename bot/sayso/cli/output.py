@@ -7,7 +7,7 @@ import logging
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from rich.cells import cell_len, set_cell_size
@@ -29,21 +29,14 @@ def visible(text: str) -> str:
     )
 
 
-def show(text: str = "") -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(visible(text).encode(encoding, "backslashreplace").decode(encoding))
+def show(text: str = "", end: str = "\n") -> None:
+    print(visible(text), end=end, flush=True)
 
 
 def write_utf8() -> None:
     """For output that a program reads. Windows would use its own code page, and double each line's end."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-
-
-def write_leniently() -> None:
-    """For output that a person reads: what its encoding lacks is escaped, and is no error."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def without_logs() -> None:
@@ -61,12 +54,17 @@ def one_line(text: str, width: int) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = (["" if cell is None else one_line(str(cell), 100) for cell in row] for row in rows)
-    first = [list(header), *itertools.islice(lines, _MEASURED_ROWS)]
+    cells = (["" if cell is None else one_line(str(cell), 100) for cell in row] for row in rows)
+    for line in aligned(itertools.chain([header], cells)):
+        print(line)
+
+
+def aligned(rows: Iterator[Sequence[str]]) -> Iterator[str]:
+    first = list(itertools.islice(rows, _MEASURED_ROWS))
     widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
-    for line in itertools.chain(first, lines):
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        show("  ".join(padded).rstrip())
+    for row in itertools.chain(first, rows):
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        yield "  ".join(padded).rstrip()
 
 
 def plural(count: int, noun: str) -> str:

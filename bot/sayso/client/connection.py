@@ -42,10 +42,6 @@ class Unreachable(ApprovalError):
 class Conflict(ApprovalError):
     """The request is not in a state for this."""
 
-    def __init__(self, message: str, state: str) -> None:
-        super().__init__(message)
-        self.state = state
-
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """urllib would take the token along to wherever it is sent."""
@@ -147,7 +143,7 @@ class Connection:
                 f"{self._url} redirects, and the token never follows. Set SAYSO_URL to the final address."
             )
         if status == 409 and {"detail", "state"} <= answer.keys():
-            raise Conflict(answer["detail"], answer["state"])
+            raise Conflict(answer["detail"])
         if status == 401:
             raise ApprovalError(f"{self._url} refused the token. Set SAYSO_TOKEN to this client's token.")
         raise ApprovalError(

@@ -170,6 +170,21 @@ def load_data(db: Database, today: date) -> None:
     handbook.load(db, Path(__file__).with_name("handbook"))
 
 
+def called(name: str) -> Person:
+    """By handle, name or a part of it. The ValueError says what to type instead."""
+    wanted = name.strip().removeprefix("@").casefold()
+    found = [one for one in PEOPLE if wanted == one.handle] or [
+        one
+        for one in PEOPLE
+        if wanted in map(str.casefold, (one.name, one.email, one.nickname or "?", *one.name.split()))
+    ]
+    if len(found) != 1:
+        fault = "Several people are" if found else "Nobody here is"
+        handles = [one.handle for one in found or PEOPLE]
+        raise ValueError(f"{fault} called {name.strip()}. Choose from: {', '.join(handles)}.")
+    return found[0]
+
+
 def calendar_of(slack_id: str) -> Calendar:
     for person in PEOPLE:
         if person.slack_id == slack_id:

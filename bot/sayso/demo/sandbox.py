@@ -65,9 +65,7 @@ async def running(
         stack.push_async_callback(slack.stop)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayso-")))
         ours = {
-            "slack_bot_token": slack.bot_token,
-            "slack_app_token": slack.app_token,
-            "slack_api_url": slack.api_url,
+            **{name.lower(): value for name, value in slack.settings.items()},
             "database_url": f"sqlite:///{folder / 'sayso.db'}",
             # With clients in the policy, None would mean the live bot's own port, on every interface.
             "port": 0,

@@ -101,9 +101,7 @@ def _settings(slack: FakeSlack, folder: Path, token: str) -> dict[str, str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     return {
-        "SLACK_BOT_TOKEN": slack.bot_token,
-        "SLACK_APP_TOKEN": slack.app_token,
-        "SLACK_API_URL": slack.api_url,
+        **slack.settings,
         "DATABASE_URL": f"sqlite:///{folder / 'sayso.db'}",
         "PORT": str(port),
         "SAYSO_HOST": "127.0.0.1",

@@ -11,7 +11,7 @@ from sayso.domain.errors import SetupError
 from sayso.packs import built_in
 from sayso.packs.hr import tables
 from sayso.store.db import Database, cause_of, location, sqlite_file
-from sayso.store.schema import latest_revision
+from sayso.store.schema import latest_revision, stored_revision
 from sayso.testing.slack import FakeSlack
 from sayso.toolkit.base import Arguments, Runnable, Tool
 from sayso.toolkit.context import Context
@@ -25,6 +25,8 @@ def copy_data(url: str, scratch: Database, toolbox: Toolbox) -> None:
     """Copy the packs' tables. Runs, approvals and unsent messages stay behind, so none is resumed here."""
     if (file := sqlite_file(url)) and not file.is_file():
         raise SetupError(f"There is no database at {file}. `sayso migrate` makes one. {_ADVICE}")
+    if stored_revision(url) != latest_revision():
+        raise SetupError(f"The database {location(url)} is of another version. Run `sayso migrate`.")
     ours = [table for pack in toolbox.packs for table in pack.tables]
     live = Database(url)
     try:
@@ -32,11 +34,6 @@ def copy_data(url: str, scratch: Database, toolbox: Toolbox) -> None:
             # One snapshot, though the bot or an import may be writing.
             snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
             source.conn.exec_driver_sql("BEGIN" if live.is_sqlite else snapshot)
-            revision = source.conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-            if revision != latest_revision():
-                raise SetupError(
-                    f"The database {location(live.url)} is of another version. Run `sayso migrate`."
-                )
             built_in.create_tables(target, toolbox)
             for table in sort_tables(ours):
                 for rows in source.conn.execute(select(table)).partitions(_BATCH):

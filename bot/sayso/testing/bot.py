@@ -46,6 +46,22 @@ class StillClock(Clock):
         self.time += seconds
         await asyncio.sleep(0)
 
+    def advance(self, seconds: float) -> None:
+        self.time += seconds
+
+
+async def until_quiet(app: App, skip: Callable[[float], None]) -> None:
+    """Let the bot do all that it will do. `skip` moves its clock on by so many seconds."""
+    now = app.db.clock.now
+    # Or something that is tried again for ever would never let it return.
+    last = now() + _MOST_WAITING
+    while True:
+        await app.drain()
+        wake_at = await app.db.read(lanes.next_wake)
+        if wake_at is None or wake_at > min(now() + _SHORT_WAIT, last):
+            return
+        skip(max(wake_at - now(), 0))
+
 
 @dataclass(frozen=True)
 class Thread:
@@ -271,17 +287,7 @@ class Bot:
         self.settle()
 
     def settle(self) -> None:
-        async def until_quiet() -> None:
-            # Or something that is tried again for ever would never let it return.
-            last = self.clock.time + _MOST_WAITING
-            while True:
-                await self.app.drain()
-                wake_at = await self.db.read(lanes.next_wake)
-                if wake_at is None or wake_at > min(self.clock.time + _SHORT_WAIT, last):
-                    return
-                self.clock.time = max(self.clock.time, wake_at)
-
-        self.run(until_quiet())
+        self.run(until_quiet(self.app, self.clock.advance))
 
     def until(self, condition: Callable[[], object]) -> None:
         """Let the bot work until the condition holds: for looking at it in the middle of something."""
@@ -301,9 +307,7 @@ class Bot:
         config = self._folder / "sayso.toml"
         config.write_text(self._policy, encoding="utf-8")
         environ = {
-            "SLACK_API_URL": self.slack.api_url,
-            "SLACK_BOT_TOKEN": self.slack.bot_token,
-            "SLACK_APP_TOKEN": self.slack.app_token,
+            **self.slack.settings,
             "SLACK_SIGNING_SECRET": self.slack.signing_secret,
             "OPENAI_BASE_URL": self.model.url,
             "OPENAI_MODEL": "scripted",

@@ -9,6 +9,7 @@ from pathlib import Path
 from sayso import wording
 from sayso.app import App
 from sayso.approvals.policy_file import policy_path
+from sayso.cli import output
 from sayso.cli.terminal import screen
 from sayso.config import Settings
 from sayso.demo import company, sandbox
@@ -20,8 +21,9 @@ from sayso.domain.kinds import is_someone
 from sayso.domain.records import Call
 from sayso.packs.hr.checklists.lists import ASKER
 from sayso.slack import cards
-from sayso.store import calls, lanes
+from sayso.store import calls
 from sayso.store.db import Tx
+from sayso.testing.bot import until_quiet
 from sayso.testing.slack import FakeSlack, Message
 from sayso.testing.slack.blocks import Json, escape, find_buttons
 from sayso.testing.slack.fake import Place
@@ -30,8 +32,6 @@ from sayso.toolkit.loader import load_tools
 # The first asker comes first, so that she may use a tool whose role the sample company lacks.
 _SPARES = ["UMAYA", *(person.slack_id for person in company.PEOPLE)]
 _REFRESH_SECONDS = 0.1
-# Waits shorter than this only keep to Slack's pace, so the clock skips them.
-_SHORT_WAIT = 10
 
 
 @asynccontextmanager
@@ -132,7 +132,7 @@ class TerminalChat:
     def close_form(self, user: str) -> None:
         self._slack.restack(user, [])
         self._requesters.pop(user, None)
-        screen.note("Nothing was sent.")
+        output.show("Nothing was sent.")
 
     async def waiting(self) -> list[Call]:
         """Every call whose card has a question open, oldest first."""
@@ -200,7 +200,7 @@ class TerminalChat:
     async def _settle(self, *readers: str) -> None:
         if readers[0] not in self._askers:
             self._askers.append(readers[0])
-        work = asyncio.create_task(self._until_quiet())
+        work = asyncio.create_task(until_quiet(self._bot, self._clock.advance))
         try:
             while not work.done():
                 await asyncio.wait([work], timeout=_REFRESH_SECONDS)
@@ -210,14 +210,6 @@ class TerminalChat:
         work.result()
         self._show_steps(await self._bot.db.read(self._runs))
         self._show_messages(readers)
-
-    async def _until_quiet(self) -> None:
-        while True:
-            await self._bot.drain()
-            wake_at = await self._bot.db.read(lanes.next_wake)
-            if wake_at is None or wake_at > self._clock.now() + _SHORT_WAIT:
-                return
-            self._clock.advance(max(wake_at - self._clock.now(), 0))
 
     def _runs(self, tx: Tx) -> list[Json]:
         return [

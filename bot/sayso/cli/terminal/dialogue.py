@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from sayso.cli.terminal import form, screen
+from sayso.cli import output
+from sayso.cli.terminal import form
 from sayso.cli.terminal.chat import TerminalChat
 from sayso.cli.terminal.keyboard import Keyboard
-from sayso.cli.terminal.people import find_people, why_not_one
 from sayso.demo import company
 from sayso.domain.kinds import is_someone
 from sayso.domain.records import Call
@@ -78,11 +78,11 @@ class Dialogue:
             clicked = await self._press(question.user, call, question.no, reason)
         else:
             self._put_off.update(other.id for other in ([call] if line == "" else await self._chat.waiting()))
-            screen.note("Left waiting. /cards asks again." if line is not None else "Nothing was decided.")
+            output.show("Left waiting. /cards asks again." if line is not None else "Nothing was decided.")
             return line
         if not clicked:
             self._put_off.add(call.id)
-            screen.note(f"{self._chat.name(question.user)} has no such button for this card.")
+            output.show(f"{self._chat.name(question.user)} has no such button for this card.")
         return ""
 
     async def _press(self, user: str, call: Call, key: str, reason: str | None = None) -> bool:
@@ -97,7 +97,7 @@ class Dialogue:
             return False
         for now in await self._chat.waiting():
             if now.id == call.id and len(now.talk) > len(call.talk):
-                screen.note(f"As {self._chat.name(call.requester)}:")
+                output.show(f"As {self._chat.name(call.requester)}:")
                 await self._press(call.requester, now, "answer")
         return True
 
@@ -106,31 +106,33 @@ class Dialogue:
             case "/as" if not rest.strip():
                 self._list_people()
             case "/as":
-                if len(found := find_people(rest)) == 1:
-                    self._user = found[0].slack_id
-                    screen.note(f"You are {found[0].name}, {found[0].title}.")
-                else:
-                    screen.note(why_not_one(rest.strip(), found))
+                try:
+                    person = company.called(rest)
+                except ValueError as error:
+                    output.show(str(error))
+                    return
+                self._user = person.slack_id
+                output.show(f"You are {person.name}, {person.title}.")
             case "/sayso":
                 await self._chat.command(self._user, rest.strip())
             case "/new":
                 self._chat.start_afresh(self._user)
-                screen.note("This is a new conversation.")
+                output.show("This is a new conversation.")
             case "/cards":
                 self._put_off, self._shown = set(), None
                 if not await self._chat.waiting():
-                    screen.note("No card is waiting.")
+                    output.show("No card is waiting.")
             case _ if re.fullmatch(r"/\d{1,9}", command):
                 if not await self._chat.press(self._user, int(command[1:])):
-                    screen.note(f"{self._chat.name(self._user)} has no button {command}.")
+                    output.show(f"{self._chat.name(self._user)} has no button {command}.")
             case _:
-                screen.note(HELP if command == "/help" else f"There is no command {command}.\n{HELP}")
+                output.show(HELP if command == "/help" else f"There is no command {command}.\n{HELP}")
 
     def _list_people(self) -> None:
         for person in company.PEOPLE:
             roles = [role for role, holders in self._chat.roles.items() if person.slack_id in holders]
             held = f" [{', '.join(roles)}]" if roles else ""
-            screen.note(f"{person.handle:8}{person.name}, {person.title}{held}")
+            output.show(f"{person.handle:8}{person.name}, {person.title}{held}")
 
 
 def _question(call: Call) -> _Question:

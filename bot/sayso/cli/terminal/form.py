@@ -4,10 +4,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from sayso.cli.terminal import screen
+from sayso.cli import output
 from sayso.cli.terminal.chat import TerminalChat
 from sayso.cli.terminal.keyboard import Keyboard
-from sayso.cli.terminal.people import find_people, why_not_one
+from sayso.demo import company
 from sayso.testing.slack import forms
 from sayso.testing.slack.blocks import Json
 
@@ -24,7 +24,7 @@ async def fill_in(chat: TerminalChat, keyboard: Keyboard, user: str, view: Json)
     blocks = forms.inputs(view)
     shown = {name: _first(chat, block["element"]) for name, block in blocks.items()}
     values: dict[str, Any] = {}
-    screen.note(f"{view['title']['text']}. Enter keeps what is in brackets, - empties, /cancel leaves.")
+    output.show(f"{view['title']['text']}. Enter keeps what is in brackets, - empties, /cancel leaves.")
     while True:
         for name, block in blocks.items():
             while True:
@@ -36,7 +36,7 @@ async def fill_in(chat: TerminalChat, keyboard: Keyboard, user: str, view: Json)
                         shown[name], values[name] = ("", None) if line == "-" else (line, _read(block, line))
                     break
                 except ValueError as error:
-                    screen.note(f"  {error}")
+                    output.show(f"  {error}")
         # With nothing to fill in, a stray number would otherwise be enough to ask for a change.
         if not blocks and await keyboard.read("  Press Enter to send it: ") != "":
             return chat.close_form(user)
@@ -44,14 +44,12 @@ async def fill_in(chat: TerminalChat, keyboard: Keyboard, user: str, view: Json)
         if not errors:
             return None
         for name, fault in errors.items():
-            screen.note(f"  {blocks[name]['label']['text']}: {fault}")
+            output.show(f"  {blocks[name]['label']['text']}: {fault}")
 
 
 def _first(chat: TerminalChat, element: Json) -> str:
     value = forms.initial(element) or ""
-    if value and element["type"] == "users_select":
-        return chat.name(value)
-    return ", ".join(value) if isinstance(value, list) else str(value)
+    return chat.name(value) if value and element["type"] == "users_select" else str(value)
 
 
 def _prompt(block: Json, held: str) -> str:
@@ -66,23 +64,19 @@ def _prompt(block: Json, held: str) -> str:
 def _read(block: Json, line: str) -> Any:
     """What the field's picker would give. The ValueError says what to type instead."""
     element = block["element"]
-    if "options" in element:
-        options = {option["text"]["text"].casefold(): option["value"] for option in element["options"]}
-        takes_many = element["type"] in ("multi_static_select", "checkboxes")
-        wanted = [each.strip().casefold() for each in (line.split(",") if takes_many else [line])]
-        if not options.keys() >= set(wanted):
-            raise ValueError("Type one of the choices.")
-        return [options[each] for each in wanted] if takes_many else options[wanted[0]]
     match element["type"]:
+        case "static_select":
+            for option in element["options"]:
+                if option["text"]["text"].casefold() == line.casefold():
+                    return option["value"]
+            raise ValueError("Type one of the choices.")
         case "datepicker":
             try:
                 return date.fromisoformat(line).isoformat()
             except ValueError:
                 raise ValueError("Type a date as YYYY-MM-DD.") from None
         case "users_select":
-            if len(found := find_people(line)) != 1:
-                raise ValueError(why_not_one(line, found))
-            return found[0].slack_id
+            return company.called(line).slack_id
         case "file_input":
             try:
                 return Path(line).name, Path(line).read_bytes()

@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from sayso.cli.terminal import screen
+from sayso.cli import output
 
 
 class Keyboard:
@@ -38,7 +38,7 @@ class Keyboard:
                 while wanted := self._wanted.get():
                     wanted[1].set_result(self._line(wanted[0]))
             except KeyboardInterrupt:
-                screen.note("")
+                output.show()
             finally:
                 runner.get_loop().call_soon_threadsafe(task.cancel)
                 thread.join()
@@ -58,9 +58,9 @@ def _typed(prompt: str) -> str | None:
     with suppress(ImportError):
         import_module("readline")
     try:
-        return input(screen.harmless(prompt)).encode(errors="replace").decode()
+        return input(output.visible(prompt)).encode(errors="replace").decode()
     except EOFError:
-        screen.note("")
+        output.show()
         return None
 
 
@@ -68,5 +68,5 @@ def _piped(prompt: str) -> str | None:
     line = sys.stdin.buffer.readline().decode("utf-8-sig", errors="replace")
     # Echoed, so that the output reads as the conversation that it was.
     if line:
-        screen.note(prompt + line.strip())
+        output.show(prompt + line.strip())
     return line or None

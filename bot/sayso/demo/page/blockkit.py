@@ -2,10 +2,10 @@
 
 from sayso.demo import company
 from sayso.demo.page.markup import Node, Reader, emojify, link, node
+from sayso.testing.slack import forms
 from sayso.testing.slack.blocks import Json, block_id, written
 
-_INPUT_TYPES = {"datepicker": "date", "timepicker": "time", "number_input": "number"}
-_INITIAL = ("initial_value", "initial_date", "initial_time")
+_INPUT_TYPES = {"datepicker": "date", "number_input": "number"}
 
 
 def draw(reader: Reader, blocks: list[Json]) -> list[Node]:
@@ -19,7 +19,7 @@ def _block(reader: Reader, block: Json, id: str) -> Node:
         case "header":
             return node("h3.header", _text(reader, block["text"]))
         case "context":
-            return node("div.context", *(_text(reader, each) for each in block["elements"] if "text" in each))
+            return node("div.context", *(_text(reader, each) for each in block["elements"]))
         case "actions":
             return node("div.actions", *map(_button, block["elements"]))
         case "markdown":
@@ -63,8 +63,6 @@ def _text(reader: Reader, text: Json) -> Node:
 
 
 def _button(element: Json) -> Node:
-    if element["type"] != "button":
-        return node("span.context", f"({element['type']} is not drawn here)")
     label = element["text"]["text"]
     data = {"data-label": label} | ({"data-value": element["value"]} if "value" in element else {})
     return node(f"button.button.{element.get('style', 'plain')}", emojify(label), type="button", **data)
@@ -78,7 +76,7 @@ def _input(reader: Reader, block: Json, id: str) -> Node:
     return node("div.input", field, node("p.error", role="alert"), *hint, **{"data-block": id})
 
 
-def people(reader: Reader) -> dict[str, str]:
+def _people(reader: Reader) -> dict[str, str]:
     """What a people picker lists, by id. A title stands in for the photo that tells namesakes apart."""
     users = [user for user in reader.slack.users.values() if not user.bot and not user.deleted]
     names = [user.name for user in users]
@@ -90,36 +88,24 @@ def people(reader: Reader) -> dict[str, str]:
 
 
 def _control(reader: Reader, element: Json, name: str) -> Node:
-    if element["type"] == "file_input":
-        return node("input", type="file", name=name)
-    if element["type"] == "users_select":
-        options = {id: {"text": {"text": label}, "value": id} for id, label in people(reader).items()}
-        element = element | {
-            "options": list(options.values()),
-            "initial_option": options.get(element.get("initial_user", "")),
-            "placeholder": element.get("placeholder", {"text": "Select a person"}),
-        }
-    if "options" in element:
-        return _select(element, name)
-    value = next((element[key] for key in _INITIAL if key in element), "")
-    common = {"name": name, "placeholder": element.get("placeholder", {}).get("text", "")}
-    if element.get("multiline"):
-        return node("textarea", value, rows="3", **common)
-    return node("input", type=_INPUT_TYPES.get(element["type"], "text"), value=value, step="any", **common)
+    value = forms.initial(element) or ""
+    match element["type"]:
+        case "file_input":
+            return node("input", type="file", name=name)
+        case "users_select":
+            return _select(name, "Select a person", _people(reader), value)
+        case "static_select":
+            options = {each["value"]: each["text"]["text"] for each in element["options"]}
+            return _select(name, "Select an option", options, element.get("initial_option", {}).get("value"))
+        case _ if element.get("multiline"):
+            return node("textarea", value, rows="3", name=name)
+        case kind:
+            return node("input", type=_INPUT_TYPES.get(kind, "text"), value=value, step="any", name=name)
 
 
-def _select(element: Json, name: str) -> Node:
-    chosen = element.get("initial_options") or [element.get("initial_option")]
-    options = [
-        node(
-            "option",
-            each["text"]["text"],
-            value=each["value"],
-            **({"selected": ""} if each in chosen else {}),
-        )
-        for each in element["options"]
-    ]
-    if element["type"] in ("multi_static_select", "checkboxes"):
-        return node("select", *options, name=name, multiple="")
-    empty = element.get("placeholder", {}).get("text", "Select an option")
+def _select(name: str, empty: str, labels: dict[str, str], chosen: str | None) -> Node:
+    options = (
+        node("option", label, value=value, **({"selected": ""} if value == chosen else {}))
+        for value, label in labels.items()
+    )
     return node("select", node("option", empty, value=""), *options, name=name)

@@ -110,18 +110,11 @@ class Reader:
     def _date(self, seconds: int, pattern: str) -> str:
         then = self.time(seconds)
         days = (then.date() - self.time(self.slack.now()).date()).days
-        forms = {
-            "date": f"{then:%B} {then.day}, {then.year}",
-            "date_short": f"{then:%b} {then.day}, {then.year}",
-            "date_long": f"{then:%A, %B} {then.day}, {then.year}",
-        }
-        near = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get(days)
         if self.slack.users[self.user].locale.startswith("zh"):
-            forms = dict.fromkeys(forms, f"{then.year}年{then.month}月{then.day}日")
-            near = {-1: "昨天", 0: "今天", 1: "明天"}.get(days)
-        forms |= {f"{name}_pretty": near or text for name, text in forms.items()}
-        forms |= {"date_num": f"{then:%Y-%m-%d}", "time": f"{then:%H:%M}", "time_secs": f"{then:%H:%M:%S}"}
-        return re.sub(r"\{(\w+)\}", lambda field: forms.get(field[1], field[0]), pattern)
+            day = {-1: "昨天", 0: "今天", 1: "明天"}.get(days, f"{then.year}年{then.month}月{then.day}日")
+        else:
+            day = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get(days, f"{then:%b} {then.day}, {then.year}")
+        return pattern.replace("{date_short_pretty}", day).replace("{time}", f"{then:%H:%M}")
 
     def _branches(self, tree: SyntaxTreeNode) -> list[Node]:
         return [each for child in tree.children for each in self._branch(child)]

@@ -61,7 +61,7 @@ class _Click(_Visit):
 
 
 class _Submit(_Visit):
-    values: dict[str, str | list[str] | _Attachment]
+    values: dict[str, str | _Attachment]
 
 
 class _Skip(_Visit):

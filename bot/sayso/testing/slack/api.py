@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from sayso.testing.slack import files
+from sayso.testing.slack import files, methods  # noqa: F401 - loading them fills METHODS
 from sayso.testing.slack.blocks import Json
-from sayso.testing.slack.methods import METHODS, need_scope
+from sayso.testing.slack.calls import METHODS, need_scope
 from sayso.testing.slack.transports import Sockets
 from sayso.testing.slack.workspace import RateLimited, Refusal, SlackError, Workspace
 

@@ -80,7 +80,7 @@ def _texts(blocks: list[Json]) -> Iterator[Json]:
                 {"type": "plain_text", "text": " | ".join(c["text"] for c in row)} for row in block["rows"]
             )
         elif block["type"] == "context":
-            yield from (element for element in block["elements"] if element["type"] != "image")
+            yield from block["elements"]
         else:
             yield from (block[key] for key in ("text", "label", "hint") if key in block)
             yield from block.get("fields", [])

@@ -9,12 +9,12 @@ from typing import Any, Literal
 import aiohttp
 from aiohttp import web
 
-from sayso.testing.slack import forms, limits
+from sayso.testing.slack import forms
 from sayso.testing.slack.api import WebApi
 from sayso.testing.slack.blocks import Json, buttons, find_buttons
 from sayso.testing.slack.methods import describe_user
 from sayso.testing.slack.transports import Reply, post_signed
-from sayso.testing.slack.workspace import Message, Refusal
+from sayso.testing.slack.workspace import Message
 
 Place = Message | Literal["home", "dialog"]
 
@@ -42,6 +42,15 @@ class FakeSlack(WebApi):
     @property
     def api_url(self) -> str:
         return f"http://127.0.0.1:{self.port}/api/"
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What points a bot here, by their names in the environment."""
+        return {
+            "SLACK_API_URL": self.api_url,
+            "SLACK_BOT_TOKEN": self.bot_token,
+            "SLACK_APP_TOKEN": self.app_token,
+        }
 
     async def start(self, port: int = 0) -> None:
         self._runner = web.AppRunner(self.web_app, access_log=None, shutdown_timeout=0.1)
@@ -128,12 +137,12 @@ class FakeSlack(WebApi):
         event = {"type": "app_home_opened", "user": user, "channel": self.dm(user), "tab": tab}
         return await self.deliver(event | {"event_ts": self.next_ts()})
 
-    async def command(self, user: str, channel: str, text: str = "", *, name: str = "/sayso") -> Reply:
+    async def command(self, user: str, channel: str, text: str = "") -> Reply:
         """Type a slash command. Only this person sees what the acknowledgement says."""
         if "commands" not in self.scopes:
-            raise LookupError(f"{name} is not a valid command, since the app lacks the scope `commands`.")
+            raise LookupError("/sayso is not a valid command, since the app lacks the scope `commands`.")
         payload = {
-            "command": name,
+            "command": "/sayso",
             "text": text,
             "user_id": user,
             "team_id": self.team_of(user),
@@ -182,17 +191,10 @@ class FakeSlack(WebApi):
         if action == "errors":
             if not reply.body["errors"].keys() <= state.keys():
                 self.refusals.append(("view_submission", "errors_name_no_input"))
-        elif action in ("update", "push"):
-            try:
-                limits.check_view(reply.body["view"], "modal")
-                under, id = (
-                    (self.stack(user), None) if action == "push" else (self.stack(user)[:-1], view["id"])
-                )
-                self.restack(user, [*under, self.stamp(reply.body["view"], id)])
-            except Refusal as refusal:
-                self.refusals.append(("view_submission", refusal.code))
         elif action == "clear":
             self.restack(user, [])
+        elif action:
+            self.refusals.append(("view_submission", "unsupported_response_action"))
         elif reply.acked and self.dialogs.get(user) is view:
             self.close_dialog(user)
         return reply

@@ -5,8 +5,8 @@ import secrets
 from aiohttp import web
 
 from sayso.testing.slack.blocks import Json
-from sayso.testing.slack.methods import api_method, structured, writable
-from sayso.testing.slack.workspace import File, Message, Refusal, SlackError, Upload, Workspace
+from sayso.testing.slack.calls import api_method, structured, writable
+from sayso.testing.slack.workspace import File, Refusal, SlackError, Upload, Workspace
 
 _SIGN_IN = "<!DOCTYPE html><html><head><title>Slack</title></head><body>Sign in to Stand-in</body></html>"
 
@@ -66,11 +66,7 @@ def _file_info(space: Workspace, args: Json) -> Json:
     file = _visible(space, args.get("file", ""))
     if file is None or file.deleted:
         raise SlackError("file_deleted" if file else "file_not_found")
-    shares: Json = {}
-    for message in _shares(space, file):
-        kind = "private" if space.channels[message.channel].private else "public"
-        shares.setdefault(kind, {}).setdefault(message.channel, []).append({"ts": message.ts})
-    return {"file": space.describe_file(file) | {"shares": shares}}
+    return {"file": space.describe_file(file)}
 
 
 def give_bytes(space: Workspace, request: web.Request) -> web.Response:
@@ -96,16 +92,8 @@ def _file_ids(args: Json) -> list[str]:
 
 
 def _visible(space: Workspace, id: str) -> File | None:
+    """The bot's own, one given in its dialogs, or one in a message that it can see."""
     file = space.files.get(id)
-    return (
-        file if file and (file.user == space.bot_user_id or file.submitted or _shares(space, file)) else None
-    )
-
-
-def _shares(space: Workspace, file: File) -> list[Message]:
-    """The messages that hold the file, where the bot can see them."""
-    return [
-        message
-        for message in space.messages
-        if file in message.files and space.bot_user_id in space.channels[message.channel].members
-    ]
+    places = (space.channels[message.channel] for message in space.messages if file in message.files)
+    is_shared = any(space.bot_user_id in place.members for place in places)
+    return file if file and (file.user == space.bot_user_id or file.submitted or is_shared) else None

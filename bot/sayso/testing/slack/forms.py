@@ -10,11 +10,7 @@ from sayso.testing.slack.workspace import Workspace
 # For each element, where it keeps its first value and where a submission reports it.
 _KEYS = {
     "static_select": ("initial_option", "selected_option"),
-    "radio_buttons": ("initial_option", "selected_option"),
-    "multi_static_select": ("initial_options", "selected_options"),
-    "checkboxes": ("initial_options", "selected_options"),
     "datepicker": ("initial_date", "selected_date"),
-    "timepicker": ("initial_time", "selected_time"),
     "users_select": ("initial_user", "selected_user"),
     "file_input": ("", "files"),
 }
@@ -28,8 +24,6 @@ def inputs(view: Json) -> dict[str, Json]:
 def initial(element: Json) -> Any:
     """What it holds at first. A choice is given as its label, and a person as their id."""
     value = element.get(_KEYS.get(element["type"], _TYPED)[0])
-    if isinstance(value, list):
-        return [option["text"]["text"] for option in value]
     return value["text"]["text"] if isinstance(value, dict) else value
 
 
@@ -51,7 +45,7 @@ def fill(space: Workspace, user: str, given: Mapping[str, Any]) -> tuple[Json, d
             value = _entered(element, key, given[id]) if id in given else element.get(first)
         if key == "selected_user" and value and value not in space.users:
             raise LookupError(f"A people picker takes the id of someone in the workspace, not {value!r}.")
-        value = value or ([] if key in ("selected_options", "files") else None)
+        value = value or ([] if key == "files" else None)
         values[id] = {element.get("action_id", id): {"type": element["type"], key: value}}
         if complaint := _complaint(block, value):
             errors[id] = complaint
@@ -63,8 +57,6 @@ def _entered(element: Json, key: str, value: Any) -> Any:
         return None
     options = {option["text"]["text"]: option for option in element.get("options", [])}
     options |= {option["value"]: option for option in element.get("options", [])}
-    if key == "selected_options":
-        return [options[each] for each in value]
     return options[value] if key == "selected_option" else str(value)
 
 
@@ -76,12 +68,6 @@ def _complaint(block: Json, value: Any) -> str | None:
         decimal = element["is_decimal_allowed"]
         if not re.fullmatch(r"-?[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?" if decimal else r"-?[0-9]+", value):
             return "Enter a number." if decimal else "Enter a whole number."
-        if (
-            not float(element.get("min_value", "-inf"))
-            <= float(value)
-            <= float(element.get("max_value", "inf"))
-        ):
-            return "This number is out of range."
     if element["type"] == "plain_text_input" and len(value) > (most := element.get("max_length", 3000)):
         return f"Enter at most {most} characters."
     return None

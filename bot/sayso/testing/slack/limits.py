@@ -1,4 +1,7 @@
-"""Block Kit's limits. Where Slack documents none, the strictest reported figure holds."""
+"""Block Kit's limits. Where Slack documents none, the strictest reported figure holds.
+
+It knows the blocks and elements that Sayso sends, and refuses any other until its limits are added here.
+"""
 
 import json
 import re
@@ -12,17 +15,6 @@ _MESSAGE_CHARACTERS = 13_200
 _MARKDOWN_CHARACTERS = 12_000
 _TABLE_CHARACTERS = 10_000
 _VIEW_BYTES = 250_000
-_MOST_OPTIONS = {
-    "static_select": 100,
-    "multi_static_select": 100,
-    "radio_buttons": 10,
-    "checkboxes": 10,
-    "overflow": 5,
-}
-_OTHER_ELEMENTS = {
-    *("plain_text_input", "number_input", "email_text_input", "url_text_input"),
-    *("datepicker", "timepicker", "users_select", "file_input", "image"),
-}
 
 
 class _Fault(Exception):
@@ -88,8 +80,7 @@ def _section(block: Json) -> None:
 
 def _context(block: Json) -> None:
     for element in _objects(block.get("elements"), "elements", 10):
-        if element.get("type") != "image":
-            _text(element, "an element", 3000)
+        _text(element, "an element", 3000)
 
 
 def _rich_text(block: Json) -> None:
@@ -141,46 +132,33 @@ _BLOCKS: dict[str, Callable[[Json], None]] = {
 
 def _element(element: Any) -> None:
     _need(isinstance(element, dict), "an element must be an object")
-    kind = element.get("type")
-    if kind == "button":
-        _button(element)
-    elif kind in _MOST_OPTIONS:
-        _options(element, _MOST_OPTIONS[kind])
-    else:
-        _need(kind in _OTHER_ELEMENTS, f"unsupported element {kind!r}")
-    if kind == "number_input":
-        _need("is_decimal_allowed" in element, "a number input needs is_decimal_allowed")
-    if kind == "file_input":
-        _need(1 <= element.get("max_files", 10) <= 10, "max_files takes 1 to 10")
+    match kind := element.get("type"):
+        case "button":
+            _text(element.get("text"), "a button's text", 75, plain=True)
+            _need(element.get("style", "primary") in ("primary", "danger"), "style must be primary or danger")
+        case "static_select":
+            _options(element)
+        case "number_input":
+            _need("is_decimal_allowed" in element, "a number input needs is_decimal_allowed")
+        case "file_input":
+            _need(1 <= element.get("max_files", 10) <= 10, "max_files takes 1 to 10")
+        case _:
+            _need(kind in ("plain_text_input", "datepicker", "users_select"), f"unsupported element {kind!r}")
     for key, shape in (("initial_user", r"[UW]\w+"), ("initial_date", r"\d{4}-\d\d-\d\d")):
         _need(key not in element or bool(re.fullmatch(shape, str(element[key]))), f"{key} is malformed")
-    if "placeholder" in element:
-        _text(element["placeholder"], "placeholder", 150, plain=True)
-    if "initial_value" in element:
-        _string(element["initial_value"], "initial_value", 3000, least=0)
+    for key, least, most in (("value", 1, 2000), ("url", 1, 3000), ("initial_value", 0, 3000)):
+        if key in element:
+            _string(element[key], key, most, least=least)
+    _need(element.keys().isdisjoint(["confirm", "placeholder"]), "confirm and placeholder are unsupported")
 
 
-def _button(button: Json) -> None:
-    _text(button.get("text"), "a button's text", 75, plain=True)
-    _need(button.get("style", "primary") in ("primary", "danger"), "style must be primary or danger")
-    for key, most in (("value", 2000), ("url", 3000)):
-        if key in button:
-            _string(button[key], key, most)
-    if "confirm" in button:
-        for key, most in (("title", 100), ("text", 300), ("confirm", 30), ("deny", 30)):
-            _text(button["confirm"].get(key), f"confirm.{key}", most)
-
-
-def _options(element: Json, most: int) -> None:
-    options = _objects(element.get("options"), "options", most)
+def _options(element: Json) -> None:
+    options = _objects(element.get("options"), "options", 100)
     for option in options:
         _text(option.get("text"), "an option's text", 75)
         _string(option.get("value"), "an option's value", 150)
     _unique(options, "value")
-    chosen = [element["initial_option"]] if "initial_option" in element else []
-    if "initial_options" in element:
-        chosen = _objects(element["initial_options"], "initial_options", most)
-    _need(all(option in options for option in chosen), "an initial option must be one of the options")
+    _need(element.get("initial_option", options[0]) in options, "the initial option must be one of them")
 
 
 def _text(text: Any, name: str, most: int, *, plain: bool = False) -> None:

@@ -1,8 +1,6 @@
 """The two ways in which Slack reaches an app: Socket Mode and signed HTTP."""
 
 import asyncio
-import hashlib
-import hmac
 import json
 import secrets
 import time
@@ -12,6 +10,7 @@ from urllib.parse import urlencode
 
 import aiohttp
 from aiohttp import web
+from slack_sdk.signature import SignatureVerifier
 
 from sayso.testing.slack.blocks import Json
 
@@ -123,11 +122,10 @@ async def post_signed(
         content_type = "application/x-www-form-urlencoded"
     # Bolt compares this with the real time, whatever the workspace's clock says.
     stamp = str(int(time.time()))
-    digest = hmac.new(secret.encode(), f"v0:{stamp}:{body}".encode(), hashlib.sha256).hexdigest()
     headers = {
         "Content-Type": content_type,
         "X-Slack-Request-Timestamp": stamp,
-        "X-Slack-Signature": f"v0={digest}",
+        "X-Slack-Signature": SignatureVerifier(secret).generate_signature(timestamp=stamp, body=body) or "",
     }
     if retry:
         headers |= {"X-Slack-Retry-Num": str(retry), "X-Slack-Retry-Reason": "http_timeout"}

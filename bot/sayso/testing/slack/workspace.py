@@ -1,11 +1,11 @@
 """What a workspace holds: people, channels, messages, files and views. And the ways in which it says no."""
 
 import itertools
+import mimetypes
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
@@ -18,16 +18,6 @@ _BOT_SCOPES = (
     *("users:read", "users:read.email", "usergroups:read", "files:read", "files:write", "commands"),
 )
 _MOST_VIEWS = 3
-# Slack's names for a few kinds of file, with their media types.
-_FILETYPES = {".csv": "csv", ".tsv": "tsv", ".txt": "text", ".xlsx": "xlsx", ".pdf": "pdf", ".png": "png"}
-_MIMETYPES = {
-    "csv": "text/csv",
-    "tsv": "text/tab-separated-values",
-    "text": "text/plain",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "pdf": "application/pdf",
-    "png": "image/png",
-}
 
 
 class SlackError(Exception):
@@ -61,7 +51,7 @@ class User:
     external: bool
     bot: bool
     deleted: bool
-    locale: str = "en-US"
+    locale: str
 
 
 @dataclass
@@ -103,12 +93,8 @@ class File:
     submitted: bool = False
 
     @property
-    def filetype(self) -> str:
-        return _FILETYPES.get(PurePosixPath(self.name).suffix.lower(), "binary")
-
-    @property
     def mimetype(self) -> str:
-        return _MIMETYPES.get(self.filetype, "application/octet-stream")
+        return mimetypes.guess_type(self.name)[0] or "application/octet-stream"
 
 
 @dataclass(eq=False)
@@ -271,11 +257,10 @@ class Workspace:
         else:
             self.dialogs.pop(user, None)
 
-    def stamp(self, view: Json, id: str | None = None) -> Json:
-        """A view, with what Slack adds on storing it. One that is updated keeps its `id`."""
+    def stamp(self, view: Json) -> Json:
+        """A view, with what Slack adds on storing it."""
         # Never counted, since an app's database may outlast this workspace.
-        id = id or f"V{secrets.token_hex(5).upper()}"
-        added = {"id": id, "team_id": self.team_id, "hash": self.next_id("h")}
+        added = {"id": f"V{secrets.token_hex(5).upper()}", "team_id": self.team_id}
         return {"callback_id": "", "private_metadata": "", "state": {"values": {}}, **view, **added}
 
     def describe(self, message: Message, *, with_metadata: bool = True) -> Json:
@@ -312,7 +297,6 @@ class Workspace:
             "name": file.name,
             "title": file.name,
             "size": len(file.content),
-            "filetype": file.filetype,
             "mimetype": file.mimetype,
             "user": file.user,
             "mode": "hosted",

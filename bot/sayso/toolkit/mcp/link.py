@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TextIO
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -16,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
 from sayso import replies
-from sayso.config import VARIABLE
+from sayso.config import VARIABLE, is_loopback
 from sayso.domain.errors import SetupError
 from sayso.toolkit.mcp.section import McpServer
 
@@ -113,7 +112,7 @@ class Link:
             # How long a call may take is the policy's business.
             timeout=httpx2.Timeout(10, read=None),
             event_hooks={"response": [on_response]},
-            trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"),
+            trust_env=not is_loopback(url),
         )
 
 

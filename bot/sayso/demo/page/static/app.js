@@ -248,7 +248,7 @@ async function valueOf(field) {
   // The browser gives such a field's value as empty, which would pass for "left out".
   if (field.validity.badInput) throw new Error(field.type === "number" ? "Enter a number." : "Complete this field.");
   if (field.type === "file") return field.files[0] ? attachment.read(field.files[0], latest.fileLimit) : "";
-  return field.multiple ? [...field.selectedOptions].map((option) => option.value) : field.value;
+  return field.value;
 }
 
 $("form").addEventListener("submit", async (event) => {
