@@ -45,21 +45,31 @@ def test_flags_set_up_a_local_model_and_both_roles(bot):
 
 
 def test_a_terminal_is_asked_again_after_each_mistake(bot, monkeypatch):
-    del os.environ["SLACK_BOT_TOKEN"], os.environ["SLACK_APP_TOKEN"]
-    secrets = iter(["xoxb-wrong", bot.slack.bot_token, "", "xapp-wrong", bot.slack.app_token, "sk-secret"])
-    monkeypatch.setattr("sayso.cli.init.getpass", lambda _: next(secrets))
-    keyboard = io.StringIO("y\nkey\nAda\nAda Okafor\n\n")
+    del os.environ["SLACK_BOT_TOKEN"]
+    os.environ["SLACK_APP_TOKEN"] = "xapp-stale"
+    tokens = ["xoxb-wrong", "", "", "xoxb-swapped", bot.slack.app_token, "sk-wrong", "sk-secret"]
+    typed = ["y", "9", "2", "", "", "2", "", "scripted", "Ada", "Ada Okafro", "@Ada Okafor，Xia Lin", ""]
+    monkeypatch.setattr("getpass.getpass", lambda _: tokens.pop(0))
+    keyboard = io.StringIO("\n".join([*typed, ""]))
     keyboard.isatty = lambda: True
     monkeypatch.setattr("sys.stdin", keyboard)
-    Path(".env").write_text("SAYSO_GRACE=9s\nSAYSO_APPROVERS=UBEN\n")
-    bot.model.will("Hello.")
+    old = f"SLACK_BOT_TOKEN={bot.slack.bot_token}\nOPENAI_API_KEY=sk-old\nSAYSO_APPROVERS=UBEN\n"
+    Path(".env").write_text(f"{old}SAYSO_GRACE=9s\n")
+    bot.model.will(401, "Hello.")
     printed = init(bot)
-    for expected in ("refused SLACK_BOT_TOKEN", "refused SLACK_APP_TOKEN", "- Ada Okafor, ada@example.com"):
+    for expected in (
+        "refused SLACK_BOT_TOKEN",
+        "should start with",
+        "from 1 to 3",
+        "unset SLACK_APP_TOKEN\n",
+    ):
         assert expected in printed
+    assert printed.count("- Ada Okafor, ada@example.com") == 2
     env = dotenv_values(".env")
-    assert (env["OPENAI_API_KEY"], env["SAYSO_GRACE"]) == ("sk-secret", "9s")
+    assert (env["SLACK_BOT_TOKEN"], env["SAYSO_GRACE"]) == (bot.slack.bot_token, "9s")
+    assert (env["OPENAI_API_KEY"], env["OPENAI_MODEL"]) == ("sk-secret", "scripted")
     assert not env.keys() & {"SAYSO_APPROVERS", "SAYSO_PLANNER"}
-    assert read_toml(Path("sayso.toml")) == {"roles": {"approvers": ["UADA"]}}
+    assert read_toml(Path("sayso.toml")) == {"roles": {"approvers": ["UADA", "UXIA"]}}
 
 
 def test_nothing_is_written_after_a_fault_or_over_a_file(bot):

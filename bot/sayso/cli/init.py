@@ -1,13 +1,15 @@
 """`sayso init`: from an empty folder to `.env` and `sayso.toml`. Nothing is written until all is checked."""
 
 import asyncio
+import difflib
 import io
 import json
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Callable
-from getpass import getpass
+from collections.abc import Callable, Coroutine
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 from urllib.parse import quote
@@ -15,12 +17,13 @@ from urllib.parse import quote
 import aiohttp
 import typer
 from dotenv.parser import parse_stream
+from pydantic import ValidationError
 
 from sayso.approvals.policy_file import policy_path
 from sayso.cli import output
 from sayso.cli.checks import model as model_check
 from sayso.cli.checks.slack import check_scopes
-from sayso.config import Settings, load_dotenv, parse_settings, read_text
+from sayso.config import DEFAULT_MODEL, Settings, explain, load_dotenv, parse_settings, read_text
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
 from sayso.domain.people import Profile
@@ -35,6 +38,7 @@ T = TypeVar("T")
 _ENV = Path(".env")
 _MODEL = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "SAYSO_PLANNER")
 _REPLACED = ("SLACK_API_URL", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SAYSO_APPROVERS", *_MODEL)
+_OPENAI, _OLLAMA = "https://api.openai.com/v1", "http://localhost:11434/v1"
 _KINDS = Path(__file__).parents[1] / "demo" / "requests.toml"
 
 
@@ -44,12 +48,13 @@ def init(
     hr: Annotated[str | None, typer.Option(help="The people in HR, written in the same way.")] = None,
     model: Annotated[str | None, typer.Option(help="The model's name, or none.")] = None,
     local_url: Annotated[
-        str, typer.Option(envvar="OPENAI_BASE_URL", help="Where to look for a local model.")
-    ] = "http://localhost:11434/v1",
+        str | None, typer.Option(help="Where local models are. By default OPENAI_BASE_URL, or Ollama.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the two files without asking.")] = False,
 ) -> None:
     """Set Sayso up in this folder. With no terminal, the tokens and the key come from the environment."""
     output.without_logs()
+    shell = {name: _from_environment(name) for name in _REPLACED}
     load_dotenv()
     policy = policy_path(_settings())
     for path, loss in ((_ENV, "its tokens, model and approvers"), (policy, "all of it")):
@@ -60,18 +65,15 @@ def init(
     link = quote(json.dumps(manifest("Sayso", None), separators=(",", ":")), safe="")
     output.show("Create the Slack app with this link, and install it in your workspace:\n")
     output.show(f"https://api.slack.com/apps?new_app=1&manifest_json={link}\n")
-    bot_token, people = _answer(
-        "SLACK_BOT_TOKEN",
-        "Bot User OAuth Token, from OAuth & Permissions",
-        _from_environment("SLACK_BOT_TOKEN"),
-        lambda token: (token, asyncio.run(_workspace(token))),
+    bot_token, people = _token(
+        "SLACK_BOT_TOKEN", "Bot User OAuth Token, from OAuth & Permissions", _workspace
     )
-    app_token = _answer(
+    app_token, _ = _token(
         "SLACK_APP_TOKEN",
         "App-Level Token with the scope connections:write, from Basic Information",
-        _from_environment("SLACK_APP_TOKEN"),
-        lambda token: asyncio.run(_app_token(token)),
+        _sockets,
     )
+    local_url = local_url or _from_environment("OPENAI_BASE_URL") or _OLLAMA
     values = {"SLACK_BOT_TOKEN": bot_token, "SLACK_APP_TOKEN": app_token, **_model(model, local_url)}
     if url := _from_environment("SLACK_API_URL"):
         values["SLACK_API_URL"] = url
@@ -80,16 +82,23 @@ def init(
     roles = {
         "approvers": _answer(
             "--approvers",
-            "Who approves? Names or emails, with commas between",
+            partial(_ask, "Who approves? Names or emails, with commas between"),
             approvers,
             lambda text: _pick(text, people, at_least=1),
         ),
-        "hr": _answer("--hr", "Who is in HR? Press Enter for nobody", hr, lambda text: _pick(text, people)),
+        "hr": _answer(
+            "--hr",
+            partial(_ask, "Who is in HR? Press Enter for nobody"),
+            hr,
+            lambda text: _pick(text, people),
+        ),
     }
     _write(values, policy, roles)
     if len(roles["approvers"]) == 1:
         output.show(f"Nobody approves their own request, so add a second approver to {policy} soon.")
     output.show(f"\nWrote {_ENV} and {policy}. Examples of kinds of request are in {_KINDS}.")
+    if stale := [name for name, value in values.items() if shell[name] not in (None, value)]:
+        output.show(f"This shell would overrule {_ENV}. Run: unset {' '.join(stale)}")
     output.show("Check everything with `sayso doctor`, and start with `sayso run`.")
 
 
@@ -99,21 +108,32 @@ def _from_environment(name: str) -> str | None:
 
 def _settings(**values: str) -> Settings:
     """Without those that are being replaced, so that a faulty old one stops nothing."""
+    try:
+        Settings.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise SetupError(f"{fault['loc'][0]}: {explain(fault)}.") from None
     kept = {k: v for k, v in os.environ.items() if k not in _REPLACED or k == "SLACK_API_URL"}
     return parse_settings(kept | values)
 
 
-def _answer(source: str, question: str, given: str | None, check: Callable[[str], T]) -> T:
-    """Asks until `check` takes the answer. `source` is a flag, or the variable that holds a secret."""
+def _ask(question: str, default: str = "") -> str:
+    return str(typer.prompt(question, default=default, show_default=bool(default))).strip()
+
+
+def _ask_secret(question: str, variable: str) -> str:
+    old = _from_environment(variable) or ""
+    hint = "hidden; Enter keeps the present one" if old else "hidden"
+    return str(typer.prompt(f"{question} ({hint})", default=old, show_default=False, hide_input=True)).strip()
+
+
+def _answer(source: str, ask: Callable[[], str], given: str | None, check: Callable[[str], T]) -> T:
+    """Asks until `check` takes the answer. With no terminal, the flag or variable `source` gives it."""
+    if given is None and not sys.stdin.isatty():
+        raise SetupError(f"There is no terminal to ask at, so set {source}.")
     while True:
-        if given is None and not sys.stdin.isatty():
-            raise SetupError(f"There is no terminal to ask at, so set {source}.")
-        if given is None and source.startswith("--"):
-            given = typer.prompt(question, default="", show_default=False)
-        elif given is None:
-            given = getpass(f"{question} (hidden): ")
         try:
-            return check(given.strip())
+            return check(ask() if given is None else given)
         except SetupError as error:
             if not sys.stdin.isatty():
                 raise
@@ -121,9 +141,14 @@ def _answer(source: str, question: str, given: str | None, check: Callable[[str]
             given = None
 
 
+def _token(variable: str, question: str, check: Callable[[str], Coroutine[None, None, T]]) -> tuple[str, T]:
+    """A terminal is always asked, or a token that works could never be replaced."""
+    given = None if sys.stdin.isatty() else _from_environment(variable)
+    ask = partial(_ask_secret, question, variable)
+    return _answer(variable, ask, given, lambda token: (token, asyncio.run(check(token))))
+
+
 async def _workspace(token: str) -> list[Profile]:
-    if not token:
-        raise SetupError("Paste the token that starts with xoxb-.")
     client = Client(_settings(SLACK_BOT_TOKEN=token), Clock())
     try:
         identity = await identify(client)
@@ -138,47 +163,60 @@ async def _workspace(token: str) -> list[Profile]:
         await client.close()
 
 
-async def _app_token(token: str) -> str:
-    if not token:
-        raise SetupError("Paste the token that starts with xapp-.")
+async def _sockets(token: str) -> None:
     client = Client(_settings(SLACK_APP_TOKEN=token), Clock())
     try:
         await check_app_token(client, token)
     finally:
         await client.close()
     output.show("The app token can open Socket Mode.")
-    return token
 
 
 def _model(name: str | None, local_url: str) -> dict[str, str]:
-    hosted = {key: value for key in _MODEL if (value := _from_environment(key))}
-    found = [] if name == "none" or "OPENAI_API_KEY" in hosted else asyncio.run(_local_models(local_url))
+    has_key = _from_environment("OPENAI_API_KEY") is not None
+    # A key in the environment settles it, unless there is someone to ask.
+    is_hosted = has_key and name != "none" and (name is not None or not sys.stdin.isatty())
+    found = [] if name == "none" or is_hosted else asyncio.run(_local_models(local_url))
+    menu = {one: f"{one}, at {local_url}" for one in found} | {"key": "A hosted model", "none": "No model"}
 
-    def with_key(key: str) -> dict[str, str]:
-        if not key:
-            raise SetupError("Paste the key.")
-        return _tried(hosted | {"OPENAI_API_KEY": key} | ({"OPENAI_MODEL": name} if name else {}))
+    def ask() -> str:
+        # By number, so that nobody is led to paste a key where it would be shown.
+        numbered = {str(number): choice for number, choice in enumerate(menu, 1)}
+        output.show("".join(f"\n  {number}. {menu[choice]}" for number, choice in numbered.items()))
+        if choice := numbered.get(_ask("Which model? Type its number")):
+            return choice
+        raise SetupError(f"Type a number from 1 to {len(menu)}.")
 
     def choose(choice: str) -> dict[str, str]:
         if choice == "none":
             output.show("No model is used. Look-ups and forms work without one.")
             return {"SAYSO_PLANNER": "none"}
         if choice == "key":
-            question = f"Key for {hosted.get('OPENAI_BASE_URL', 'OpenAI')}"
-            return _answer("OPENAI_API_KEY", question, hosted.get("OPENAI_API_KEY"), with_key)
+            return _tried(_hosted(None if name == "key" else name))
         if choice not in found:
-            raise SetupError(f"{offer} Choose one of its models, or none, or give a key.")
+            offered = ", ".join(found) or "no model"
+            raise SetupError(f"{local_url} offers {offered}. Choose another, or none, or set OPENAI_API_KEY.")
         # A server does not say how large a model is. `guided` suits any, and the doctor tells if more would.
         return _tried({"OPENAI_BASE_URL": local_url, "OPENAI_MODEL": choice, "SAYSO_PLANNER": "guided"})
 
-    offer = f"{local_url} offers {', '.join(found) or 'no model'}."
-    if name != "none" and "OPENAI_API_KEY" in hosted:
-        return choose("key")
-    if name is None:
-        output.show(offer)
-        if not sys.stdin.isatty() and len(found) < 2:
-            return choose(found[0] if found else "none")
-    return _answer("--model", "Type a local model's name, or key for a hosted one, or none", name, choose)
+    given = "key" if is_hosted else name
+    if given is None and not sys.stdin.isatty() and len(found) < 2:
+        given = found[0] if found else "none"
+    return _answer(f"--model to one of {', '.join(found)}", ask, given, choose)
+
+
+def _hosted(name: str | None) -> dict[str, str]:
+    values = {key: value for key in _MODEL if (value := _from_environment(key))}
+    values |= {"OPENAI_MODEL": name} if name else {}
+    if sys.stdin.isatty():
+        values = {
+            "OPENAI_API_KEY": _ask_secret("Its key", "OPENAI_API_KEY"),
+            "OPENAI_BASE_URL": _ask("The address of its API", values.get("OPENAI_BASE_URL", _OPENAI)),
+            "OPENAI_MODEL": _ask("Its name", values.get("OPENAI_MODEL", DEFAULT_MODEL)),
+        }
+    if not values.get("OPENAI_API_KEY"):
+        raise SetupError("A hosted model needs a key, OPENAI_API_KEY.")
+    return values
 
 
 async def _local_models(url: str) -> list[str]:
@@ -204,11 +242,13 @@ def _tried(values: dict[str, str]) -> dict[str, str]:
 def _pick(text: str, people: list[Profile], at_least: int = 0) -> list[Profile]:
     """A role is a grant, so a part of a name only brings suggestions."""
     picked = {}
-    for name in filter(None, (" ".join(part.split()) for part in text.split(","))):
-        key = name.casefold()
+    for name in filter(None, (" ".join(part.split()) for part in re.split("[,;，；、]", text))):
+        key = name.removeprefix("@").casefold()
         same = [one for one in people if key in (one.name.casefold(), one.email, one.id.casefold())]
         if len(same) != 1:
-            near = same or [one for one in people if key in one.name.casefold()]
+            names = [one.name.casefold() for one in people]
+            alike = {*difflib.get_close_matches(key, names, cutoff=0.8), *(n for n in names if key in n)}
+            near = same or [one for one in people if one.name.casefold() in alike]
             fault = "Several people are" if same else "No full member of the workspace is"
             listed = "".join(f"\n  - {one.name}, {one.email or one.id}" for one in near[:10])
             raise SetupError(f"{fault} called that. For {name!r}, give a whole name or an email.{listed}")
