@@ -240,7 +240,7 @@ def test_a_delegate_approves_in_the_place_of_an_approver(visitor):
 
 
 def test_a_card_in_a_managers_dm_is_one_click_away_in_his_language_and_expires(visitor):
-    # Last, since the clock stays where this leaves it.
+    # Late, since the clock stays where this leaves it.
     visitor.become("王芳")
     visitor.suggest(" off")
     visitor.send_form("年")
@@ -251,6 +251,31 @@ def test_a_card_in_a_managers_dm_is_one_click_away_in_his_language_and_expires(v
     for _ in range(3):
         visitor.press("+1 day")
     expect(visitor.card).to_contain_text("Expired")
+
+
+def test_homes_next_page_opens_at_its_top_and_loses_its_buttons_when_the_clock_moves(visitor, demo):
+    def post(action, user, **fields):
+        visitor.page.request.post(f"{demo}page/{action}", data={"user": user, "place": "CGENERAL", **fields})
+
+    for number, user in enumerate(["UMAYA", "USOFIA", "UOLIVER"] * 8):
+        post("say", user, text="/sayso scale")
+        post(
+            "submit",
+            user,
+            values={"service": f"s{number}", "replicas": "2", "region": "0", "until": "2040-01-01"},
+        )
+    visitor.become("Daniel Reyes")
+    visitor.go("Home")
+    visitor.press("Next")
+    expect(visitor.content).to_contain_text("Page 2 of")
+    assert visitor.page.locator("#scroller").evaluate(
+        "(it) => [it.scrollTop, it.scrollHeight > it.clientHeight]"
+    ) == [0, True]
+    approve = visitor.content.get_by_role("button", name="Approve")
+    expect(approve.first).to_be_visible()
+    with visitor.page.expect_response("**/page/skip"):
+        visitor.page.locator("[data-hours]").last.evaluate("(it) => { it.dataset.hours = 72; it.click(); }")
+    expect(approve).to_have_count(0)
 
 
 def test_a_double_click_on_a_person_or_a_place_draws_it(visitor):
