@@ -7,12 +7,13 @@ import tempfile
 import uuid
 from contextlib import ExitStack
 from functools import cache, partial
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import create_engine
 
-from sayso import bundled
+from sayso import app, bundled
 from sayso.config import parse_url
 from sayso.store import db
 from sayso.store.disks import HOSTS
@@ -40,6 +41,8 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure():
+    # Until the tests are collected, since loading them makes no garbage.
+    gc.disable()
     # A shell's background job ignores Ctrl+C, and so would the processes to which tests send it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Every commit is synced, as shipped. In memory that costs nothing, and no test cuts the power.
@@ -60,9 +63,9 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=list(filter(_needs_postgres, items)))
         items[:] = [item for item in items if not _needs_postgres(item)]
     # What is loaded by now lives to the end, so the collector need not walk it again and again.
-    gc.collect()
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -211,6 +214,19 @@ def migrated_sqlite(tmp_path_factory):
     path = tmp_path_factory.mktemp("template") / "sayso.db"
     open_database(f"sqlite:///{path}").close()
     return path.read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def scratch_databases_migrated_once(migrated_sqlite, monkeypatch):
+    """Those that `Bot`, `sayso chat` and `sayso eval` make for themselves. Any other is really migrated."""
+
+    def open_scratch(url, clock):
+        file = db.sqlite_file(url)
+        if file and file.parent.parent == Path(tempfile.gettempdir()) and not file.exists():
+            file.write_bytes(migrated_sqlite)
+        return open_database(url, clock)
+
+    monkeypatch.setattr(app, "open_database", open_scratch)
 
 
 @pytest.fixture

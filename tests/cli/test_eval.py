@@ -73,7 +73,7 @@ def test_shipped_cases_score_right_and_wrong_answers(model, capsys):
     assert status == 1
     for line in (
         "[1/5] manager-en pass (2 model calls",
-        "    answer: It is \\x1b[2Jfine.",
+        "    answer: It is \\u001b[2Jfine.",
         "Accuracy: 3/5 (60%)",
         "By kind: chained 0/1, risky 2/2, single 1/2",
         "1 × get_project_status → list_people",

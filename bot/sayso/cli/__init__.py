@@ -1,5 +1,6 @@
 """The `sayso` command. Each module here holds an `app` with one group of commands."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -37,8 +38,11 @@ def main(arguments: list[str] | None = None) -> None:
     app.callback(help="A Slack agent whose risky actions wait for a person's say-so.")(lambda: None)
     # Only the command at hand is loaded: the bot should not carry the importer, nor `export` the bot.
     wanted = [_MODULES[arguments[0]]] if arguments and arguments[0] in _MODULES else _MODULES.values()
+    # Loading makes many objects and no garbage, and collecting meanwhile is a tenth of the start.
+    gc.disable()
     for module in dict.fromkeys(wanted):
         app.add_typer(import_module(f"sayso.cli.{module}").app)
+    gc.enable()
     try:
         app(arguments, prog_name="sayso")
     except SetupError as error:

@@ -14,6 +14,7 @@ let asked = 0;
 let outdated = 0;
 let noticeTimer;
 let latest;
+let drawn;
 let opener;
 
 const inChannel = () => visit.place.startsWith("C");
@@ -45,6 +46,9 @@ async function refresh() {
   // Only a switch, or a later answer that has come, outdates this one. So the page is drawn when this returns.
   if (mine <= outdated) return;
   outdated = mine;
+  // Most polls bring nothing new, and each would have the page painted again.
+  if (drawn === JSON.stringify(state)) return;
+  drawn = JSON.stringify(state);
   Object.assign($("live"), {
     textContent: state ? (state.isUp ? "Live" : "The bot is down") : "Not connected",
     className: state?.isUp ? "on" : "",
@@ -165,6 +169,7 @@ function renderDialog(view) {
 async function go(place, user = visit.user) {
   Object.assign(visit, { place, user });
   outdated = asked;
+  drawn = undefined;
   history.replaceState(null, "", `#${new URLSearchParams(visit)}`);
   keepingFocus(() => $("content").replaceChildren());
   $("below").hidden = true;
