@@ -1,6 +1,6 @@
 """How the cost of finding a person grows with the roster: `python benchmarks/lookup.py`.
 
-The people are made up. Exits with 1 if any look-up but a typo costs over 3 times as much among
+The people are made up. Exits with 1 if any look-up costs over 3 times as much among
 100,000 people as among 1,000.
 """
 
@@ -99,7 +99,7 @@ def main() -> int:
     )
     for kind in small:
         print(f"| {kind} | {small[kind]:.2f} | {large[kind]:.2f} | {large[kind] / small[kind]:.1f} |")
-    return int(any(large[kind] > LIMIT * small[kind] for kind in small if kind != "typo"))
+    return int(any(large[kind] > LIMIT * small[kind] for kind in small))
 
 
 if __name__ == "__main__":

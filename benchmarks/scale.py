@@ -5,6 +5,7 @@ of them joined in each of those years and as many left, each with a checklist. T
 With a folder, the databases are kept there for the next run.
 """
 
+import gc
 import random
 import shutil
 import sys
@@ -30,7 +31,9 @@ from sayso.store.tables import calls, request_keys
 from sayso.testing import ASKER, Bot, call
 
 SIZES = (2_000, 20_000)
-TRIES = 5
+TRIES = 7
+MOST_SECONDS = 3
+"""A read that has taken this long in all is not tried again."""
 TODAY = date(2026, 3, 2)
 # The source is never read, since nothing asks for a sync.
 POLICY = f"""
@@ -101,9 +104,6 @@ def build(path: Path, size: int) -> None:
         bot.restart()
         add_requests(bot, size)
         add_past_checklists(bot, people)
-        with bot.db.writing() as tx:
-            # These are for a stand-in that is about to end.
-            tx.conn.exec_driver_sql("DELETE FROM outbox")
 
 
 def add_leave_and_projects(bot: Bot, people: list[dict[str, Any]]) -> None:
@@ -143,6 +143,7 @@ def add_handbook(bot: Bot, pages: int) -> None:
 
 def add_requests(bot: Bot, size: int) -> None:
     """One real request is the pattern for everyone else's."""
+    bot.slack.add_user("UE1", "Riley's manager", "p1@example.com")
     bot.model.will(call("request_leave", start_date=TODAY, leave_type="sick"))
     bot.ask("I am ill", dm=True)
     requester = f"CASE n % {size} WHEN 9 THEN '{ASKER}' ELSE 'UE' || (n % {size}) END"
@@ -217,20 +218,30 @@ def measure(stored: Path, size: int) -> dict[str, tuple[float, int]]:
             bot.model.otherwise = lambda _: "Here it is."
             # The stand-in makes the same message ids again, unless the time differs.
             bot.advance("1h")
-            return {name: cost(name, read) for name, read in reads(bot).items()}
+            return costs(reads(bot))
 
 
-def cost(name: str, read: Callable[[], list[str]]) -> tuple[float, int]:
-    """The least CPU milliseconds of a few tries, or of two for a slow read, and the rows of its files."""
-    spent: list[float] = []
-    while len(spent) < (TRIES if sum(spent) < 1 else 2):
-        began = time.process_time()
-        shown, *files = read()
-        spent.append(time.process_time() - began)
-    # A refusal is cheap, so the start of each answer is there to be read. The checksum compares two versions.
-    checksum = zlib.crc32("".join([shown, *files]).encode())
-    print(f"{name}: {min(spent) * 1000:.0f} ms, {checksum:08x}, {shown[:160]!r}", file=sys.stderr)
-    return min(spent) * 1000, sum(file.count("\n") - 1 for file in files)
+def costs(every_read: dict[str, Callable[[], list[str]]]) -> dict[str, tuple[float, int]]:
+    """The least CPU milliseconds of each, and the rows of its files.
+
+    They take turns, so that a busy moment of the machine spoils one try of many and not all tries of one.
+    """
+    spent: dict[str, list[float]] = {name: [] for name in every_read}
+    answers = {}
+    for _ in range(TRIES):
+        for name, read in every_read.items():
+            if sum(spent[name]) < MOST_SECONDS:
+                # Or a read would pay for the garbage of the one before.
+                gc.collect()
+                began = time.process_time()
+                answers[name] = read()
+                spent[name].append(time.process_time() - began)
+    found = {}
+    for name, (shown, *files) in answers.items():
+        # A refusal is cheap, so the start of each answer is there to be read. Checksums compare two versions.
+        print(f"{name}: {zlib.crc32(repr(answers[name]).encode()):08x}, {shown[:160]!r}", file=sys.stderr)
+        found[name] = min(spent[name]) * 1000, sum(file.count("\n") - 1 for file in files)
+    return found
 
 
 def main() -> None:

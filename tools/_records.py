@@ -200,9 +200,8 @@ def _by_service(people: list[Person]) -> Note | None:
     days = {person.service_date for person in people if not person.has_left}
     if len(days) < 2 or None in days or any(person.has_left for person in people):
         return None
-    first, last = (
-        [p.name for p in people if p.service_date == pick(filter(None, days))] for pick in (min, max)
-    )
+    ends = min(filter(None, days)), max(filter(None, days))
+    first, last = ([p.name for p in people if p.service_date == day] for day in ends)
     return Note(Phrase("Here the longest: {first}. Newest: {last}.", first=first[:3], last=last[:3]))
 
 

@@ -45,9 +45,10 @@ def _overlaid(table: Table, *more: ColumnElement[Any]) -> Subquery:
 def _standing() -> ColumnElement[str]:
     row, end = tables.people.c, _value(tables.people, "end_date")
     ends = or_(row.hire_date.is_(None), end >= row.hire_date) & end.is_not(None)
+    # Each use of `end` is a look-up, so what rules most people out comes first.
     return case(
-        (ends & (end < TODAY), "left"),
-        (~ends & (row.status == "left"), "left"),
+        ((end < TODAY) & ends, "left"),
+        ((row.status == "left") & ~ends, "left"),
         (row.hire_date > TODAY, "future"),
         (row.hire_date.is_(None) & (row.status == "future"), "future"),
         else_="active",
