@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sayso.domain.errors import SetupError
 
@@ -32,8 +32,12 @@ class Worksheet:
 def read(path: Path, max_cells: int, max_megabytes: int) -> list[Worksheet]:
     sheets, room = [], max_megabytes * 1_000_000
     try:
-        if "xl/workbook.bin" in (parts := _parts(path)):
-            raise SetupError(f"{path} is an XLSB workbook, which Sayso does not read. Save it as XLSX.")
+        # In any other kind, a cell with an error could not be told from an empty one.
+        if "xl/workbook.xml" not in _parts(path):
+            raise SetupError(
+                f"{path} is not an XLSX workbook, or is damaged or has a password. "
+                "Save it as XLSX, without one."
+            )
         # From an open file, so that its content decides the format and its extension does not.
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -50,10 +54,7 @@ def read(path: Path, max_cells: int, max_megabytes: int) -> list[Worksheet]:
                     f"the limit is {max_cells:,} cells. {STRAY_CELLS}"
                 )
             sheets.append(sheet := Worksheet(about.name, about.visible != SheetVisibleEnum.Visible))
-            left, broken = (
-                cells.start[1],
-                _broken_cells(path, about.name) if "xl/workbook.xml" in parts else {},
-            )
+            left, broken = cells.start[1], _broken_cells(path, about.name)
             for (top, first), (bottom, last) in cells.merged_cell_ranges or ():
                 if left <= first == last < width:
                     sheet.merged[top + 1, first - left] = bottom + 1
@@ -70,8 +71,6 @@ def read(path: Path, max_cells: int, max_megabytes: int) -> list[Worksheet]:
                         f"{path} holds more text than the limit, {max_megabytes} MB. Save the sheet as CSV."
                     )
             del cells
-    except PasswordError:
-        raise SetupError(f"{path} has a password. Save a copy without one.") from None
     except (
         CalamineError,
         ValueError,

@@ -1,42 +1,55 @@
+import itertools
 import zipfile
 from pathlib import Path
 
 import pytest
+from openpyxl.utils import get_column_letter
+from openpyxl.xml.constants import REL_NS
 
 from sayso import isolation
 from sayso.packs.hr.importing import files
 
-CELL = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
 
-
-def ods(*rows):
-    """Each row is its number of repeats, its empty cells at the start and its texts."""
+def xlsx(*rows):
+    """Each row is its number of repeats, its empty cells at the start and its texts, which are shared."""
+    texts, numbers = [text for *_, some in rows for text in some], itertools.count(1)
     table = "".join(
-        f'<table:table-row table:number-rows-repeated="{times}">'
-        + f'<table:table-cell table:number-columns-repeated="{gap}"/>' * bool(gap)
-        + "".join(map(CELL.format, texts))
-        + "</table:table-row>"
-        for times, gap, texts in rows
+        f'<row r="{number}">'
+        + "".join(
+            f'<c r="{get_column_letter(column)}{number}" t="s"><v>{texts.index(text)}</v></c>'
+            for column, text in enumerate(some, gap + 1)
+        )
+        + "</row>"
+        for times, gap, some in rows
+        for number in itertools.islice(numbers, times)
     )
-    with zipfile.ZipFile("people.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="People">{table}</table:table>')
-    return Path("people.xlsx")
+    with zipfile.ZipFile("people.csv", "w") as book:
+        sheet = '<sheet name="People" xmlns:r="r" r:id="1"/>'
+        book.writestr("xl/workbook.xml", f"<workbook><sheets>{sheet}</sheets></workbook>")
+        for part, kind, target in (
+            ("_rels/.rels", "officeDocument", "xl/workbook.xml"),
+            ("xl/_rels/workbook.xml.rels", "worksheet", "worksheets/1.xml"),
+        ):
+            link = f'<Relationship Id="1" Type="{REL_NS}/{kind}" Target="{target}"/>'
+            book.writestr(part, f"<Relationships>{link}</Relationships>")
+        book.writestr("xl/sharedStrings.xml", f"<sst>{''.join(f'<si><t>{t}</t></si>' for t in texts)}</sst>")
+        book.writestr("xl/worksheets/1.xml", f"<worksheet><sheetData>{table}</sheetData></worksheet>")
+    return Path("people.csv")
 
 
 HEADER = (1, 0, ["id", "name"])
 
 
 def test_a_workbook_is_known_by_its_content(office):
-    office.load(ods(HEADER, (1, 0, ["7", "Al Roy"])))
+    office.load(xlsx(HEADER, (1, 0, ["7", "Al Roy"])))
     assert office.people("id", "name") == [("7", "Al Roy")]
 
 
-def test_a_binary_workbook_is_refused_with_what_to_do(office):
+@pytest.mark.parametrize("part", ["xl/workbook.bin", "content.xml"], ids=["XLSB", "ODS"])
+def test_a_workbook_of_another_kind_is_refused_with_what_to_do(office, part):
     with zipfile.ZipFile("people.xlsx", "w") as book:
-        book.writestr("xl/workbook.bin", "")
-    assert "is an XLSB workbook, which Sayso does not read. Save it" in office.refusal(Path("people.xlsx"))
+        book.writestr(part, "")
+    assert "Save it as XLSX" in office.refusal(Path("people.xlsx"))
 
 
 @pytest.mark.parametrize(
@@ -52,12 +65,12 @@ def test_a_binary_workbook_is_refused_with_what_to_do(office):
 )
 def test_a_small_workbook_that_is_large_once_read_is_refused(office, monkeypatch, rows, cause):
     monkeypatch.setattr(files, "MAX_MEGABYTES", 22)
-    assert cause in office.refusal(ods(HEADER, *rows))
+    assert cause in office.refusal(xlsx(HEADER, *rows))
 
 
 def test_a_reading_that_runs_out_of_time_is_refused(office, monkeypatch):
     monkeypatch.setattr(isolation, "SECONDS", 0)
-    assert "takes more than 0 seconds to read" in office.refusal(ods(HEADER))
+    assert "takes more than 0 seconds to read" in office.refusal(xlsx(HEADER))
 
 
 @pytest.mark.parametrize(
