@@ -56,6 +56,7 @@ def home_and_edit(visitor):
 
 
 def form(visitor):
+    visitor.page.set_viewport_size(DESKTOP | {"height": 1100})
     visitor.suggest(" off")
     visitor.content.get_by_role("button", name="Request leave").click()
     expect(visitor.dialog).to_be_visible()

@@ -226,7 +226,7 @@ def test_a_file_is_attached_shown_by_name_and_downloaded(visitor, tmp_path):
     expect(page.locator("#attached")).to_contain_text(name)
     visitor.press("Send")
     link = visitor.content.get_by_role("link", name=name)
-    expect(link).to_contain_text("5 B")
+    expect(link).to_contain_text("5 bytes")
     expect(page.locator("#attached")).to_be_hidden()
     with page.expect_download() as download:
         link.click()

@@ -93,7 +93,7 @@ def test_a_file_is_an_attachment_for_those_who_see_its_message_and_has_a_limit(d
     state = json.loads(fetch(demo, "/page/state", in_dm).text)
     [file] = state["threads"][0][0]["files"]
     got = fetch(demo, file["url"])
-    assert (file["size"], got.text) == ("2.0 MB", "<p>" * 700_000)
+    assert (file["size"], got.text) == ("2.1 MB", "<p>" * 700_000)
     assert got.headers["Content-Type"] == "application/octet-stream"
     assert got.headers["Content-Disposition"] == "attachment; filename*=UTF-8''a%22%0D%0A.html"
     assert fetch(demo, file["url"].replace("UMAYA", state["people"][1]["id"])).status == 404

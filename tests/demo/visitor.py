@@ -1,6 +1,7 @@
 """A visitor with a real browser, and their way through the tour."""
 
 import re
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
@@ -143,8 +144,7 @@ def take_the_tour(visitor, is_contrary=False):
     yield "changed"
 
     # A card that has just asked again takes no approval until there has been time to read it.
-    with visitor.page.expect_response("**/page/skip"):
-        visitor.page.locator("[data-hours]").first.dispatch_event("click")
+    visitor.page.request.post(urljoin(visitor.page.url, "page/skip"), data={"user": "UDANIEL", "hours": 0.02})
     visitor.press("Approve")
     expect(card).to_contain_text("The money has left")
     visitor.press("Kill the bot and restart it")

@@ -208,15 +208,16 @@ def _model(name: str | None, local_url: str) -> dict[str, str]:
 def _hosted(name: str | None) -> dict[str, str]:
     values = {key: value for key in _MODEL if (value := _from_environment(key))}
     values |= {"OPENAI_MODEL": name} if name else {}
-    if sys.stdin.isatty():
-        values = {
-            "OPENAI_API_KEY": _ask_secret("Its key", "OPENAI_API_KEY"),
-            "OPENAI_BASE_URL": _ask("The address of its API", values.get("OPENAI_BASE_URL", _OPENAI)),
-            "OPENAI_MODEL": _ask("Its name", values.get("OPENAI_MODEL", DEFAULT_MODEL)),
-        }
-    if not values.get("OPENAI_API_KEY"):
+    key = _ask_secret("Its key", "OPENAI_API_KEY") if sys.stdin.isatty() else values.get("OPENAI_API_KEY")
+    if not key:
         raise SetupError("A hosted model needs a key, OPENAI_API_KEY.")
-    return values
+    if not sys.stdin.isatty():
+        return values
+    return {
+        "OPENAI_API_KEY": key,
+        "OPENAI_BASE_URL": _ask("The address of its API", values.get("OPENAI_BASE_URL", _OPENAI)),
+        "OPENAI_MODEL": _ask("Its name", values.get("OPENAI_MODEL", DEFAULT_MODEL)),
+    }
 
 
 async def _local_models(url: str) -> list[str]:

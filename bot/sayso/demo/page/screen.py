@@ -3,6 +3,8 @@
 from collections import defaultdict
 from urllib.parse import urlencode
 
+from rich import filesize
+
 from sayso.demo import company
 from sayso.demo.page.blockkit import draw
 from sayso.demo.page.markup import Reader, emojify, node
@@ -127,13 +129,7 @@ def is_card(message: Message) -> bool:
 
 def _file(reader: Reader, file: File) -> Json:
     url = "/page/file?" + urlencode({"user": reader.user, "id": file.id})
-    return {"name": file.name, "size": _size(len(file.content)), "url": url}
-
-
-def _size(count: int) -> str:
-    if count < 2**10:
-        return f"{count} B"
-    return f"{count / 2**10:.0f} KB" if count < 2**20 else f"{count / 2**20:.1f} MB"
+    return {"name": file.name, "size": filesize.decimal(len(file.content)), "url": url}
 
 
 def _dialog(reader: Reader, view: Json) -> Json:

@@ -29,7 +29,7 @@ export function personLink(person, become) {
 
 export function heading(place) {
   const about = {
-    home: "What waits for you, and what you asked for",
+    home: "Only you see this",
     im: "Only you and Sayso",
     shared: "Shared with another organisation, so answers go by DM",
   };
