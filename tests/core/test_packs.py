@@ -60,6 +60,7 @@ def folder(tmp_path):
 
 def test_a_pack_in_a_tools_folder_brings_all_its_parts(start_on_sqlite, folder):
     bot = start_on_sqlite(policy='[watch]\ndoor = "North"', settings=folder | {"SAYSO_RETENTION": "2d"})
+    bot.settle()
 
     def rounds():
         bot.model.will(call("list_rounds"), "Here they are.")

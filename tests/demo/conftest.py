@@ -49,7 +49,9 @@ def page():
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
         expect.set_options(timeout=20_000)
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]).new_page()
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-gpu", "--disable-software-rasterizer"]
+        ).new_page(reduced_motion="reduce")
 
 
 @pytest.fixture

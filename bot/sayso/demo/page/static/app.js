@@ -124,6 +124,7 @@ async function showCard({ id, place, ts }) {
 function reveal(message) {
   message?.focus({ preventScroll: true });
   message?.scrollIntoView({ block: "end" });
+  if (matchMedia("(prefers-reduced-motion)").matches) return;
   message?.animate({ background: ["#fdf0c9", "transparent"] }, 1500);
 }
 
