@@ -172,10 +172,16 @@ class Crowd:
         return faults, endings
 
 
+def is_answer(message):
+    """In the model's words or, when it has timed out for good, as a record alone."""
+    first = message.blocks[0]
+    return first["type"] == "markdown" or first.get("block_id", "").startswith("record")
+
+
 def _about(message):
     """Its kind, and the invoice that it names."""
-    if message.blocks[0]["type"] == "markdown":
-        named = re.match(r"About invoice (\d+)", message.blocks[0]["text"])
+    if is_answer(message):
+        named = re.match(r"About invoice (\d+)", message.shown)
         return "answer", named and int(named[1])
     if fields := next((block["fields"] for block in message.blocks if "fields" in block), None):
         return "card", int(fields[1]["text"])

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
+from faults.crowd import is_answer
 from faults.processes import until
 from faults.routes import KIND, Route, cards_of, rows_of
 from sayso.testing import call
@@ -91,7 +92,7 @@ class Office:
         messages = self._dm(case.asker)
         if cards := cards_of(case.name, messages):
             return next((ending for ending in _ENDINGS if f"*{ending}:*" in cards[0].text), None)
-        return "No card" if any(message.blocks[0]["type"] == "markdown" for message in messages) else None
+        return "No card" if any(map(is_answer, messages)) else None
 
     def judge(self, record, refunds):
         """Each broken promise, and a count of the endings. refunds: when the tool ran, by case."""
