@@ -10,10 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from sayso import web
 from sayso.agent.finish import Finish
 from sayso.agent.loop import Loop
-from sayso.agent.model import Model
 from sayso.agent.planners import Planner
-from sayso.agent.planners.guided import Guided
-from sayso.agent.planners.native import Native
 from sayso.agent.planners.none import WithoutModel
 from sayso.agent.step import Steps
 from sayso.approvals.policy import client_tokens
@@ -167,6 +164,11 @@ class App:
     def _planner(self) -> Planner:
         if self.settings.planner == "none":
             return WithoutModel()
+        # A bot with no model is spared the client, which is a sixth of its memory.
+        from sayso.agent.model import Model
+        from sayso.agent.planners.guided import Guided
+        from sayso.agent.planners.native import Native
+
         model = Model(self.settings, self.db.clock)
         self._stack.push_async_callback(model.close)
         return Guided(model) if self.settings.planner == "guided" else Native(model)

@@ -4,8 +4,6 @@ import re
 from json import detect_encoding
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
-
 from sayso.domain.errors import SetupError
 
 # With the names that people know. Among all code pages, a short file would be taken for an exotic one.
@@ -37,6 +35,9 @@ def decode(data: bytes, name: object, fix: str, encoding: str | None = None, gue
         except UnicodeError as error:
             line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
     if guess and not encoding:
+        # Only here, since every process reads its settings through this module.
+        from charset_normalizer import from_bytes
+
         # Or a value such as `?client_encoding=cp1252` would pass for the file's own encoding.
         best = from_bytes(data, cp_isolation=list(_GUESSES), preemptive_behaviour=False).best()
         if best is not None:

@@ -6,7 +6,6 @@ import random
 import re
 import ssl
 from dataclasses import replace
-from typing import Literal
 
 import openai
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, stop_before_delay
@@ -16,12 +15,10 @@ from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
 from sayso.agent.transcript import Json, Transcript, Turn
 from sayso.config import Settings, is_loopback
 from sayso.domain.clock import Clock
-from sayso.domain.errors import UNTRUSTED_FIX, is_untrusted
+from sayso.domain.errors import UNTRUSTED_FIX, ModelError, is_untrusted
 from sayso.domain.records import storable
 from sayso.logs import log
 from sayso.toolkit.base import Tool
-
-Cause = Literal["down", "untrusted", "quota", "access", "bad_request", "too_long", "blocked"]
 
 _ATTEMPTS = 3
 _CHOICE_TOKENS = 400
@@ -30,14 +27,6 @@ _RETRY_WINDOW = 8
 _QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded")
 # vLLM and Ollama have no code for an overflow, only these words.
 _OVERFLOW = re.compile(r"maximum context length|longer than the context length|exceeds the available context")
-
-
-class ModelError(Exception):
-    def __init__(self, cause: Cause, detail: str, retry_after: float | None = None) -> None:
-        """`detail` holds a status and a code, never the provider's message, which may quote the prompt."""
-        super().__init__(detail)
-        self.cause = cause
-        self.retry_after = retry_after
 
 
 class Model:

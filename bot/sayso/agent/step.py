@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from sayso import metrics
 from sayso.agent import finder, repeats
 from sayso.agent.finish import Finish, refuse
-from sayso.agent.model import ModelError
 from sayso.agent.planners import Planner, Situation, ranking
 from sayso.agent.planners.none import WithoutModel
 from sayso.agent.prompt import Prompts, StoredContext
@@ -17,7 +16,7 @@ from sayso.approvals import admission
 from sayso.approvals.admission import Assessed, Refused
 from sayso.approvals.service import Approvals
 from sayso.domain import limits
-from sayso.domain.errors import LookupFailed
+from sayso.domain.errors import LookupFailed, ModelError
 from sayso.domain.people import User, local_time
 from sayso.domain.phrase import Phrase
 from sayso.domain.records import Call, Run

@@ -1,6 +1,7 @@
 """The errors that carry a reason for someone to read."""
 
 import ssl
+from typing import Literal
 
 from sayso.domain.phrase import Phrase
 
@@ -9,6 +10,19 @@ UNTRUSTED_FIX = (
     "If a proxy or your own authority signed it, set SSL_CERT_FILE to a PEM bundle that includes that "
     "authority, in the real environment and not in .env. Otherwise check its host name and its dates."
 )
+
+
+Cause = Literal["down", "untrusted", "quota", "access", "bad_request", "too_long", "blocked"]
+
+
+class ModelError(Exception):
+    """The model gave no reply that can be used."""
+
+    def __init__(self, cause: Cause, detail: str, retry_after: float | None = None) -> None:
+        """`detail` holds a status and a code, never the provider's message, which may quote the prompt."""
+        super().__init__(detail)
+        self.cause = cause
+        self.retry_after = retry_after
 
 
 class ToolError(Exception):

@@ -14,6 +14,19 @@ from sayso.store.db import Database, cause_of, location, sqlite_file
 _LOCK_PATIENCE = 60
 
 
+def _is_locked(error: BaseException) -> bool:
+    return isinstance(error, OperationalError) and (
+        getattr(error.orig, "sqlstate", None) == "55P03"
+        or getattr(error.orig, "sqlite_errorname", None) == "SQLITE_BUSY"
+    )
+
+
+# For a process that is starting. Another may hold the write lock for a while, if it is frozen or importing.
+waits_for_the_lock = retry(
+    retry=retry_if_exception(_is_locked), stop=stop_after_delay(_LOCK_PATIENCE), reraise=True
+)
+
+
 def open_database(url: str, clock: Clock | None = None) -> Database:
     db = Database(url, clock)
     try:
@@ -52,6 +65,8 @@ def _known_revisions() -> list[str]:
     return [file.name[:4] for file in files if re.fullmatch(r"\d{4}_.*\.py", file.name)]
 
 
+# The first connection turns a new file to WAL, for which SQLite itself does not wait.
+@waits_for_the_lock
 def _revision(db: Database) -> str | None:
     with db.reading() as tx:
         if not inspect(tx.conn).has_table("alembic_version"):
@@ -63,19 +78,6 @@ def _revision(db: Database) -> str | None:
             "Upgrade Sayso, or point DATABASE_URL at another database."
         )
     return revision
-
-
-def _is_locked(error: BaseException) -> bool:
-    return isinstance(error, OperationalError) and (
-        getattr(error.orig, "sqlstate", None) == "55P03"
-        or getattr(error.orig, "sqlite_errorname", None) == "SQLITE_BUSY"
-    )
-
-
-# For a process that is starting. Another may hold the write lock for a while, if it is frozen or importing.
-waits_for_the_lock = retry(
-    retry=retry_if_exception(_is_locked), stop=stop_after_delay(_LOCK_PATIENCE), reraise=True
-)
 
 
 @waits_for_the_lock

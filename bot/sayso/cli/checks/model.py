@@ -5,13 +5,13 @@ import time
 from collections.abc import AsyncIterator
 from typing import Literal
 
-from sayso.agent.model import Cause, Model, ModelError
+from sayso.agent.model import Model
 from sayso.agent.transcript import InitialPrompt, Json, Transcript, Turn
 from sayso.cli import output
 from sayso.cli.checks import Finding
 from sayso.config import Settings
 from sayso.domain.clock import Clock
-from sayso.domain.errors import UNTRUSTED_FIX, SetupError
+from sayso.domain.errors import UNTRUSTED_FIX, Cause, ModelError, SetupError
 from sayso.toolkit.base import Tool
 from sayso.toolkit.tool import tool
 
