@@ -32,7 +32,8 @@ OURS = ("SLACK_", "OPENAI_", "SAYSO_", "OPEN_METEO_", "DATABASE_URL", "PORT")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+    parser.addoption("--no-skips", action="store_true", help="Run every test, and fail one that would skip.")
+    parser.addoption("--slow", action="store_true", help="Run the tests that are marked slow too.")
 
 
 def pytest_xdist_auto_num_workers():
@@ -59,9 +60,8 @@ def _has_room_in_memory():
 def pytest_collection_modifyitems(config, items):
     # The chaos runs mostly wait, so they go first and the rest is done meanwhile.
     items.sort(key=lambda item: item.path.name != "test_chaos.py")
-    if _leaves_postgres_out(config):
-        config.hook.pytest_deselected(items=list(filter(_needs_postgres, items)))
-        items[:] = [item for item in items if not _needs_postgres(item)]
+    config.hook.pytest_deselected(items=[item for item in items if _is_left_out(config, item)])
+    items[:] = [item for item in items if not _is_left_out(config, item)]
     # What is loaded by now lives to the end, so the collector need not walk it again and again.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -73,6 +73,20 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.line(
             "Tests that need a PostgreSQL server are left out. Set TEST_POSTGRES_URL to run them."
         )
+    if _leaves_slow_out(config):
+        terminalreporter.line(
+            "Tests that drive a browser or whole processes are left out. Pass --slow to run them."
+        )
+
+
+def _is_left_out(config, item):
+    return (_leaves_postgres_out(config) and _needs_postgres(item)) or (
+        _leaves_slow_out(config) and item.get_closest_marker("slow")
+    )
+
+
+def _leaves_slow_out(config):
+    return not (config.getoption("--slow") or config.getoption("--no-skips"))
 
 
 def _leaves_postgres_out(config):

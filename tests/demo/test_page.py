@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 
 from demo.visitor import DESKTOP, PHONE, claim_an_expense, take_the_tour
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_expense_goes_from_its_form_to_paid_and_into_the_report(visitor):
     for _ in claim_an_expense(visitor):

@@ -18,6 +18,8 @@ from sayso.demo.session import running
 from sayso.domain.errors import SetupError
 from sayso.testing.slack import FakeSlack
 
+pytestmark = pytest.mark.slow
+
 VISIT = json.dumps({"user": "UMAYA", "place": "CGENERAL"})
 
 

@@ -5,8 +5,9 @@ import pytest
 from faults.chaos import Chaos
 from faults.processes import postgres_programs
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.usefixtures("postgres_server")
+
 @pytest.mark.skipif(not postgres_programs(), reason="PostgreSQL's initdb is not installed.")
 @pytest.mark.timeout(600)
 def test_a_short_chaos_run_breaks_no_promise():

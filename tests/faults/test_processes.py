@@ -16,6 +16,8 @@ from sayso.store.db import Database
 from sayso.testing import call
 from sayso.testing.bot import APPROVER, ASKER, CHANNEL, Thread
 
+pytestmark = pytest.mark.slow
+
 # `sayso run`, with ten seconds' patience for a silent process cut to one.
 IMPATIENT = """
 from sayso.cli import main

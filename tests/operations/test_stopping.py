@@ -18,6 +18,8 @@ HANGING = '''
 import asyncio, pathlib, threading
 from sayso import tool
 
+pytestmark = pytest.mark.slow
+
 @tool(risk="read")
 async def hang() -> None:
     """Call a library that never answers."""
