@@ -93,13 +93,13 @@ class App:
         approvals = Approvals(db, self.toolbox, self.policy, workspace)
         self._executor, finish = approvals.executor, Finish(approvals.permissions)
         agent_view = AgentView(approvals, client)
-        loop = Loop(approvals, Steps(approvals, self._planner(), finish), finish, agent_view.working_on)
+        loop = Loop(approvals, Steps(approvals, self._planner(), finish), finish, agent_view.queue_status)
         of_packs = {name: work for pack in approvals.packs.all for name, work in pack.lanes().items()}
         handlers: dict[str, Worker] = {
             lanes.THREAD: loop,
             lanes.PROGRAM: loop,
             lanes.AUDIENCES: approvals.watch.work,
-            lanes.OUTBOX: Delivery(db, client, workspace, approvals.audiences),
+            lanes.OUTBOX: Delivery(db, client, workspace, approvals.audiences, agent_view),
             lanes.CLICKS: approvals.decisions.work,
             lanes.HOME: AppHome(approvals, client, workspace).work,
             **of_packs,

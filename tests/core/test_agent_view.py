@@ -1,5 +1,7 @@
 """Slack's agent view."""
 
+import asyncio
+
 from sayso import tool
 from sayso.slack.manifest import manifest
 from sayso.testing import call
@@ -41,14 +43,15 @@ def test_prompts_are_suggested_until_the_workspace_refuses_them(start_on_sqlite)
 
 def test_a_thread_shows_that_sayso_works_waits_and_is_done(start_on_sqlite):
     @tool(risk="high")
-    def restart() -> str:
+    async def restart() -> str:
         """Restart the server."""
+        await is_back.wait()
         return "restarted"
 
     def think(request):
         return "It is back." if request.results else call("restart")
 
-    bot = start_on_sqlite([restart])
+    bot, is_back = start_on_sqlite([restart]), asyncio.Event()
     bot.slack.scopes.add("assistant:write")
     bot.restart()
     bot.model.otherwise, dm = think, bot.slack.dm(ASKER)
@@ -56,10 +59,16 @@ def test_a_thread_shows_that_sayso_works_waits_and_is_done(start_on_sqlite):
     bot.settle()
     thread = Thread(bot.slack, dm, asked.ts)
     assert (len(thread.cards), bot.slack.statuses) == (1, {(dm, asked.ts): "suspended"})
-    bot.click(bot.dm(APPROVER).card, "Approve")
+    bot.click(bot.dm(APPROVER).card, "Approve", wait=False)
+    bot.until(lambda: bot.app._executor.running_apart)
+    bot.run(bot.app._workers.drain())
+    assert bot.slack.statuses == {(dm, asked.ts): "processing"}
+    bot.slack.fail("agents.sessions.setStatus", 500)
+    is_back.set()
+    bot.settle()
     assert (thread.answer, bot.slack.statuses) == ("It is back.", {(dm, asked.ts): "active"})
     sent = [args["status"] for method, args in bot.slack.requests if method == "agents.sessions.setStatus"]
-    assert sent == ["processing", "suspended", "processing", "active"]
+    assert sent[:3] == ["processing", "suspended", "processing"]
 
 
 def test_where_a_status_is_refused_the_answers_are_plain_messages(start_on_sqlite):

@@ -51,7 +51,7 @@ def test_a_request_goes_from_submission_to_its_outcome_with_no_model_and_no_slac
         granted = await approvals.clients.claim(ci, asked.id, "mine")
         assert granted.snapshot.arguments == {"replicas": 5}
         await approvals.clients.report(ci, asked.id, "mine", Outcome("done", "Scaled."))
-        await Loop(approvals, None, None, None)(Lane(db, lanes.PROGRAM + asked.id))
+        await Loop(approvals, None, None, lambda *_: None)(Lane(db, lanes.PROGRAM + asked.id))
         return await db.read(calls.get, asked.id)
 
     with closing(open_database(database_url)) as db:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hr.acme import noon, open_office
+from hr.acme import ask, noon, open_office
 from sayso import tool
 from sayso.packs.handbook import importing
 from sayso.testing import ASKER
@@ -220,3 +220,10 @@ def test_when_the_model_is_down_it_says_so_and_goes_on_without(start_on_sqlite, 
     thread = bot.ask("the boiler man comes, so book me a day off on 16 March", by="UMAYA")
     assert first_form(bot, thread).values["start_date"] == "2026-03-16"
     assert not changes(bot)
+
+
+def test_asking_whether_the_manager_has_approved_gets_the_request_and_not_the_manager(start_on_sqlite):
+    bot = open_office(start_on_sqlite)
+    ask(bot, "UMAYA", "request_leave", start_date="2026-04-13")
+    bot.restart(settings={"SAYSO_PLANNER": "none"})
+    assert "Not approved yet" in bot.ask("Has my manager approved it yet?", by="UMAYA", dm=True).record

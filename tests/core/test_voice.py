@@ -1,6 +1,8 @@
 """The company's own instructions, channels and languages."""
 
+import asyncio
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from command_line import sayso
 from core.office import echo
 from sayso.domain.errors import SetupError
 from sayso.testing import APPROVER, ASKER, BYSTANDER, SECOND_APPROVER, call
-from sayso.testing.bot import CHANNEL
+from sayso.testing.bot import CHANNEL, Thread
 
 SCALE = call("scale", service="web", replicas=5)
 OPS = """
@@ -131,3 +133,25 @@ def test_a_chinese_company_has_chinese_channels_and_an_english_reader_english_no
 def test_a_call_written_as_text_is_never_the_answer_even_after_a_result(lite, text):
     lite.model.will(call("get_status", service="db"), text)
     assert "no usable answer" in lite.ask("scale").answer
+
+
+def test_a_follow_up_that_comes_before_its_mention_is_stored_is_answered(start_on_sqlite):
+    bot, is_free = start_on_sqlite([], policy="[agent]\nfollow_ups = true"), threading.Event()
+    slack, bot.model.otherwise = bot.slack, lambda request: f"About {request.question}"
+    first = slack.write(ASKER, CHANNEL, f"<@{slack.bot_user_id}> first")
+    events = [
+        slack.event_for(first),
+        slack.event_for(slack.write(ASKER, CHANNEL, "second", first.ts), "message"),
+    ]
+
+    async def while_the_database_is_busy():
+        busy = asyncio.create_task(bot.db.write(lambda tx: is_free.wait()))
+        sent = [asyncio.create_task(slack.deliver(event)) for event in events]
+        # It needs no database, and is taken after the other two.
+        await asyncio.create_task(slack.user_changed(ASKER))
+        is_free.set()
+        await asyncio.gather(busy, *sent)
+
+    bot.run(while_the_database_is_busy())
+    bot.settle()
+    assert Thread(slack, CHANNEL, first.ts).answers == ["About first", "About second"]

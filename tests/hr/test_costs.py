@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from hr.acme import add_leave, add_person, day, directory, person_rows, user, write
-from sayso import wording
+from sayso import ToolError, wording
 from sayso.packs.hr import names, tables
 from sayso.packs.hr.leave import digest, reading
 from sayso.packs.hr.people import matching, roster
@@ -66,3 +66,10 @@ def test_a_slip_is_forgiven_anywhere_in_a_name(acme_on_sqlite, name):
         for middle in (following, following + this, f"x{following}", f"x{this}{following}"):
             if " " not in this + following:
                 assert directory(acme_on_sqlite).person(head + middle + tail, exact=False).id == "new"
+
+
+def test_two_slips_at_the_start_of_a_name_find_everyone_who_is_as_near(acme_on_sqlite):
+    add_person(acme_on_sqlite, "c", "Christopher Nolan")
+    add_person(acme_on_sqlite, "k", "Kristofer Nolan")
+    with pytest.raises(ToolError, match="Several people match"):
+        directory(acme_on_sqlite, "hana").person("Kristopher Nolan", exact=False)

@@ -4,7 +4,6 @@ Jobs and results are plain data, so starting and resuming after a crash are the 
 """
 
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
 from sayso.agent import prompt
@@ -14,7 +13,7 @@ from sayso.approvals import jobs
 from sayso.approvals.service import Approvals
 from sayso.domain import limits
 from sayso.domain.moves import Moved
-from sayso.domain.records import OPEN, Call, Run
+from sayso.domain.records import OPEN, Call, Run, Status
 from sayso.logs import current_run, log_fault
 from sayso.scheduler.lane import Fenced, JobWorker, Lane
 from sayso.store import origins, runs
@@ -35,21 +34,13 @@ class Loop(JobWorker[_Job]):
     """Works on a lane, which holds a thread or a program's request, until all in it has ended or waits."""
 
     def __init__(
-        self,
-        approvals: Approvals,
-        steps: Steps,
-        finish: Finish,
-        working_on: Callable[[Run], AbstractAsyncContextManager[None]],
+        self, approvals: Approvals, steps: Steps, finish: Finish, show: Callable[[Tx, str, Status], None]
     ) -> None:
-        """`working_on` shows the asker that there is work under way."""
-        self._working_on = working_on
+        """`show` is told how a lane stands, each time that it has been looked at."""
         self._approvals = approvals
         self._steps = steps
         self._finish = finish
-
-    async def turn(self, lane: Lane, first: _Job) -> None:
-        async with self._working_on(first.run):
-            await super().turn(lane, first)
+        self._show = show
 
     async def do(self, lane: Lane, job: _Job) -> _Job | None:
         current_run.set(job.run.id)
@@ -79,7 +70,6 @@ class Loop(JobWorker[_Job]):
         return self.take(tx, lane)
 
     def take(self, tx: Tx, lane: Lane) -> _Job | None:
-        """The jobs of calls come before any further step. With nothing to do, the lane sleeps."""
         approvals = self._approvals
         if approvals.executor.closing:
             return None
@@ -87,6 +77,19 @@ class Loop(JobWorker[_Job]):
             (run, []) if run.kind == "chat" and not run.steps else approvals.catch_up(tx, run)
             for run in runs.open_in(tx, lane.name)
         ]
+        job = self._next_job(tx, lane, thread)
+        states = {call.state for _, own in thread for call in own}
+        is_busy = (
+            job or states & {"approved", "started"} or any((run.retry_at or 0) > tx.now for run, _ in thread)
+        )
+        self._show(
+            tx, lane.name, "processing" if is_busy else "suspended" if "pending" in states else "active"
+        )
+        return job
+
+    def _next_job(self, tx: Tx, lane: Lane, thread: list[tuple[Run, list[Call]]]) -> _Job | None:
+        """The jobs of calls come before any further step. With nothing to do, the lane sleeps."""
+        approvals = self._approvals
         for run, own in thread:
             if job := jobs.next_job(tx, run, own, approvals.executor.running_apart):
                 return _CallJob(run, job, approvals.packs.available(tx))

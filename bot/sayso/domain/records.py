@@ -30,8 +30,9 @@ ConfirmReason = Literal["leak", "outside", "voter", "edited", "stale", "again", 
 # answer: the model's words, and records.   card, part: an approval, and what did not fit on it.
 # notice: a line that mentions people.   note: a line for one person alone.
 # pointer: a line that gives nothing away, and so may stand in any channel.   double: a post to delete.
-# file: a table for one person's DM.
-MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double", "file"]
+# file: a table for one person's DM.   status: that of a thread in the agent view, which has one such row.
+MessageKind = Literal["answer", "card", "part", "notice", "note", "pointer", "double", "file", "status"]
+Status = Literal["processing", "suspended", "active"]
 
 CardButton = Literal[
     "approve",

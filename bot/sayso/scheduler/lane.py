@@ -85,11 +85,7 @@ class JobWorker(ABC, Generic[T]):
 
     async def __call__(self, lane: Lane) -> None:
         lane.look_ahead = lambda tx: self.take_ahead(tx, lane)
-        if (job := await self.next_job(lane)) is not None:
-            await self.turn(lane, job)
-
-    async def turn(self, lane: Lane, first: T) -> None:
-        job: T | None = first
+        job = await self.next_job(lane)
         while job is not None:
             job = await self.do(lane, job)
 

@@ -1,26 +1,24 @@
 """Slack's agent view: suggested prompts, and a status on each thread of a DM."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
 from sayso import wording
 from sayso.approvals.service import Approvals
 from sayso.domain.errors import LookupFailed
-from sayso.domain.records import Run
+from sayso.domain.records import Status
 from sayso.domain.text import language_of
 from sayso.logs import log
 from sayso.slack.client import Client, SlackError
 from sayso.slack.manifest import AGENT_SCOPE
-from sayso.store import runs
+from sayso.store import lanes, outbox, runs
+from sayso.store.db import Tx
 
 _MOST_PROMPTS = 4
 _REFUSALS = {"not_agent_app", "feature_disabled", "missing_scope", "not_authorized"}
 
 
 class AgentView:
-    """Courtesies, which are not tried again. Once the workspace refuses one, all are off until a restart."""
+    """Once the workspace refuses a part of it, it is off until a restart."""
 
     def __init__(self, approvals: Approvals, client: Client) -> None:
         self._approvals = approvals
@@ -32,34 +30,29 @@ class AgentView:
         return not self._is_refused and AGENT_SCOPE in (self._client.scopes or ())
 
     async def suggest(self, user_id: str, channel: str) -> None:
+        """A courtesy, which is not tried again."""
         try:
             if self.is_on and (prompts := await self._prompts(user_id)):
                 await self._send("assistant.threads.setSuggestedPrompts", channel_id=channel, prompts=prompts)
-        except LookupFailed as error:
+        except (LookupFailed, SlackError) as error:
             log.info("No prompts were suggested: %s", error)
 
-    @asynccontextmanager
-    async def working_on(self, run: Run) -> AsyncIterator[None]:
-        """Posting does not clear a status. Work that is cut short is taken up again, and clears it then."""
-        if not (self.is_on and run.is_dm and run.thread_ts):
-            yield
-            return
-        thread = {"channel_id": run.channel, "thread_ts": run.thread_ts}
-        shown = asyncio.create_task(self._send("agents.sessions.setStatus", **thread, status="processing"))
-        try:
-            yield
-            # Or it could land after the status that is to replace it.
-            await shown
-        finally:
-            shown.cancel()
-        if self.is_on:
-            waits = await self._approvals.db.peek(runs.open_in, run.lane)
-            await self._send("agents.sessions.setStatus", **thread, status="suspended" if waits else "active")
+    def queue_status(self, tx: Tx, lane: str, status: Status) -> None:
+        """Through the outbox, since posting does not clear a status, and Slack keeps one for an hour."""
+        is_wanted = self.is_on if status == "processing" else AGENT_SCOPE in (self._client.scopes or ())
+        if is_wanted and lane.startswith(f"{lanes.THREAD}D") and (run := runs.last_in(tx, lane)).thread_ts:
+            outbox.set_status(tx, run, status)
+
+    async def send_status(self, channel: str, thread_ts: str | None, status: str) -> None:
+        await self._send("agents.sessions.setStatus", channel_id=channel, thread_ts=thread_ts, status=status)
 
     async def _send(self, method: str, **arguments: Any) -> None:
+        """Raises only what may pass."""
         try:
             await self._client.post(method, **arguments)
         except SlackError as error:
+            if not error.lasting:
+                raise
             self._is_refused |= error.code in _REFUSALS
             log.info("Slack did not take %s: %s", method, error.code)
 

@@ -10,6 +10,7 @@ from sayso.domain.records import BATCH, ROLE, Message
 from sayso.logs import current_run, log, log_fault
 from sayso.scheduler.lane import Fenced, JobWorker, Lane
 from sayso.slack import messages, rerouting
+from sayso.slack.agent_view import AgentView
 from sayso.slack.client import Client, SlackError
 from sayso.slack.messages import Outgoing
 from sayso.slack.text import Json
@@ -58,7 +59,15 @@ _Result = _Sent | _Outsiders | _Withheld | _Resolved | SlackError
 class Delivery(JobWorker[Outgoing]):
     """Draws each message from the rows when its turn comes, and sends it if its reader may still see it."""
 
-    def __init__(self, db: Database, client: Client, workspace: SlackWorkspace, audiences: Audiences) -> None:
+    def __init__(
+        self,
+        db: Database,
+        client: Client,
+        workspace: SlackWorkspace,
+        audiences: Audiences,
+        agent_view: AgentView,
+    ) -> None:
+        self._agent_view = agent_view
         self._workspace = workspace
         self._audiences = audiences
         self._db = db
@@ -143,6 +152,9 @@ class Delivery(JobWorker[Outgoing]):
             return await self._upload(outgoing)
         # Slack takes a person's id for their DM, and answers with the channel's.
         channel = message.channel or _channel(outgoing) or message.address
+        if message.kind == "status":
+            await self._agent_view.send_status(channel, message.thread_ts, message.body)
+            return _Sent(channel, None)
         if outgoing.in_doubt and (found := await self._find(outgoing)):
             return found
         if outgoing.items and message.is_dm:
@@ -238,7 +250,7 @@ def _is_ephemeral(message: Message) -> bool:
 
 
 def _is_post(message: Message) -> bool:
-    return message.ts is None and not _is_ephemeral(message)
+    return message.ts is None and message.kind != "status" and not _is_ephemeral(message)
 
 
 def _record_sent(tx: Tx, outgoing: Outgoing, sent: _Sent) -> None:

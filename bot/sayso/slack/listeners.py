@@ -137,7 +137,8 @@ class Listeners:
         """A reply by someone who has asked in this thread, unless it starts by turning to someone else."""
         if not self._agent.follow_ups or re.match(rf"\s*<[@!](?!{self._own_id}\b)", event.get("text") or ""):
             return False
-        return await self._db.peek(runs.has_asked_in, lane, event["user"])
+        # In turn behind the writes, since the mention may still be on its way into the rows.
+        return await self._db.read(runs.has_asked_in, lane, event["user"])
 
     async def _is_bot(self, user_id: str) -> bool:
         """A person's post through an app carries a `bot_id` too. In doubt it is taken, and judged later."""

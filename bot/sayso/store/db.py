@@ -97,7 +97,10 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._thread, hop)
 
     async def peek(self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Read a few rows by their keys. SQLite's readers wait for nobody, and the hop would cost more."""
+        """Read a few rows by their keys. SQLite's readers wait for nobody, and the hop would cost more.
+
+        Unlike `read`, it can overtake the writes that other tasks have begun.
+        """
         if not self.is_sqlite:
             return await self.read(work, *args, **kwargs)
         self._loops = self._loops or self.engine.connect()

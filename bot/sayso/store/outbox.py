@@ -11,7 +11,7 @@ from sayso.domain import rules
 from sayso.domain.kinds import is_someone
 from sayso.domain.moves import Attachment
 from sayso.domain.phrase import Phrase, verbatim
-from sayso.domain.records import OPEN, Call, Message, MessageKind, Origin, Place, Run, storable
+from sayso.domain.records import OPEN, Call, Message, MessageKind, Origin, Place, Run, Status, storable
 from sayso.domain.result import Result
 from sayso.store import lanes
 from sayso.store.db import Tx
@@ -36,6 +36,13 @@ _OF_CALL = Prepared(select(outbox).where(outbox.c.call_id == bindparam("call")).
 _POINTER = Prepared(
     select(outbox.c.id).where(
         outbox.c.origin_id == bindparam("origin"), outbox.c.kind == "pointer", ~outbox.c.is_dm
+    )
+)
+_STATUS = Prepared(
+    select(outbox).where(
+        outbox.c.address == bindparam("address"),
+        outbox.c.thread_ts == bindparam("thread"),
+        outbox.c.kind == "status",
     )
 )
 _UNSENT = Prepared(
@@ -167,6 +174,18 @@ def point_to_dm(tx: Tx, origin: Origin) -> None:
     """Give the channel of a private run its one neutral line."""
     if origin.by_dm and not origin.is_dm and not _POINTER.rows(tx.conn, origin=origin.id):
         queue(tx, "pointer", origin.asked_in, Phrase("pointer.to_dm"), origin_id=origin.id)
+
+
+def set_status(tx: Tx, run: Run, status: Status) -> None:
+    """In place of the last, so that one which is tried again can never land after a newer one."""
+    place = run.asked_in
+    old = next(map(_message, _STATUS.rows(tx.conn, address=place.address, thread=place.thread_ts)), None)
+    if old is None:
+        queue(tx, "status", place, status, origin_id=run.id)
+    elif old.body != status:
+        new = replace(old, body=status, origin_id=run.id, state="queued", attempts=0, retry_at=None)
+        save(tx, old, replace(new, version=old.version + 1, created_at=tx.now))
+        lanes.wake(tx, lanes.OUTBOX + place.address)
 
 
 def retire(tx: Tx, card: Message, notice: Phrase) -> None:

@@ -14,6 +14,7 @@ _AT = Prepared(select(runs.c.id).where(runs.c.channel == bindparam("channel"), r
 _OPEN = Prepared(
     select(runs).where(runs.c.lane == bindparam("lane"), runs.c.state == "open").order_by(runs.c.id)
 )
+_LAST = Prepared(select(runs).where(runs.c.lane == bindparam("lane")).order_by(runs.c.id.desc()).limit(1))
 _COUNT = Prepared(
     select(func.count()).where(
         runs.c.requester == bindparam("user"),
@@ -63,6 +64,10 @@ def id_at(tx: Tx, channel: str, ts: str) -> int | None:
 
 def open_in(tx: Tx, lane: str) -> list[Run]:
     return [Run(**row) for row in _OPEN.rows(tx.conn, lane=lane)]
+
+
+def last_in(tx: Tx, lane: str) -> Run:
+    return Run(**_LAST.rows(tx.conn, lane=lane)[0])
 
 
 def earlier_in_dm(tx: Tx, run: Run, since: float, count: int) -> list[Run]:

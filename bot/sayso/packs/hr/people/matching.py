@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import Boolean, bindparam, exists, func, literal_column, select
+from sqlalchemy import Boolean, Select, bindparam, exists, func, literal_column, select
 
 from sayso.domain.errors import Ambiguous, ToolError
 from sayso.domain.people import ME, MY_MANAGER
@@ -164,24 +165,28 @@ def by_spelling(view: View, text: str) -> list[Record]:
     # A typo in a first letter changes how the words sort, so each order is tried.
     orders = [words[turn:] + words[:turn] for turn in range(len(words))] + [sorted(words)]
     typed = {" ".join(order) for order in orders} | {"".join(words)}
-    by_distance: dict[float, list[str]] = {}
     length = (func.length(name_keys.c.key) - 1).between(
         len("".join(words)) - limit, len(" ".join(words)) + limit
     )
     index = select(name_keys.c.key).where(length).distinct().execution_options(yield_per=5000)
-    # Other scripts have too many letters to try each, so there the whole index is read.
+
+    def nearest(among: Select[Any], most: int) -> list[Record]:
+        by_distance: dict[float, list[str]] = {}
+        for keys in view.tx.conn.scalars(among).partitions():
+            spellings = [key[1:] for key in keys]
+            for form in typed:
+                for _, distance, at in extract(form, spellings, scorer=OSA.distance, score_cutoff=most):
+                    by_distance.setdefault(distance, []).append(keys[at])
+        found = (by_keys(view, closest[:_CANDIDATES]) for _, closest in sorted(by_distance.items()))
+        return next(filter(None, found), [])
+
+    # Other scripts, and a second slip, give too many beginnings to try each, so then all names are read.
     if all(map(str.isascii, words)):
         starts = {slip[:4] for form in typed for slip in names.slips(form[:5])}
-        index = index.where(literal_column(KEY_START).in_(starts))
-    for keys in view.tx.conn.scalars(index).partitions():
-        spellings = [key[1:] for key in keys]
-        for form in typed:
-            for _, distance, at in extract(form, spellings, scorer=OSA.distance, score_cutoff=limit):
-                by_distance.setdefault(distance, []).append(keys[at])
-    for _, closest in sorted(by_distance.items()):
-        if rows := by_keys(view, closest[:_CANDIDATES]):
+        rows = nearest(index.where(literal_column(KEY_START).in_(starts)), 1)
+        if rows or limit == 1:
             return rows
-    return []
+    return nearest(index, limit)
 
 
 def _only(text: str, rows: Sequence[Record], exact: bool, note: str | None = None) -> Person:
