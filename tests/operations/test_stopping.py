@@ -13,12 +13,12 @@ from sayso.store.db import Database
 from sayso.testing import call
 from sayso.testing.bot import ASKER, CHANNEL
 
+pytestmark = pytest.mark.slow
+
 IMPATIENT = (sys.executable, "-c", "from sayso.cli import main, run; run._EXIT_SECONDS = 0.3; main(['run'])")
 HANGING = '''
 import asyncio, pathlib, threading
 from sayso import tool
-
-pytestmark = pytest.mark.slow
 
 @tool(risk="read")
 async def hang() -> None:
