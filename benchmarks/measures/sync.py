@@ -12,6 +12,7 @@ from benchmarks import importing, report
 from benchmarks.contender import SAYSO, Contender, running
 from benchmarks.stage import Failed, Stage
 from sayso.store.schema import open_database
+from sayso.toolkit.loader import load_tools
 
 _BETWEEN_MENTIONS = 0.25
 _PHASES = {"first": 0, "unchanged": 0, "all changed": 1}
@@ -19,10 +20,12 @@ _PHASES = {"first": 0, "unchanged": 0, "all changed": 1}
 
 async def measure(options: Namespace) -> list[report.Verdict]:
     rows, slowest = [], 0.0
+    # None is offered to the model, and a change of pay waits for nobody.
+    tools = "".join(f'[tools.{one.name}]\nenabled = false\nrisk = "low"\n' for one in load_tools().all())
     for size in (options.people // 10, options.people):
         with tempfile.TemporaryDirectory(prefix="sayso-bench-") as name:
             roster, config, database = (Path(name, file) for file in ("people.csv", "sayso.toml", "sayso.db"))
-            config.write_text(f'[hr.source]\nkind = "file"\npeople = "{roster}"\nevery = "1d"')
+            config.write_text(f'{tools}[hr.source]\nkind = "file"\npeople = "{roster}"\nevery = "1d"')
             open_database(f"sqlite:///{database}").close()
             # So that the bot starts with no sync due.
             begun = (
@@ -30,7 +33,7 @@ async def measure(options: Namespace) -> list[report.Verdict]:
             )
             _query(database, begun)
             settings = {"SAYSO_CONFIG": str(config), "DATABASE_URL": f"sqlite:///{database}"}
-            async with running(SAYSO, stage := Stage(), verify=False, **settings) as sayso:
+            async with running(SAYSO, stage := Stage(), **settings) as sayso:
                 for phase, year in _PHASES.items():
                     await asyncio.to_thread(importing.write, roster, size, year)
                     seconds, megabytes, acks = await _sync(stage, sayso, database)

@@ -314,3 +314,12 @@ def test_hr_can_reject_an_export_which_says_that_all_of_them_have_left(bot):
     assert not works_here(bot, "UDAN")
     reject(bot, "ULINA")
     assert works_here(bot, "UDAN")
+
+
+def test_a_sync_that_nobody_can_approve_is_refused_once_and_not_for_each_person(bot):
+    Path("people.csv").write_text(KINDS["pay"].file + "maya,Maya Okafor,900000\n")
+    nobody = 'nobody = []\n[tools.change_salary]\napprovers = "nobody"'
+    bot.restart(policy=f'{ROLES}\n{nobody}\n{SOURCE}every = "1h"\nmax_share = 1.0')
+    assert sum(row["event"] == "refused" for row in bot.audit()) == 1
+    assert not KINDS["pay"].is_in_force(bot)
+    assert "held back" in bot.dm("ULINA").shown

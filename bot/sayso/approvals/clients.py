@@ -89,6 +89,11 @@ class Clients:
             return None
         return await self._members.of(rule.approvers) if rule else []
 
+    def goes_by_subject(self, tool: str) -> bool:
+        """Whether its changes to two people can have different approvers."""
+        rule = self._permissions.rule_of(tool)
+        return rule is not None and "manager" in (rule.approvers, *(step.approvers for step in rule.steps))
+
     async def withdraw_others(self, client: Asker, action: str, kept: Call | None) -> None:
         for call in await self._db.read(calls.unsettled, client.id):
             if call.tool == ACTION + action and not call.claim and not (kept and kept.id == call.id):

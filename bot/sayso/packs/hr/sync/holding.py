@@ -58,7 +58,7 @@ class Holding:
                 # On a card with the rest, an approver's own change would bar them from all of it.
                 own = [one for one in new if any(rules.is_subject(p, one.subject) for p in approvers)]
                 rest = [one for one in new if one not in own]
-                size = _LINES_ON_A_CARD if approvers else 1
+                size = 1 if self._clients.goes_by_subject(tool) else _LINES_ON_A_CARD
                 for card in [
                     *([one] for one in own),
                     *(rest[at : at + size] for at in range(0, len(rest), size)),
