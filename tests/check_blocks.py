@@ -14,7 +14,7 @@ import pytest
 PACKAGES = ("@slack/types@3.4.0", "typescript@5.9.3")
 TESTS = ("tests/core/test_cards.py", "tests/core/test_batches.py", "tests/tools", "tests/demo")
 # The stand-in's own tests send what is wrong on purpose.
-OPTIONS = ("-q", "--ignore=tests/demo/test_stand_in.py", "-k", "not postgres")
+OPTIONS = ("-q", "--slow", "--ignore=tests/demo/test_stand_in.py", "-k", "not postgres")
 
 
 def shape(value, key=None):
