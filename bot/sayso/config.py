@@ -20,6 +20,7 @@ from sayso.domain.errors import SetupError
 from sayso.text_files import decode
 
 VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+DEFAULT_MODEL_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6.1-terra"
 _OPENAI_HOSTS = (
     ".api.openai.com",

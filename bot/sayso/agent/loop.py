@@ -78,13 +78,7 @@ class Loop(JobWorker[_Job]):
             for run in runs.open_in(tx, lane.name)
         ]
         job = self._next_job(tx, lane, thread)
-        states = {call.state for _, own in thread for call in own}
-        is_busy = (
-            job or states & {"approved", "started"} or any((run.retry_at or 0) > tx.now for run, _ in thread)
-        )
-        self._show(
-            tx, lane.name, "processing" if is_busy else "suspended" if "pending" in states else "active"
-        )
+        self._show(tx, lane.name, "processing" if job else _at_rest(thread, tx.now))
         return job
 
     def _next_job(self, tx: Tx, lane: Lane, thread: list[tuple[Run, list[Call]]]) -> _Job | None:
@@ -124,3 +118,11 @@ class Loop(JobWorker[_Job]):
         jobs.abandon(tx, run)
         if run.kind == "chat":
             self._finish.give_up(tx, run, "fault", type(error).__name__)
+
+
+def _at_rest(thread: list[tuple[Run, list[Call]]], now: float) -> Status:
+    """How a lane with no job stands. A slow change, or a pause before another try, is still work."""
+    states = {call.state for _, own in thread for call in own}
+    if states & {"approved", "started"} or any((run.retry_at or 0) > now for run, _ in thread):
+        return "processing"
+    return "suspended" if "pending" in states else "active"

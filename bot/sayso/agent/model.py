@@ -13,7 +13,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 from sayso import replies
 from sayso.agent.apis import Api, ChatCompletions, Reply, Responses
 from sayso.agent.transcript import Json, Transcript, Turn
-from sayso.config import Settings, is_loopback
+from sayso.config import DEFAULT_MODEL_URL, Settings, is_loopback
 from sayso.domain.clock import Clock
 from sayso.domain.errors import UNTRUSTED_FIX, ModelError, is_untrusted
 from sayso.domain.records import storable
@@ -40,7 +40,7 @@ class Model:
         self._temperature = settings.sayso_model_temperature
         self._timeout = settings.sayso_model_timeout
         self._clock = clock
-        url = settings.openai_base_url or "https://api.openai.com/v1"
+        url = settings.openai_base_url or DEFAULT_MODEL_URL
         # A plain server on this machine needs no proxy, nor the certificates that are slow to load.
         direct: Json = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
         transport = direct if is_loopback(url) and url.startswith("http:") else {}

@@ -92,7 +92,7 @@ class Clients:
     def goes_by_subject(self, tool: str) -> bool:
         """Whether its changes to two people can have different approvers."""
         rule = self._permissions.rule_of(tool)
-        return rule is not None and "manager" in (rule.approvers, *(step.approvers for step in rule.steps))
+        return rule is not None and "manager" in rule.deciders
 
     async def withdraw_others(self, client: Asker, action: str, kept: Call | None) -> None:
         for call in await self._db.read(calls.unsettled, client.id):

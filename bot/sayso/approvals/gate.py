@@ -188,7 +188,7 @@ class Gate:
                 raise PolicyRefusal(Phrase("refused.not_allowed", role=role, title=other.title))
         deciding = self._permissions.deciding(tool.name, snapshot.includes)
         deciders, routes = {rule.approvers for rule in deciding}, {repr(r.steps) for r in deciding if r.steps}
-        everyone = deciders | {step.approvers for rule in deciding for step in rule.steps}
+        everyone = {name for rule in deciding for name in rule.deciders}
         if (
             len(deciders) > 1
             or len(routes) > 1

@@ -59,14 +59,18 @@ class Rule:
         return [Stage(step.approvers, step.quorum) for step in wanted]
 
     @property
+    def deciders(self) -> set[str]:
+        """The approvers of every step, whatever its conditions."""
+        return {self.approvers, *(step.approvers for step in self.steps)}
+
+    @property
     def kept_to(self) -> str | None:
         """The one role that sees a call of it, or "requester". None if others may."""
         if not self.private:
             return None
         if self.risk == "read":
             return "requester"
-        deciders = {self.approvers, *(step.approvers for step in self.steps)}
-        return self.allow if deciders <= {self.allow, "requester"} else None
+        return self.allow if self.deciders <= {self.allow, "requester"} else None
 
     @property
     def timing(self) -> Timing:

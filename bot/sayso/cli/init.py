@@ -23,7 +23,15 @@ from sayso.approvals.policy_file import policy_path
 from sayso.cli import output
 from sayso.cli.checks import model as model_check
 from sayso.cli.checks.slack import check_scopes
-from sayso.config import DEFAULT_MODEL, Settings, explain, load_dotenv, parse_settings, read_text
+from sayso.config import (
+    DEFAULT_MODEL,
+    DEFAULT_MODEL_URL,
+    Settings,
+    explain,
+    load_dotenv,
+    parse_settings,
+    read_text,
+)
 from sayso.domain.clock import Clock
 from sayso.domain.errors import SetupError
 from sayso.domain.people import Profile
@@ -38,7 +46,7 @@ T = TypeVar("T")
 _ENV = Path(".env")
 _MODEL = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "SAYSO_PLANNER")
 _REPLACED = ("SLACK_API_URL", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SAYSO_APPROVERS", *_MODEL)
-_OPENAI, _OLLAMA = "https://api.openai.com/v1", "http://localhost:11434/v1"
+_OLLAMA = "http://localhost:11434/v1"
 _KINDS = Path(__file__).parents[1] / "demo" / "requests.toml"
 
 
@@ -215,7 +223,7 @@ def _hosted(name: str | None) -> dict[str, str]:
         return values
     return {
         "OPENAI_API_KEY": key,
-        "OPENAI_BASE_URL": _ask("The address of its API", values.get("OPENAI_BASE_URL", _OPENAI)),
+        "OPENAI_BASE_URL": _ask("The address of its API", values.get("OPENAI_BASE_URL", DEFAULT_MODEL_URL)),
         "OPENAI_MODEL": _ask("Its name", values.get("OPENAI_MODEL", DEFAULT_MODEL)),
     }
 

@@ -71,8 +71,11 @@ class Plan:
         manager = view.manager(person)
         if manager and manager.id == view.user.employee_id:
             return
-        is_gone = manager is None or leavers.is_suspended(view.tx, view.policy, manager.id, view.today)
-        if is_gone or not (manager and self.tell(view, manager, notice)):
+        if (
+            manager is None
+            or leavers.is_suspended(view.tx, view.policy, manager.id, view.today)
+            or not self.tell(view, manager, notice)
+        ):
             self.notes.append(_Note(f"{ROLE}hr", notice, [view.user.id]))
 
     def tell_hr(self, about: Record, notice: Phrase) -> None:

@@ -100,7 +100,7 @@ class Report:
 
     def _watches(self, tool: str) -> bool:
         rule = self._core.permissions.rule_of(tool)
-        roles = [rule.approvers, rule.done_by, *(step.approvers for step in rule.steps)] if rule else []
+        roles = [*rule.deciders, rule.done_by] if rule else []
         return not self._user.roles.isdisjoint([*roles, self._kinds[tool].seen_by])
 
     async def _may_see(self, call: Call, watched: list[str], me: set[str]) -> bool:

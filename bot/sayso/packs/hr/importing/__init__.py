@@ -1,7 +1,6 @@
 """Importing people, projects, leave and balances: `prepare` a plan, show it, then `apply` it."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import select
@@ -30,6 +29,7 @@ from sayso.packs.hr.importing.projects import plan_projects
 from sayso.packs.hr.importing.records import read_table
 from sayso.packs.hr.importing.writing import apply
 from sayso.packs.hr.policy import NO_POLICY, HrPolicy
+from sayso.packs.hr.view import utc_day
 from sayso.store.db import Database
 
 __all__ = ["Options", "Plan", "apply", "load", "prepare"]
@@ -64,7 +64,7 @@ def prepare(
     maps = {key(column): name for column, name in given.items()}
     mappings = tables.mappings.c
     with db.reading() as tx:
-        today = datetime.fromtimestamp(tx.now, UTC).date()
+        today = utc_day(tx.now)
         has_people = tx.conn.scalar(select(tables.people.c.id).limit(1)) is not None
         remembered = tx.conn.execute(
             select(mappings.header, mappings.field).where(mappings.kind == kind)
